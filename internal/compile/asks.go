@@ -1,0 +1,174 @@
+package compile
+
+import (
+	"github.com/detoks/detoks/classifier"
+	"github.com/detoks/detoks/splitter"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+type role int
+
+const (
+	asNote role = iota
+	asDetail
+	asTask
+)
+
+// roleOf decides what the ith clause of a line is. begun says that the line already holds a task.
+func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) role {
+	c := &clauses[i]
+	item := c.Block.Kind == splitter.Item
+	rest := asNote
+	if begun && (item || r.open != nil && c.Sentence == r.open.last().Sentence) {
+		rest = asDetail
+	}
+	announced := c.Link > splitter.And
+	switch {
+	case len(c.Lead) > 0 && c.Lead[len(c.Lead)-1].Text == ":" && c.Lead.Has("strictly-background"),
+		i > 0 && clauses[i-1].Sentence == c.Sentence && r.open == nil && clauses[i-1].Lead.Has("strictly-background"):
+		return asNote
+	case c.Mood == splitter.Command:
+		if begun && !announced && c.Sentence != clauses[i-1].Sentence && r.onlySaysHow(c) {
+			return asDetail
+		}
+		if !item && !announced && c.Verb.Has("manner") && !c.Object.Has("pronoun") && r.asking > 1 && (i == 0 || c.Sentence != clauses[i-1].Sentence) {
+			return asNote
+		}
+		return asTask
+	case c.Mood == splitter.Question:
+		if len(c.Main.Without("filler", "rhetorical")) == 0 {
+			return rest
+		}
+		return asTask
+	case c.Mood == splitter.Wish:
+		return r.roleOfWish(clauses, i, begun)
+	case c.Mood == splitter.Prohibition && !(item && in.asks && r.asking == 0):
+		return rest
+	case item && !begun && !anyAsks(clauses[i:min(len(clauses), i+lookahead)]):
+		if in.asks && (c.Mood == splitter.Fragment || c.Words.Has("complaint") || r.asking == 0) {
+			return asTask
+		}
+	case c.Mood == splitter.Fragment && (c.Words.Has("please") || announced || r.asking == 0 && len(r.blocks) > 1) && !c.Introduces && !classifier.Clause(c).Guess:
+		return asTask
+	case c.Mood == splitter.Statement && (c.Link == splitter.Also || c.Link == splitter.Separately) && c.Words.Has("complaint") && !anyAsks(clauses[i:min(len(clauses), i+2)]) && len(r.steps) > 0:
+		return asTask
+	}
+	return rest
+}
+
+// lookahead bounds how far one clause looks along its line or list.
+const lookahead = 50
+
+// onlySaysHow reports whether a command specifies the task before it: "Return 404 when it is missing."
+func (r *roles) onlySaysHow(c *splitter.Clause) bool {
+	if r.open == nil || !r.open.is(taskgraph.Create, taskgraph.Modify, taskgraph.Document, taskgraph.Planning) {
+		return false
+	}
+	return c.Verb.Has("manner") && !c.Object.Has("pronoun") || c.Verb.Has("specifying") && r.open.Type != taskgraph.Modify ||
+		c.Verb.Has("causative") && len(c.Object) > 0 && c.Object[0].Text == "it"
+}
+
+func (r *roles) roleOfWish(clauses []splitter.Clause, i int, begun bool) role {
+	c := &clauses[i]
+	subject := &c.Main[0]
+	switch {
+	case r.asking == 1:
+		return asTask
+	case r.open != nil && begun && c.Link <= splitter.And && (c.Sense == "should" || c.Sense == "want") && !c.Main.Has("doer") &&
+		(subject.Is("pronoun") || subject.Is("backref") || c.Main.Has("must") || r.sharesTopic(c)):
+		return asDetail
+	case c.Link > splitter.And || c.Block.Kind == splitter.Item:
+		return asTask
+	case c.Main.Has("others-want") && !subject.Is("doer") && !subject.Is("others-want"), c.Main.Has("must") && c.Sense == "should":
+		return asNote
+	}
+	// A goal stated up front, with the steps to follow.
+	if next := i + 1; !begun && next < len(clauses) && clauses[next].Mood == splitter.Command && clauses[next].Link <= splitter.First && clauses[next].Link != splitter.Also &&
+		clauses[next].Sentence != c.Sentence && (c.Sense == "want" || c.Sense == "should" || clauses[next].Link == splitter.First) {
+		return asNote
+	}
+	return asTask
+}
+
+func (r *roles) sharesTopic(c *splitter.Clause) bool {
+	var own, open mentions
+	own.collect(c.Place, nil)
+	open.collect(r.open.Words, nil)
+	return sharedWord(own.topics, open.topics) != ""
+}
+
+func (r *roles) hasChildren(b int) bool {
+	if b+1 == len(r.blocks) {
+		return false
+	}
+	block, next := r.blocks[b][0].Block, r.blocks[b+1][0].Block
+	return next.Kind == splitter.Item && (block.Kind == splitter.Line || next.Indent > block.Indent)
+}
+
+// listAt returns the items of the list that starts at block b, without their own children.
+func (r *roles) listAt(b int) [][]splitter.Clause {
+	var items [][]splitter.Clause
+	indent := r.blocks[b][0].Block.Indent
+	for _, clauses := range r.blocks[b:min(len(r.blocks), b+lookahead)] {
+		if block := clauses[0].Block; block.Indent < indent || block.Indent == indent && block.Kind != splitter.Item {
+			break
+		} else if block.Indent == indent {
+			items = append(items, clauses)
+		}
+	}
+	return items
+}
+
+// childrenOnlyDetail reports whether the list under block b specifies one task.
+func (r *roles) childrenOnlyDetail(b int) bool {
+	clauses, items := r.blocks[b], r.listAt(b+1)
+	parent := &clauses[len(clauses)-1]
+	if items[0][0].Block.Box && parent.Block.Kind == splitter.Line {
+		return false
+	}
+	if !parent.Asks() && parent.Introduces && parent.Words.Has("specification") && (anyAsks(clauses) || r.open != nil) {
+		return true
+	}
+	for i := len(clauses) - 1; !parent.Asks() && !clauses[len(clauses)-1].Introduces && i >= 0; i-- {
+		parent = &clauses[i]
+	}
+	var asking, chores, literals int
+	for _, item := range items {
+		first := &item[0]
+		// "where they are stored" is a topic, not a question.
+		if anyAsks(item) && first.Mood != splitter.Wish && (first.Mood != splitter.Question || first.Words.Has("question-mark")) {
+			asking++
+		}
+		if first.Words.Has("question-mark") || first.Sense == "run" || first.Sense == "fix" || first.Sense == "operate" || first.Verb.Has("chore") && !first.Verb.Has("specifying") || first.Link >= splitter.First {
+			chores++
+		}
+		if len(first.Words) == 1 && first.Words[0].IsLiteral() {
+			literals++
+		}
+	}
+	nested := parent.Block.Kind == splitter.Item
+	switch {
+	case !parent.Asks():
+		return nested && asking == 0 && len(parent.Words.Without()) > 2 && parent.Link == splitter.Unlinked
+	case isLeadIn(parent):
+		return literals == len(items) && parent.Sense != "run"
+	case nested:
+		return !parent.Words.Has("any-order")
+	case 2*asking <= len(items):
+		return parent.Mood != splitter.Wish || len(parent.Object) > 0 && !parent.Words.Has("count")
+	}
+	kind := classifier.Clause(parent).Type
+	return 2*chores < len(items) && (kind == taskgraph.Create || kind == taskgraph.Document || parent.Words.Has("specification"))
+}
+
+// verblessItemsAsk reports whether items such as "docstrings for lib/geo" are tasks in the list at block b.
+func (r *roles) verblessItemsAsk(b int, in *scope) bool {
+	items := r.listAt(b)
+	asking := 0
+	for _, item := range items {
+		if anyAsks(item) || item[0].Block.Box {
+			asking++
+		}
+	}
+	return r.asking == 0 || 3*asking >= len(items) || in.assorted && items[0][0].Mood == splitter.Fragment || in.lead != nil && in.lead.Asks()
+}

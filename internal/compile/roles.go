@@ -1,0 +1,292 @@
+package compile
+
+import (
+	"strings"
+
+	"github.com/detoks/detoks/classifier"
+	"github.com/detoks/detoks/splitter"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// roles sorts every clause into a task, a detail of a task, or a note.
+type roles struct {
+	request string
+	// blocks holds the clauses of each line or list item.
+	blocks [][]splitter.Clause
+	// asking counts the clauses that ask for something in their own right.
+	asking int
+
+	steps []*step
+	notes []splitter.Span
+	// open is the task that the next clause may still detail.
+	open *step
+	// remarks are the notes since the last task.
+	remarks []*splitter.Clause
+	// mutedBy is the scope of the last note, so that a muted section stays one note.
+	mutedBy *scope
+}
+
+func blocksOf(clauses []splitter.Clause) [][]splitter.Clause {
+	var blocks [][]splitter.Clause
+	start := 0
+	for i := range clauses {
+		if i+1 == len(clauses) || clauses[i+1].Block != clauses[i].Block {
+			blocks, start = append(blocks, clauses[start:i+1]), i+1
+		}
+	}
+	return blocks
+}
+
+func readRoles(request string, clauses []splitter.Clause) ([]*step, []string) {
+	r := roles{request: request, blocks: blocksOf(clauses)}
+	for i := range clauses {
+		if c := &clauses[i]; c.Asks() && !isLeadIn(c) && !c.Block.Ticked && c.Block.Kind != splitter.Heading {
+			r.asking++
+		}
+	}
+	r.walk()
+	if len(r.steps) == 0 {
+		return []*step{wholeRequest(request, clauses)}, nil
+	}
+	for _, s := range r.steps {
+		s.text = request[s.Start:s.End]
+		s.collect(s.Words, s.Verb)
+		for _, detail := range s.details {
+			s.text = request[s.Start:detail.End]
+			s.collect(detail.Words, nil)
+		}
+	}
+	notes := make([]string, len(r.notes))
+	for i, span := range r.notes {
+		notes[i] = request[span.Start:span.End]
+	}
+	return r.steps, notes
+}
+
+// wholeRequest is the one task of a request that asks for nothing in so many words.
+func wholeRequest(request string, clauses []splitter.Clause) *step {
+	s := &step{Clause: &clauses[0], text: request, scope: &scope{}, narrowed: true}
+	s.Result = classifier.Result{Type: taskgraph.Modify, Guess: true}
+	if first := &clauses[0]; first.Mood == splitter.Fragment || first.Asks() {
+		s.Result = classifier.Clause(first)
+	}
+	return s
+}
+
+func (r *roles) walk() {
+	root := &scope{indent: -1}
+	// section lasts until the next heading, and lists holds the open lists within it.
+	section, lists := root, []*scope(nil)
+	for b, clauses := range r.blocks {
+		block := clauses[0].Block
+		switch block.Kind {
+		case splitter.Heading:
+			section, lists = root.under(clauses, -1), nil
+			r.heading(b, section)
+		case splitter.Verbatim:
+			r.pasted(&clauses[0], section)
+		case splitter.Line:
+			// Background ends with its first paragraph or list; what follows may ask for something.
+			if section.muted && block.AfterBlank && r.blocks[b-1][0].Block.Kind != splitter.Heading || section.muted && !section.lead.Words.Has("strictly-background") && r.blocks[b-1][0].Block.Kind == splitter.Heading {
+				unmuted := *section
+				unmuted.muted = false
+				section = &unmuted
+			}
+			if len(lists) > 0 && r.blocks[b-1][0].Block.Kind == splitter.Line && !block.AfterBlank && !clauses[len(clauses)-1].Introduces {
+				r.block(b, lists[0])
+				continue
+			}
+			lists = []*scope{r.block(b, section)}
+			if !r.hasChildren(b) && !clauses[len(clauses)-1].Introduces {
+				lists = nil
+			}
+		case splitter.Item:
+			for len(lists) > 0 && lists[len(lists)-1].indent >= block.Indent {
+				lists = lists[:len(lists)-1]
+			}
+			if len(lists) == 0 {
+				list := *section
+				list.asks = r.verblessItemsAsk(b, &list)
+				lists = append(lists, &list)
+			}
+			lists = append(lists, r.block(b, lists[len(lists)-1]))
+		}
+	}
+}
+
+// heading makes a task of "## Fix the login" when nothing under it asks for one.
+func (r *roles) heading(b int, section *scope) {
+	clauses := r.blocks[b]
+	asks := clauses[0].Mood == splitter.Command && !section.muted && len(clauses[0].Object) > 0 && !isLeadIn(&clauses[0]) && !clauses[0].Words.Has("template")
+	for n := b + 1; asks && n < len(r.blocks) && r.blocks[n][0].Block.Kind != splitter.Heading; n++ {
+		asks = !anyAsks(r.blocks[n])
+	}
+	if asks && (r.asking == 0 || b > 0) {
+		r.task(&clauses[0], section)
+		section.owner = r.open
+		clauses = clauses[1:]
+	}
+	for i := range clauses {
+		r.place(&clauses[i], section, section.owner != nil)
+	}
+}
+
+func (r *roles) pasted(c *splitter.Clause, in *scope) {
+	announced := r.open != nil && (r.open.last().Introduces || r.open.Block.Kind == splitter.Item && c.Block.Indent > r.open.Block.Indent || in.owner == r.open)
+	r.place(c, in, announced)
+}
+
+func (s *step) last() *splitter.Clause {
+	if len(s.details) > 0 {
+		return s.details[len(s.details)-1]
+	}
+	return s.Clause
+}
+
+// block reads one line or item, and returns the scope of any list under it.
+func (r *roles) block(b int, in *scope) *scope {
+	clauses := r.blocks[b]
+	block, last := clauses[0].Block, &clauses[len(clauses)-1]
+	indent := -1
+	if block.Kind == splitter.Item {
+		indent = block.Indent
+	}
+	inner := in.under(clauses, indent)
+	inner.muted = inner.muted || block.Ticked
+	if in.muted || block.Ticked || in.owner != nil {
+		for i := range clauses {
+			r.place(&clauses[i], in, in.owner != nil)
+		}
+		return inner
+	}
+
+	hasChildren := r.hasChildren(b)
+	detailed := hasChildren && r.childrenOnlyDetail(b)
+	scope, before := in, len(r.steps)
+	for i := range clauses {
+		c := &clauses[i]
+		if c.Link == splitter.Then || c.Link == splitter.Finally {
+			scope = in
+		}
+		if !hasChildren && !c.Asks() {
+			scope = r.applyOrder(c, scope, r.steps[before:])
+		}
+		titles := block.Kind == splitter.Line && len(clauses) == 1 && c.End == block.End
+		leads := c == last && hasChildren && !detailed && (c.Introduces || !c.Asks() || titles) || hasChildren && !detailed && c.Asks() && isLeadIn(c)
+		switch role := r.roleOf(clauses, i, in, len(r.steps) > before); {
+		case leads || c == last && inner.muted && hasChildren:
+			r.place(c, inner, false)
+		case role == asTask:
+			r.task(c, scope)
+		default:
+			r.place(c, in, role == asDetail)
+		}
+	}
+	if detailed && r.open != nil {
+		inner.owner = r.open
+	} else if hasChildren {
+		inner.asks = r.verblessItemsAsk(b+1, inner)
+	}
+	return inner
+}
+
+// applyOrder reads a remark such as "These don't overlap". It speaks of the
+// sentence before it if that asked for several things, else of what follows.
+func (r *roles) applyOrder(remark *splitter.Clause, in *scope, earlier []*step) *scope {
+	stated := *in
+	if stated.readOrder(remark); stated.anyOrder == in.anyOrder && stated.inOrder == in.inOrder {
+		return in
+	}
+	if len(earlier) < 2 {
+		return &stated
+	}
+	for i := len(earlier) - 1; i >= max(0, len(earlier)-lookahead); i-- {
+		if earlier[i].scope = &stated; earlier[i].link == splitter.Then {
+			break
+		}
+	}
+	return in
+}
+
+func (r *roles) task(c *splitter.Clause, in *scope) {
+	s := &step{Clause: c, Result: classifier.Clause(c), scope: in, link: c.Link, connective: c.Connective, remarks: r.remarks}
+	if !c.Asks() && s.Guess && in.lead != nil && in.lead.Asks() && in.lead.Sense != "do" {
+		s.Result = classifier.Clause(in.lead)
+	} else if !c.Asks() && s.Guess && in.lead != nil && in.lead.Words.Has("checks") {
+		s.Result = classifier.Result{Type: taskgraph.Validate, With: in.lead.Words.Find("checks").String()}
+	}
+	for _, remark := range r.remarks {
+		s.narrowed = s.narrowed || remark.Words.Has("elsewhere") || remark.Mood != splitter.Pasted && remark.Words[0].Is("if")
+		// "Separately: the footer is off. Fix it." carries its link on the remark.
+		if (remark.Link == splitter.Also || remark.Link == splitter.Separately || remark.Link == splitter.Meanwhile) && s.link <= splitter.And {
+			s.link, s.connective = remark.Link, remark.Connective
+		}
+	}
+	r.steps, r.open, r.remarks, r.mutedBy = append(r.steps, s), s, nil, nil
+}
+
+// place adds a clause that is no task to the open task, or else to the notes.
+func (r *roles) place(c *splitter.Clause, in *scope, detail bool) {
+	if r.open != nil && narrows(c) {
+		r.open.narrowed, detail = true, detail || c.Block == r.open.Block && len(c.Condition) > 0
+	}
+	if detail && r.open != nil {
+		r.open.details = append(r.open.details, c)
+		return
+	}
+	r.open, r.remarks = nil, append(r.remarks, c)
+	span, last := c.Span, len(r.notes)-1
+	if c.Block.Ticked {
+		span.Start = c.Block.Mark
+	}
+	muted := in.muted || c.Block.Ticked
+	if last >= 0 && (muted && r.mutedBy != nil && r.mutedBy.lead == in.lead || span.Start < r.notes[last].End) {
+		r.notes[last].End = span.End
+	} else if strings.TrimSpace(c.Text) != "" {
+		r.notes = append(r.notes, span)
+	}
+	r.mutedBy = nil
+	if muted {
+		r.mutedBy = in
+	}
+}
+
+// narrows reports whether a remark limits the task before it: "Only the unit tests.", "But not if CI is red."
+func narrows(c *splitter.Clause) bool {
+	if c.Mood == splitter.Pasted || c.Block.Kind == splitter.Heading {
+		return false
+	}
+	return c.Words.Has("narrows") && c.Mood != splitter.Statement || c.Words.Has("if") && !c.Words.Has("fails") || c.Words.Has("elsewhere")
+}
+
+func anyAsks(clauses []splitter.Clause) bool {
+	for i := range clauses {
+		if clauses[i].Asks() {
+			return true
+		}
+	}
+	return false
+}
+
+// foreignSteps splits a request in an unknown language at its outermost list items.
+func foreignSteps(request string, clauses []splitter.Clause) ([]*step, []string) {
+	in := &scope{inOrder: "written order"}
+	var steps []*step
+	var notes []string
+	var open *step
+	for i := range clauses {
+		switch c := &clauses[i]; {
+		case open != nil && c.Block.Indent > open.Block.Indent:
+			open.text = request[open.Start:c.End]
+		case c.Block.Kind == splitter.Item && !c.Block.Ticked:
+			open = &step{Clause: c, text: c.Text, scope: in, Result: classifier.Result{Type: taskgraph.Modify, Guess: true}}
+			steps = append(steps, open)
+		default:
+			open, notes = nil, append(notes, request[c.Block.Mark:c.End])
+		}
+	}
+	if len(steps) < 2 {
+		return []*step{{Clause: &clauses[0], text: request, scope: in, Result: classifier.Result{Type: taskgraph.Modify, Guess: true}}}, nil
+	}
+	return steps, notes
+}

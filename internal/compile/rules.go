@@ -1,0 +1,193 @@
+package compile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/detoks/detoks/splitter"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Unsure opens the reason of an edge that only keeps the written order.
+const Unsure = "kept in written order"
+
+const unsure = Unsure + ": nothing shows that the two are independent"
+
+// why returns the reason for step j to wait for the earlier step i, or "" if it need not.
+func (o *ordering) why(i, j int, edges [][]edge) string {
+	a, b, own := o.steps[i], o.steps[j], &o.stated[j]
+	switch {
+	case slices.Contains(b.repairs, a):
+		return "runs only if " + a.id + " fails"
+	case i >= own.from && i < own.to && o.steps[own.from].link == splitter.First && own.connective == o.steps[own.from].connective:
+		return fmt.Sprintf("%s comes %q", a.id, own.connective)
+	case i >= own.from && i < own.to:
+		return fmt.Sprintf("follows %q", own.connective)
+	case slices.Contains(b.after, a):
+		return "the request puts it after " + a.id
+	case b.Block.Foreign:
+		return Unsure + ": the language is not known"
+	case b.scope.inOrder != "" && a.scope.inOrder != "" && own.beside != i && b.link != splitter.Separately:
+		return fmt.Sprintf("the list says %q", b.scope.inOrder)
+	case b.Block.Step && a.Block.Step && own.beside != i:
+		return "the steps are numbered in order"
+	}
+	if file := sharedFile(a.files, b.files); file != "" && (a.changesCode() || b.changesCode() || a.Type == taskgraph.Document || b.Type == taskgraph.Document) {
+		return "both name " + file
+	}
+	if own.beside >= 0 {
+		return o.whyBeside(i, own.beside, edges)
+	}
+	if own.gather != "" {
+		return fmt.Sprintf("%q includes %s", own.gather, a.id)
+	}
+	if o.statedApart(i, j) {
+		return ""
+	}
+	if why := o.inferred(i, j); why != "" || a.Sentence == b.Sentence || o.steps[j-1].Sentence != b.Sentence || b.link == splitter.Separately {
+		return why
+	}
+	// What a sentence's first clause rests on, the clauses joined to it may rest on too.
+	return o.whyBeside(i, j-1, edges)
+}
+
+// whyBeside gives a step the prerequisites of the one that it runs beside.
+func (o *ordering) whyBeside(i, beside int, edges [][]edge) string {
+	for _, e := range edges[beside] {
+		if e.on == o.steps[i] {
+			return fmt.Sprintf("asked together with %s, which waits for it", o.steps[beside].id)
+		}
+	}
+	return ""
+}
+
+// statedApart reports whether the request sets two steps apart.
+func (o *ordering) statedApart(i, j int) bool {
+	a, b, own := o.steps[i], o.steps[j], &o.stated[j]
+	begins := o.steps[own.thread]
+	switch {
+	case len(b.after) > 0 && b.Block.Number > 0 && a.Block != b.Block:
+		return !b.is(taskgraph.Validate, taskgraph.Execute)
+	case a.scope.anyOrder != "" && b.scope.anyOrder != "" && a.scope.lead == b.scope.lead || b.Sentence == a.Sentence && b.sentenceAnyOrder(o.steps[:j]):
+		return !(b.sharesLine(a) && own.backref != "" && i == j-1)
+	case i < own.thread:
+		return own.thread == j || !(own.wholeProject && b.is(taskgraph.Validate, taskgraph.Execute)) || b.sharesLine(begins) && !b.Verb.Has("ships")
+	case a.scope.group != b.scope.group && a.scope.group != nil && b.scope.group != nil:
+		return j > 0 && o.steps[j-1].scope.group == b.scope.group && !b.Verb.Has("ships") && sharedWord(a.names, b.names) == ""
+	}
+	return false
+}
+
+// sentenceAnyOrder reports whether the step's sentence opens with "in parallel:" or the like.
+func (s *step) sentenceAnyOrder(before []*step) bool {
+	first := s
+	for i := len(before) - 1; i >= 0 && before[i].Sentence == s.Sentence; i-- {
+		first = before[i]
+	}
+	return first.Lead.Has("any-order") || first.Link == splitter.Meanwhile && first.index == 0
+}
+
+// inferred orders two steps by what they mention and by what their types read and write.
+func (o *ordering) inferred(i, j int) string {
+	a, b, own := o.steps[i], o.steps[j], &o.stated[j]
+	adjacent := i == j-1
+	if own.backref != "" && adjacent && !b.explainedByRemark() {
+		return fmt.Sprintf("%q refers to %s", own.backref, a.id)
+	}
+	if b.isConditional() && adjacent {
+		return "its condition may rest on " + a.id
+	}
+	if a.Type == taskgraph.Validate && b.Type == taskgraph.Validate {
+		return ""
+	}
+	if name := sharedWord(a.names, b.names); name != "" {
+		return "both name " + name
+	}
+	if b.is(taskgraph.Validate, taskgraph.Execute) {
+		return o.beforeRunning(i, j)
+	}
+	if topic := sharedWord(a.topics, b.topics); topic != "" && !(a.Mood == splitter.Question && b.Mood == splitter.Question) {
+		return fmt.Sprintf("both mention %q", topic)
+	}
+	if o.looksApart(i, j) {
+		return ""
+	}
+	switch {
+	case a.reads() && !b.reads():
+		return "may use what " + a.id + " finds"
+	case b.Type == taskgraph.Document && a.changesCode():
+		return "may describe what " + a.id + " changes"
+	}
+	return unsure
+}
+
+// explainedByRemark reports whether "it" means something in a remark just before: "The tooltip is clipped. Fix it."
+func (s *step) explainedByRemark() bool {
+	if len(s.remarks) == 0 || s.link == splitter.Then {
+		return false
+	}
+	remark := s.remarks[len(s.remarks)-1]
+	return remark.Mood == splitter.Statement && !remark.Words.Has("backref") && (s.link >= splitter.Also || remark.Block != s.Block || remark.Words.Has("complaint"))
+}
+
+// beforeRunning decides what a check or a command waits for.
+func (o *ordering) beforeRunning(i, j int) string {
+	a, b, own := o.steps[i], o.steps[j], &o.stated[j]
+	related := sharedWord(a.topics, b.topics) != ""
+	if !own.wholeProject && !related && a.run == "" {
+		// In "- fix A and test it\n- fix B and test it" each check has its own edit.
+		if !b.sharesLine(a) && b.sharesLine(o.steps[j-1]) && (b.Block.Kind == splitter.Item || own.backref != "" && len(o.steps[j-1].Lead) > 0) {
+			return ""
+		}
+		if b.Type == taskgraph.Execute && own.backref == "" && b.Object.Has("runtime") && (b.link == splitter.Also || b.scope.assorted) {
+			return ""
+		}
+	}
+	switch {
+	case a.reads() && b.Type == taskgraph.Validate && a.Mood == splitter.Question && !related:
+		return ""
+	case a.changesCode() || a.Type == taskgraph.Document:
+		if b.Type == taskgraph.Validate {
+			return "checks what " + a.id + " changes"
+		}
+		return "runs on what " + a.id + " changes"
+	case a.Type == taskgraph.Validate:
+		return "runs only once " + a.id + " passes"
+	}
+	return unsure
+}
+
+// looksApart reports whether two steps that share no word are separate jobs.
+func (o *ordering) looksApart(i, j int) bool {
+	a, b := o.steps[i], o.steps[j]
+	// A step that continues its neighbour is related to what that one is related to.
+	if i < j-1 && o.stated[j].backref != "" && !b.is(taskgraph.Planning, taskgraph.Document) {
+		return true
+	}
+	listed := a.Block != b.Block && b.Block.Kind == splitter.Item
+	aside := b.link == splitter.Also || b.scope.assorted && (listed || b.Sentence == a.Sentence) || a.scope.group != b.scope.group
+	for k := i + 1; k < j; k++ {
+		aside = aside || o.steps[k].link == splitter.Also && o.steps[k].sharesLine(b)
+	}
+	switch {
+	case b.Mood == splitter.Question || b.Sense == "tell" && !a.is(taskgraph.Validate, taskgraph.Execute) && !a.reads():
+		return true
+	case b.reads():
+		return aside || listed && !a.is(taskgraph.Validate, taskgraph.Execute) || a.Type == b.Type || a.changesCode() && b.Type == taskgraph.Explore
+	case b.Type == taskgraph.Document:
+		if b.Words.Has("describes-all") {
+			return false
+		}
+		return aside || a.Type == taskgraph.Document || a.Words.Has("small-fix") || b.Words.Has("small-fix")
+	case b.Type == taskgraph.Planning:
+		return aside || a.changesCode()
+	case a.reads() || a.Type == taskgraph.Planning:
+		return aside && !b.sharesLine(a) || b.Words.Has("small-fix") && i < j-1
+	case b.Type == taskgraph.Create && b.Main.Has("tests"):
+		return aside && listed
+	case a.is(taskgraph.Validate, taskgraph.Execute):
+		return aside || b.Words.Has("small-fix")
+	}
+	ownFiles := len(a.files) > 0 && len(b.files) > 0
+	return aside || ownFiles || a.Type != taskgraph.Create || a.Words.Has("small-fix") || b.Words.Has("small-fix")
+}

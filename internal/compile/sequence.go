@@ -1,0 +1,105 @@
+package compile
+
+import (
+	"container/list"
+	"strconv"
+
+	"github.com/detoks/detoks/splitter"
+)
+
+// sequence reorders steps so that every stated edge points forward:
+// "deploy, but first lint" becomes lint, then deploy.
+func sequence(steps []*step) []*step {
+	order := list.New()
+	places := make(map[*step]*list.Element, len(steps))
+	for i, s := range steps {
+		if s.link != splitter.Earlier || i == 0 {
+			places[s] = order.PushBack(s)
+			continue
+		}
+		later := steps[overtaken(steps, i)]
+		places[s] = order.InsertBefore(s, places[later])
+		// The step takes over the place in the sentence, and with it the link.
+		s.link, s.connective, later.link, later.connective = later.link, later.connective, splitter.Then, s.connective
+		later.after = append(later.after, s)
+	}
+	for _, ref := range itemReferences(steps) {
+		ref.from.after = append(ref.from.after, ref.to)
+		if ref.to.Start > ref.from.Start {
+			order.MoveAfter(places[ref.from], places[ref.to])
+		}
+	}
+	sequenced := make([]*step, 0, len(steps))
+	for at := order.Front(); at != nil; at = at.Next() {
+		sequenced = append(sequenced, at.Value.(*step))
+	}
+	return sequenced
+}
+
+// overtaken returns the earliest step that step i goes before. "But first"
+// overtakes a whole run of steps joined by "and"; "after" only the last.
+func overtaken(steps []*step, i int) int {
+	first := i - 1
+	if steps[i].Subordinate {
+		return first
+	}
+	for first > max(0, i-lookahead) && steps[first].Link == splitter.And && steps[first-1].Sentence == steps[first].Sentence {
+		first--
+	}
+	return first
+}
+
+type reference struct{ from, to *step }
+
+// itemReferences reads "after item 2" and "when 2 and 3 are done".
+func itemReferences(steps []*step) []reference {
+	var references []reference
+	for i, s := range steps {
+		if s.Block.Number == 0 {
+			continue
+		}
+		for _, number := range numbersNamed(s.Words) {
+			var last *step
+			for _, other := range steps[max(0, i-lookahead):min(len(steps), i+lookahead)] {
+				if other.Block.Number == number && other.scope.lead == s.scope.lead && other.Block != s.Block {
+					last = other
+				}
+			}
+			if last != nil {
+				references = append(references, reference{s, last})
+			}
+		}
+	}
+	return references
+}
+
+func numbersNamed(words splitter.Words) []int {
+	var numbers, run []int
+	cued := false
+	for i := range words[:min(len(words), lookahead)] {
+		w := &words[i]
+		if number, err := strconv.Atoi(trimHash(w.Text)); err == nil && w.Kind == splitter.Number {
+			run = append(run, number)
+			continue
+		}
+		if w.Is("item") && !w.Is("once") || w.Is("and") || w.Text == "," && i+1 < len(words) && words[i+1].Kind == splitter.Number {
+			continue
+		}
+		// English puts the cue before the numbers, and Korean after them.
+		if cued && !w.IsTopic() || w.Is("done") || w.Is("after-item") {
+			numbers = append(numbers, run...)
+		}
+		run, cued = nil, w.Is("once") || w.Is("needs-item") || cued && w.Is("preposition") && len(run) == 0
+	}
+	if cued {
+		numbers = append(numbers, run...)
+	}
+	return numbers
+}
+
+func trimHash(text string) string {
+	if len(text) > 1 && text[0] == '#' {
+		return text[1:]
+	}
+	return text
+}

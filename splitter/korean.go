@@ -1,0 +1,387 @@
+package splitter
+
+import (
+	"regexp"
+	"strings"
+)
+
+// koreanCut walks one Korean sentence. The verb ends its clause, and its
+// ending links that clause to the next.
+type koreanCut struct {
+	words      Words
+	predicates []predicate
+	clauses    []Clause
+
+	// The clause being read: where it and its main phrase start, and how it is linked.
+	start, main int
+	condition   Words
+	link        Link
+	connective  Words
+	// stated is the clause's real verb when a bare 해줘 ends it.
+	stated *predicate
+}
+
+var (
+	questionEnd = regexp.MustCompile(`(나요|까요?|가요|냐|니|는지요?|은지|건지|건가|는가|인가|뭐야|뭐지|뭐임|뭔지|어디야|어디임|어때요?|궁금\S*|습니까|알고싶\S*)$`)
+	statedEnd   = regexp.MustCompile(`(다|요|음|임|함|됨|짐|림|남|옴|김|뜸|떠|네|어|아|야|돼|져|려|나|거든|데|듯|중|지|죠|해|봄|감|셈)$`)
+	midStop     = regexp.MustCompile(`(는데|은데|인데|던데|한데|니까|니다|어요|아요|해요|네요|거든|거든요|는데요|지만)$`)
+)
+
+func cutKorean(words Words) []Clause {
+	k := koreanCut{words: words}
+	for i := 0; i < len(words); i++ {
+		if p, found := words.predicateAt(i); found {
+			k.predicates, i = append(k.predicates, p), p.end-1
+		}
+	}
+	last := k.lastWord()
+	mood, final := k.finalMood(last)
+	k.open(0)
+	for n, p := range k.predicates {
+		if p.end > last || p.start < k.main {
+			continue
+		}
+		k.read(n, mood)
+	}
+	k.emit(len(words), mood, final)
+	return k.clauses
+}
+
+// lastWord skips closing punctuation, brackets and chatter such as ㅠㅠ.
+func (k *koreanCut) lastWord() int {
+	last := len(k.words) - 1
+	for last > 0 && (k.words[last].Kind == Punctuation || k.words[last].bracketed || k.words[last].Is("filler") ||
+		strings.Trim(k.words[last].Text, "ㅋㅎㅠㅜㅇ") == "") {
+		last--
+	}
+	return last
+}
+
+// finalMood reads the sentence's last predicate, which gives the mood of all its clauses.
+func (k *koreanCut) finalMood(last int) (Mood, *predicate) {
+	ws := k.words
+	var final *predicate
+	if n := len(k.predicates) - 1; n >= 0 && k.predicates[n].end > last {
+		final = &k.predicates[n]
+	}
+	text := ws[last].Text
+	asked := ws[last:].index("question-mark") >= 0
+	if final != nil {
+		switch final.ending {
+		case requests, joins, precedes:
+			return Command, final
+		case bareNoun:
+			if !asked {
+				return Command, final
+			}
+		case wishes:
+			if ws.Has("wh") && asked {
+				return Question, nil
+			}
+			if final.sense == "keep" || ws.Has("unchanged") {
+				return Prohibition, nil
+			}
+			return Wish, final
+		case forbids, redirects:
+			return Prohibition, nil
+		}
+	}
+	switch {
+	case ws[last].Is("please"):
+		return Command, nil
+	case ws[last].Is("wish"):
+		return Wish, nil
+	case ws[last].Is("dont"):
+		return Prohibition, nil
+	case asked, isHangul(text) && questionEnd.MatchString(text) && (ws.Has("wh") || !strings.HasSuffix(text, "지") && !strings.HasSuffix(text, "니") && !strings.HasSuffix(text, "니까")):
+		return Question, nil
+	case isHangul(text) && statedEnd.MatchString(text) && ws.Has("direct-wh") && !strings.HasSuffix(text, "다"):
+		return Question, nil
+	case isHangul(text) && statedEnd.MatchString(text) && len(ws[last].tags) == 0 && !strings.HasSuffix(text, "는지") && !strings.HasSuffix(text, "이지"):
+		return Statement, nil
+	}
+	return Fragment, nil
+}
+
+// open starts a clause at word i and reads its connectives.
+func (k *koreanCut) open(i int) {
+	o := k.words.openingAt(i)
+	k.start, k.main, k.condition = o.first, o.end, nil
+	if o.link > k.link {
+		k.link, k.connective = o.link, o.connective
+	}
+}
+
+// read decides whether the nth predicate ends a clause.
+func (k *koreanCut) read(n int, mood Mood) {
+	ws, p := k.words, &k.predicates[n]
+	next := ws.openingAt(p.end)
+	asks := mood == Command || mood == Wish || mood == Fragment
+	switch p.ending {
+	case requests:
+		// The bare infinitive is also how a verb leans on the next one: 찾아 고쳐줘.
+		if politeRequest.MatchString(ws[p.start:p.end].text()) || p.end-p.start > 1 || next.link > And || ws.at(p.end).Text == "," {
+			k.cut(p, Command, And)
+		}
+	case wishes:
+		if next.link != Unlinked || ws.at(p.end).Text == "," || strings.HasSuffix(ws[p.end-1].Text, "고") {
+			k.cut(p, Wish, And)
+		}
+	case supposes:
+		k.suppose(p)
+	case redirects, forbids:
+		k.main = p.end
+	case bareNoun:
+		separated := isSeparator(ws.at(p.end)) && ws.at(p.end).Text != ":" || next.link != Unlinked && (next.link != And || ws.at(p.end+1).Kind != Punctuation && !k.startsPredicate(n+1, p.end+1))
+		if separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || next.link > And) {
+			k.cut(p, Command, And)
+		}
+	case joins, precedes, leadsTo, awaits, overlaps:
+		if asks || politeJoin.MatchString(ws[p.start:p.end].text()) || k.requestFollows(n) {
+			k.join(n)
+		}
+	}
+}
+
+var politeJoin = regexp.MustCompile(`주(시)?[고구]`)
+
+func (ws Words) text() string {
+	var text strings.Builder
+	for i := range ws {
+		text.WriteString(ws[i].Text)
+	}
+	return text.String()
+}
+
+func (k *koreanCut) startsPredicate(n, i int) bool {
+	return n < len(k.predicates) && k.predicates[n].start == i
+}
+
+func (k *koreanCut) upcoming(n int) []predicate {
+	return k.predicates[n+1 : min(len(k.predicates), n+lookahead)]
+}
+
+func (k *koreanCut) requestFollows(n int) bool {
+	for _, p := range k.upcoming(n) {
+		if p.ending == requests {
+			return true
+		}
+	}
+	return false
+}
+
+// suppose reads -면, which is either "once that is done" or a condition.
+func (k *koreanCut) suppose(p *predicate) {
+	ws := k.words
+	lead := ws[k.main:p.end]
+	switch {
+	case ws[p.start:p.end].Has("done") || ws.at(p.start-1).phrase("done") > 1:
+		if k.link < Then {
+			k.link, k.connective = Then, lead
+		}
+	case k.describes(p.end):
+		return
+	default:
+		k.condition = lead
+	}
+	k.main = p.end
+}
+
+// describes reports whether the words from i on belong to a description of the
+// thing asked for, as in 누르면 닫히도록 or 업로드하고 URL을 돌려주는 함수.
+func (k *koreanCut) describes(i int) bool {
+	for _, w := range k.words.ahead(i) {
+		if describing.MatchString(w.Text) {
+			return true
+		}
+		if politeRequest.MatchString(w.Text) || strings.HasSuffix(w.Text, "고") && len(w.Text) > 6 {
+			return false
+		}
+	}
+	return false
+}
+
+var describing = regexp.MustCompile(`.(도록|게끔|[하되리히이지나오뜨가]게|[하되주리히이지나오뜨가내]는)$`)
+
+// join cuts after a connective ending, unless both verbs name one act.
+func (k *koreanCut) join(n int) {
+	ws, p := k.words, &k.predicates[n]
+	own := ws[k.main:p.start]
+	polite := politeJoin.MatchString(ws[p.start:p.end].text())
+	if stop := k.lastStop(p.start); stop > k.main {
+		own = ws[stop:p.start]
+	}
+	bare := len(own.Without("adverb", "filler", "pronoun")) == 0
+	following := ws[p.end:min(len(ws), k.nextVerb(n))].Without("adverb", "filler", "and", "particle")
+	switch {
+	case p.sense == "keep":
+		k.main = p.end
+	case k.condition != nil && !(p.ending == precedes && k.condition.Has("fails")):
+	case p.ending == precedes && k.nextSense(n) == "do" && len(following) == 0:
+		// 그건 X를 제거한 후에 해줘 puts X before the clause that 그건 names.
+		k.link, k.connective, k.stated = Earlier, ws[p.start:p.end], p
+	case polite:
+		k.cut(p, Command, And)
+	case p.sense == "" && p.ending != joins && p.ending != precedes, ws[p.start].Is("leaning") || ws[p.start].Is("behaviour") && k.describes(p.end):
+	case own.Has("actor") || ws[p.start].Is("done") || p.ending == overlaps && bare:
+		if p.ending == precedes {
+			k.link, k.connective, k.main = max(k.link, Then), ws[k.main:p.end], p.end
+		}
+	case bare && (p.ending == precedes || p.ending == awaits) && !ws[p.start].Is("standalone"),
+		p.ending == leadsTo && own.Has("gather"), p.sense == "look" && own.Has("backref"):
+		// 수정 후, 결과 보고: these only point back at an earlier task.
+		if p.ending != awaits {
+			k.link, k.connective = max(k.link, Then), ws[k.main:p.end]
+		}
+		k.main = p.end
+	case p.ending == leadsTo && (len(following) == 0 && p.sense != "run" && p.sense != "find" || k.nextSense(n) == "tell" || p.sense == "run" && k.nextSense(n) == "look" || bare || ws[min(len(ws)-1, k.nextVerb(n))].Is("replaces")),
+		p.ending == joins && len(following) == 0 && (p.sense == "find" || p.sense == "look") && !ws.at(k.nextVerb(n)).Is("standalone") && k.nextSense(n) != "fix" && k.nextSense(n) != "remove":
+	case p.ending == awaits:
+		k.cut(p, Command, Earlier)
+		k.clauses[len(k.clauses)-1].Subordinate = true
+	case p.ending == overlaps:
+		k.cut(p, Command, Meanwhile)
+	case p.ending == joins:
+		k.cut(p, Command, And)
+	default:
+		k.cut(p, Command, Then)
+		k.clauses[len(k.clauses)-1].Subordinate = p.ending == precedes && len(k.clauses) == 1 && len(own) <= 1
+	}
+}
+
+// nextVerb returns the word at which the next clause's verb starts.
+func (k *koreanCut) nextVerb(n int) int {
+	if p := k.nextPredicate(n); p != nil {
+		return p.start
+	}
+	return min(len(k.words), k.predicates[n].end+lookahead)
+}
+
+func (k *koreanCut) nextSense(n int) string {
+	if p := k.nextPredicate(n); p != nil {
+		return p.sense
+	}
+	return ""
+}
+
+func (k *koreanCut) nextPredicate(n int) *predicate {
+	upcoming := k.upcoming(n)
+	for i, p := range upcoming {
+		if p.ending != modifies && (p.ending != bareNoun || k.words.at(p.end).Kind == Punctuation) {
+			return &upcoming[i]
+		}
+	}
+	return nil
+}
+
+// lastStop returns where the last remark before word end stops: 느린데, 깨졌어요.
+func (k *koreanCut) lastStop(end int) int {
+	for i := end - 1; i >= max(k.main, end-lookahead); i-- {
+		if w := &k.words[i]; w.Kind == Plain && midStop.MatchString(w.Text) || w.Text == ":" && !w.bracketed {
+			return i + 1
+		}
+	}
+	return k.main
+}
+
+func (k *koreanCut) cut(p *predicate, mood Mood, link Link) {
+	if k.words.openingAt(p.end).end >= len(k.words) {
+		return
+	}
+	k.emit(p.end, mood, p)
+	k.link, k.connective = link, k.words[p.start:p.end]
+	k.open(p.end)
+}
+
+func (k *koreanCut) emit(end int, mood Mood, p *predicate) {
+	ws := k.words[:end]
+	verb := end
+	if k.stated != nil {
+		p, k.stated = k.stated, nil
+	}
+	if p != nil {
+		verb = p.start
+	}
+	start := min(k.start, end-1)
+	main := max(start, min(k.lastStop(min(verb, k.lastWord())), verb))
+	c := Clause{
+		Mood: mood, Link: k.link, Connective: k.connective.String(), Condition: k.condition,
+		Words: ws[start:], Lead: ws[start:main], Main: ws[main:], Object: ws[main:max(main, verb)],
+	}
+	switch {
+	case mood == Question:
+		c.Sense, c.Verb = "ask", c.Main.Find("wh")
+	case p != nil:
+		c.Sense, c.Verb = p.sense, ws[verb:min(end, p.end)]
+		c.Verb[0].Stem = p.verb
+		c.readLightVerb()
+	case mood == Command || mood == Wish:
+		c.Sense = "want"
+	}
+	if c.Sense == "keep" {
+		c.Mood = Prohibition
+	}
+	if mood == Wish && c.Sense == "" {
+		c.Sense = "should"
+	}
+	c.readKoreanPlace()
+	c.readKoreanLink(len(k.clauses) > 0)
+	k.clauses = append(k.clauses, c)
+}
+
+// readLightVerb takes the sense of 배포 진행해줘 from its noun.
+func (c *Clause) readLightVerb() {
+	if c.Sense != "do" {
+		return
+	}
+	for i := len(c.Object) - 1; i >= max(0, len(c.Object)-3); i-- {
+		if form := vocabulary().conjugated[c.Object[i].Stem]; form.noun && form.sense != "do" {
+			c.Sense, c.Verb, c.Object = form.sense, c.Object[i:].through(c.Verb), c.Object[:i]
+			return
+		}
+	}
+}
+
+// readKoreanPlace moves a phrase in -에 or -로 from the object to the place.
+func (c *Clause) readKoreanPlace() {
+	for i := len(c.Object) - 1; i >= 0; i-- {
+		w := &c.Object[i]
+		particle := strings.TrimPrefix(w.Text, w.Stem)
+		if w.attached && isHangul(w.Text) {
+			particle = w.Text
+		}
+		if particle == "에" || particle == "에도" || particle == "에는" || particle == "에다" || particle == "로" || particle == "으로" {
+			c.Place = c.Object[max(0, i-2) : i+1]
+			if i+1 < len(c.Object) {
+				c.Object = c.Object[i+1:]
+			}
+			return
+		}
+	}
+}
+
+// readKoreanLink picks up connectives, which may stand anywhere before the verb.
+func (c *Clause) readKoreanLink(follows bool) {
+	if !c.Asks() && c.Mood != Fragment {
+		return
+	}
+	for _, l := range linkClasses {
+		found := c.Words.Find(l.class)
+		if len(found) == 0 || !isHangul(found[0].Text) || l.link <= Also || found[0].Is("opens-only") {
+			continue
+		}
+		link := l.link
+		if link == First && (follows && c.Link < Then || c.Words.Has("but")) {
+			link = Earlier
+		}
+		if link > c.Link {
+			c.Link, c.Connective = link, found.String()
+		}
+	}
+	// 도 on the object, as in 문서도 고쳐줘, says "also".
+	for i := range c.Main {
+		if w := &c.Main[i]; c.Link < Also && isHangul(w.Text) && strings.HasSuffix(w.Text, "도") && (w.Stem != w.Text || w.attached) {
+			c.Link, c.Connective = Also, w.Raw
+		}
+	}
+}

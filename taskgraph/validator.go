@@ -1,0 +1,149 @@
+package taskgraph
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// DAGValidator checks that a graph can run.
+type DAGValidator struct{}
+
+// Validate returns every problem in the graph, each with its position when the
+// graph came from Read.
+func (DAGValidator) Validate(g *Graph) Diagnostics {
+	if len(g.Tasks) > MaxTasks {
+		return Diagnostics{{Message: tooManyTasks(len(g.Tasks))}}
+	}
+	v := validation{graph: g, index: indexOf(g), ids: make([]string, len(g.Tasks))}
+	for i := range g.Tasks {
+		v.ids[i] = g.Tasks[i].ID
+	}
+	for i := range g.Tasks {
+		v.identity(i)
+		v.work(i)
+		v.references(i)
+	}
+	v.cycles()
+	if len(v.problems) == 0 {
+		v.repairs()
+	}
+	return v.problems
+}
+
+func tooManyTasks(count int) string {
+	return fmt.Sprintf("the graph has %d tasks; the limit is 200,000", count)
+}
+
+type validation struct {
+	graph    *Graph
+	index    map[string]int
+	ids      []string
+	names    suggester
+	problems Diagnostics
+}
+
+func (v *validation) identity(i int) {
+	id, at := v.ids[i], v.graph.placesOf(i).id
+	switch first := v.index[id]; {
+	case strings.TrimSpace(id) == "":
+		v.problems.add(at, `a task has no "id"`)
+	case strings.ContainsFunc(id, unicode.IsControl):
+		v.problems.add(at, "id %q holds a control character", id)
+	case first != i && at.Line > 0:
+		v.problems.add(at, "duplicate id %q; the first is on line %d", id, v.graph.placesOf(first).id.Line)
+	case first != i:
+		v.problems.add(at, "duplicate id %q", id)
+	}
+}
+
+func (v *validation) work(i int) {
+	t, places := &v.graph.Tasks[i], v.graph.placesOf(i)
+	if t.Type != "" && !slices.Contains(Types(), t.Type) {
+		var names []string
+		for _, known := range Types() {
+			names = append(names, string(known))
+		}
+		hint := v.names.suggest(string(t.Type), names)
+		if hint == "" {
+			hint = "; the types are " + strings.Join(names, ", ")
+		}
+		v.problems.add(places.kind, "task %q has unknown type %q%s", t.ID, t.Type, hint)
+	}
+	switch empty := strings.TrimSpace(t.Run) == "" && strings.TrimSpace(t.Text) == ""; {
+	case t.Join && (!empty || t.Check != "" || t.Manual || t.Approval || len(t.Repairs) > 0):
+		v.problems.add(places.task, `task %q is a join, which only gathers dependencies; give its work a task of its own`, t.ID)
+	case !t.Join && empty:
+		v.problems.add(places.task, `task %q has nothing to do; give it "run" or "text"`, t.ID)
+	case t.Run != "" && t.Runner != "":
+		v.problems.add(places.task, `task %q has both "run" and "runner"; a command needs no runner`, t.ID)
+	case t.Manual && (t.Run != "" || t.Runner != "" || t.Check != ""):
+		v.problems.add(places.task, `task %q is manual, so its "run", "runner" or "check" would never be used; use "approval" to wait for a person first`, t.ID)
+	}
+	if strings.ContainsRune(t.Run+t.Check, 0) {
+		v.problems.add(places.task, "a command of task %q holds a NUL character", t.ID)
+	}
+}
+
+func (v *validation) references(i int) {
+	t := &v.graph.Tasks[i]
+	for n, id := range t.needs() {
+		at, verb := v.graph.placesOf(i).need(n), "needs"
+		if n >= len(t.DependsOn) {
+			verb = "repairs"
+		}
+		if _, known := v.index[id]; !known {
+			v.problems.add(at, "task %q %s unknown task %q%s", t.ID, verb, id, v.hint(id))
+		} else if id == t.ID {
+			v.problems.add(at, "task %q %s itself", t.ID, verb)
+		}
+	}
+}
+
+func (v *validation) hint(id string) string {
+	if strings.Contains(id, ",") {
+		return "; write a list in brackets, as in [a, b]"
+	}
+	return v.names.suggest(id, v.ids)
+}
+
+func (v *validation) cycles() {
+	deps := edgesOf(v.graph, v.index)
+	_, knots := deps.order()
+	for _, knot := range knots {
+		path := deps.cycleThrough(knot)
+		first := path[0]
+		at := v.graph.placesOf(first).need(slices.Index(v.graph.Tasks[first].needs(), v.ids[path[1]]))
+		v.problems.add(at, "dependency cycle: %s (each needs the next); remove one of these edges", pathText(path, func(i int) string { return v.ids[i] }))
+	}
+}
+
+// repairs finds the cycles that appear only once dependents wait for a recheck.
+func (v *validation) repairs() {
+	if !slices.ContainsFunc(v.graph.Tasks, func(t Task) bool { return len(t.Repairs) > 0 }) {
+		return
+	}
+	nodes := lower(v.graph, v.index)
+	deps := edgesOfNodes(nodes)
+	_, knots := deps.order()
+	for _, knot := range knots {
+		path := deps.cycleThrough(knot)
+		v.problems.add(v.graph.placesOf(v.index[nodes[path[0]].ID]).task,
+			"a repair waits for a task that needs the repaired check to pass: %s (each needs the next)",
+			pathText(path, func(i int) string { return nodes[i].ID }))
+	}
+}
+
+func pathText(path []int, name func(int) string) string {
+	const shownAtEachEnd = 20
+	var names []string
+	for n, i := range path {
+		if n < shownAtEachEnd || n >= len(path)-shownAtEachEnd {
+			names = append(names, name(i))
+		} else if n == shownAtEachEnd {
+			names = append(names, fmt.Sprintf("(%d more)", len(path)-2*shownAtEachEnd))
+		}
+	}
+	return strings.Join(names, " -> ")
+}
