@@ -27,14 +27,14 @@ func parseTree(name string, data []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, Diagnostics{{Position{File: name}, "the file is empty"}}
 	} else if err != nil {
-		return nil, syntaxError(name, err)
+		return nil, SyntaxError(name, err)
 	}
 	for {
 		var extra yaml.Node
 		if err := decoder.Decode(&extra); errors.Is(err, io.EOF) {
 			return document.Content[0], nil
 		} else if err != nil {
-			return nil, syntaxError(name, err)
+			return nil, SyntaxError(name, err)
 		}
 		if !isNull(extra.Content[0]) {
 			return nil, Diagnostics{{Position{name, extra.Line, extra.Column}, "a second YAML document starts here; a graph file holds one"}}
@@ -44,8 +44,8 @@ func parseTree(name string, data []byte) (*yaml.Node, error) {
 
 var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// syntaxError recovers the line, which the YAML library gives only as text.
-func syntaxError(name string, err error) error {
+// SyntaxError makes a Diagnostics of an error from the YAML library, which gives the line only as text.
+func SyntaxError(name string, err error) error {
 	at, message := Position{File: name}, err.Error()
 	if match := yamlErrorPrefix.FindStringSubmatch(message); match != nil {
 		at.Line, _ = strconv.Atoi(match[1])

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -20,6 +22,8 @@ const (
 	JSON Format = "json"
 )
 
+var terminalControl = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+
 // Write prints a valid graph with its stages. Read gives the same graph back.
 func Write(w io.Writer, g *Graph, format Format) error {
 	stages, err := ParallelClassifier{}.Stages(g)
@@ -33,22 +37,37 @@ func Write(w io.Writer, g *Graph, format Format) error {
 	}{Version, g, stages}, format)
 }
 
+// MarshalJSON is json.Marshal for people: && and < stay as they are, and what
+// a terminal would obey is escaped.
+func MarshalJSON(value any) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	data := bytes.TrimSpace(buffer.Bytes())
+	if bytes.IndexByte(data, 0x7f) >= 0 || bytes.IndexByte(data, 0xc2) >= 0 {
+		data = terminalControl.ReplaceAllFunc(data, func(control []byte) []byte {
+			return fmt.Appendf(nil, `\u%04x`, []rune(string(control))[0])
+		})
+	}
+	return data, err
+}
+
 // Encode prints a struct with JSON tags in the style of the graph file.
 func Encode(w io.Writer, value any, format Format) error {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	if format == JSON {
-		encoder.SetIndent("", "  ")
-	}
-	if err := encoder.Encode(value); err != nil {
+	data, err := MarshalJSON(value)
+	if err != nil {
 		return err
 	}
 	if format == JSON {
-		_, err := data.WriteTo(w)
+		var indented bytes.Buffer
+		if err := json.Indent(&indented, append(data, '\n'), "", "  "); err != nil {
+			return err
+		}
+		_, err := indented.WriteTo(w)
 		return err
 	}
-	root, err := parseTree("", data.Bytes())
+	root, err := parseTree("", data)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,45 @@
+package executor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/detoks/detoks/state"
+)
+
+// budget watches a run's limits. Retries and resumes count against the same ones.
+type budget struct {
+	// began is when the run would have begun, had it never stopped.
+	began time.Time
+	// reached names the limit that stopped the run.
+	reached string
+}
+
+func newBudget(run *state.Run) budget { return budget{began: time.Now().Add(-run.Elapsed)} }
+
+// check reports whether a limit has just been reached.
+func (b *budget) check(run *state.Run) bool {
+	switch limits := run.Settings.Limits; {
+	case b.reached != "":
+		return false
+	case limits.Tokens > 0 && run.Usage.Tokens() >= limits.Tokens:
+		b.reached = fmt.Sprintf("--max-tokens %d is reached: %d used", limits.Tokens, run.Usage.Tokens())
+	case limits.Cost > 0 && run.Usage.Cost >= limits.Cost:
+		b.reached = fmt.Sprintf("--max-cost %g is reached: $%.4f spent", limits.Cost, run.Usage.Cost)
+	case limits.Time > 0 && time.Since(b.began) >= time.Duration(limits.Time):
+		b.reached = fmt.Sprintf("--max-time %s is reached", limits.Time)
+	}
+	return b.reached != ""
+}
+
+// left returns what one attempt may still use.
+func (b *budget) left(run *state.Run) state.Limits {
+	limits := run.Settings.Limits
+	if limits.Tokens > 0 {
+		limits.Tokens -= run.Usage.Tokens()
+	}
+	if limits.Cost > 0 {
+		limits.Cost -= run.Usage.Cost
+	}
+	return limits
+}

@@ -1,0 +1,170 @@
+package executor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// DefaultContextBudget bounds, in bytes, the results that one task is given.
+const DefaultContextBudget = 32 << 10
+
+// Context is what an agent is told besides its own task.
+type Context struct {
+	// Request is for reference only.
+	Request string
+	Notes   []string
+	// Inputs are the results of direct dependencies; Earlier those of the runs that this one continues, newest first.
+	Inputs, Earlier []Input
+	// Omitted counts results for which the budget had no room at all.
+	Omitted int
+	// Retry says why the task is being run again, and Hint what the user added then.
+	Retry, Hint string
+	// LogDir holds the full texts that shortened ones point to.
+	LogDir string
+}
+
+// Input is the result of one task.
+type Input struct {
+	ID, Title string
+	Failed    bool
+	Files     []string
+	// Text is filled in from the file at Path, within the budget. Log is the whole output.
+	Text, Path, Log string
+}
+
+// InputOf describes the result of a run's task i, whose files are in dir.
+func InputOf(run *state.Run, dir string, i int) Input {
+	const longestTitle, mostFiles = 300, 20
+	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
+	title := node.Title()
+	input := Input{ID: node.ID, Title: strings.ToValidUTF8(title[:min(len(title), longestTitle)], ""), Failed: record.Status == state.Failed}
+	if record.Change != nil && record.Change.Landed {
+		input.Files = record.Change.Files[:min(len(record.Change.Files), mostFiles)]
+	}
+	if record.Output != "" && len(record.Attempts) > 0 {
+		input.Path = filepath.Join(dir, record.Output)
+		input.Log = filepath.Join(dir, state.LogName(record.Attempts[len(record.Attempts)-1]))
+	}
+	return input
+}
+
+// inputsOf lists the results that task i gets. A join or an unneeded repair
+// has none of its own, and stands for the tasks behind it.
+func inputsOf(run *state.Run, dir string, i int) []Input {
+	var sources []int
+	seen := map[int]bool{}
+	for queue := slices.Clone(run.Plan.Nodes[i].Deps); len(queue) > 0; queue = queue[1:] {
+		dep := queue[0]
+		if seen[dep] {
+			continue
+		}
+		seen[dep] = true
+		node, unneeded := &run.Plan.Nodes[dep], run.Tasks[dep].Status == state.Unneeded
+		if node.Join || node.RecheckOf != taskgraph.None || unneeded && len(node.Checks) > 0 {
+			queue = append(queue, node.Deps...)
+		}
+		if !node.Join && !unneeded {
+			sources = append(sources, dep)
+		}
+	}
+	slices.Sort(sources)
+	inputs := make([]Input, len(sources))
+	for n, source := range sources {
+		inputs[n] = InputOf(run, dir, source)
+	}
+	return inputs
+}
+
+const (
+	requestFile = "request.txt"
+	notesFile   = "notes.txt"
+	// overhead is what one result costs before any of its text: its heading and a pointer to the log.
+	overhead = 200
+	// shortest is the least of a result that is worth showing.
+	shortest = 200
+)
+
+// fill reads the results into the context. Dependencies share the budget
+// evenly; earlier runs get what is left, so the oldest are shortened first.
+func (c *Context) fill(budget int) error {
+	c.Request = shorten(c.Request, budget/2, filepath.Join(c.LogDir, requestFile))
+	c.Notes = slices.Clone(c.Notes)
+	// Only a long note, such as a pasted log, is shortened: a short one may be a constraint.
+	for n, share := range shares(len(c.Notes), budget, func(n int) int { return len(c.Notes[n]) }) {
+		c.Notes[n] = shorten(c.Notes[n], max(share, 10*shortest), filepath.Join(c.LogDir, notesFile))
+	}
+
+	c.Inputs = c.affordable(c.Inputs, &budget)
+	reserved := min(budget/4, len(c.Earlier)*(overhead+shortest))
+	budget -= reserved
+	for n, share := range shares(len(c.Inputs), budget, func(n int) int { return c.Inputs[n].size() }) {
+		if err := c.Inputs[n].read(share, &budget); err != nil {
+			return err
+		}
+	}
+	budget += reserved
+	c.Earlier = c.affordable(slices.Clone(c.Earlier), &budget)
+	for n := range c.Earlier {
+		if err := c.Earlier[n].read(max(shortest, budget-shortest*(len(c.Earlier)-n-1)), &budget); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// affordable keeps as many results as the budget has room to show the least of.
+func (c *Context) affordable(inputs []Input, budget *int) []Input {
+	for n := range inputs {
+		cost := overhead + len(inputs[n].Title)
+		if n > 0 && *budget-cost < shortest*(n+1) {
+			c.Omitted += len(inputs) - n
+			return inputs[:n]
+		}
+		*budget -= cost
+	}
+	return inputs
+}
+
+// shares divides a budget evenly, and passes what a small item does not need to the larger ones.
+func shares(count, budget int, size func(int) int) []int {
+	sizes, order := make([]int, count), make([]int, count)
+	for n := range count {
+		sizes[n], order[n] = size(n), n
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return sizes[a] - sizes[b] })
+	for done, n := range order {
+		sizes[n] = min(sizes[n], max(0, budget)/(count-done))
+		budget -= sizes[n]
+	}
+	return sizes
+}
+
+func (in *Input) size() int {
+	info, err := os.Stat(in.Path)
+	if err != nil {
+		return 0
+	}
+	return int(info.Size())
+}
+
+func (in *Input) read(size int, budget *int) (err error) {
+	if in.Path == "" {
+		return nil
+	}
+	if in.Text, err = state.Excerpt(in.Path, size, in.Log); err != nil {
+		return fmt.Errorf("cannot read the result of %s: %w", in.ID, err)
+	}
+	*budget -= min(size, len(in.Text))
+	return nil
+}
+
+func shorten(text string, size int, full string) string {
+	short, _ := state.ExcerptOf(strings.NewReader(text), int64(len(text)), size, full)
+	return short
+}

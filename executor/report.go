@@ -1,0 +1,115 @@
+package executor
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Verdict is how an attempt or a landing ended.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Succeeded Verdict = iota
+	// Produced means that the attempt succeeded and its change has to land.
+	Produced
+	// Failed spends a retry, if there is one.
+	Failed
+	// Fatal would fail the same way again.
+	Fatal
+	// LockedOut is Fatal, and holds the runner's other tasks.
+	LockedOut
+	// Limited holds the runner's tasks, this one included, and spends no retry.
+	Limited
+	// OverBudget and Stopped leave the task for a resume.
+	OverBudget
+	Stopped
+	// Outrun means that another task's change conflicts with this one.
+	Outrun
+	// Obstructed means that the change cannot land until a person acts.
+	Obstructed
+)
+
+// Retries wait firstBackoff, then twice as long each time, up to longestBackoff.
+const (
+	firstBackoff   = 500 * time.Millisecond
+	longestBackoff = time.Minute
+)
+
+// Report passes on the end of a Start or a Land.
+func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
+	t := &s.tasks[i]
+	s.release(i, verdict == Produced)
+	switch verdict {
+	case Succeeded:
+		if t.reran && reason == "" {
+			reason = "ran once more, on top of the change that it conflicted with"
+		}
+		s.move(settled, Decision{Node: i, Status: state.Completed, Reason: reason})
+	case Produced:
+		s.queueLanding(i)
+	case Failed:
+		s.retry(i, reason)
+	case Fatal, LockedOut:
+		if verdict == LockedOut {
+			s.heldRunners[s.jobs[i].Runner] = reason
+		}
+		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: reason})
+	case Limited:
+		s.heldRunners[s.jobs[i].Runner] = reason
+		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForRunner, Reason: reason})
+	case OverBudget:
+		s.move(halted, Decision{Node: i, Status: state.Pending, Reason: reason})
+	case Stopped:
+		s.move(halted, Decision{Node: i, Status: state.Interrupted, Reason: reason})
+	case Outrun, Obstructed:
+		if verdict == Obstructed || t.reran {
+			s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForLanding, Reason: reason})
+			return
+		}
+		t.reran, t.reason = true, reason+"; running once more on top of it"
+		s.move(ready, Decision{Node: i, Status: state.Pending, Reason: t.reason})
+	}
+}
+
+// release frees what a task holds. One whose change has yet to land keeps its locks.
+func (s *Scheduler) release(i int, keepLocks bool) {
+	if s.treeOwner == i {
+		s.treeOwner = taskgraph.None
+	}
+	if s.tasks[i].phase == running {
+		s.busy--
+		s.inTree = slices.DeleteFunc(s.inTree, func(other int) bool { return other == i })
+	}
+	claims := s.claims(i)
+	if keepLocks {
+		claims = claims[:min(1, s.jobs[i].MaxParallel)]
+	}
+	s.queues.release(i, claims, s.placeOf)
+}
+
+func (s *Scheduler) retry(i int, reason string) {
+	t, allowed := &s.tasks[i], s.plan.Nodes[i].Retries
+	if t.failures++; t.failures > allowed {
+		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: reason})
+		return
+	}
+	t.reason = fmt.Sprintf("retry %d of %d after: %s", t.failures, allowed, reason)
+	if s.stopping {
+		s.move(halted, Decision{Node: i, Status: state.Pending, Reason: t.reason})
+		return
+	}
+	delay := min(longestBackoff, firstBackoff<<min(t.failures-1, 10))
+	s.move(resting, Decision{Node: i, Action: Rest, Status: state.Pending, Reason: t.reason, Delay: delay})
+}
+
+// Wake ends a Rest.
+func (s *Scheduler) Wake(i int) {
+	if s.tasks[i].phase == resting {
+		s.move(ready, Decision{Node: i})
+	}
+}

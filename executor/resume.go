@@ -1,0 +1,225 @@
+package executor
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// part is one thing that a task's result depends on.
+type part struct{ name, value string }
+
+// partsOf feeds both a task's fingerprint and the explanation of how it changed.
+// Its id, timeout, retries, locks and gate do not shape its result.
+func partsOf(plan *taskgraph.Plan, i int, notes string, prints []string) []part {
+	node := &plan.Nodes[i]
+	inputs := make([]string, len(node.Deps))
+	for n, dep := range node.Deps {
+		inputs[n] = prints[dep]
+	}
+	slices.Sort(inputs)
+	text, kind := node.Text, string(node.Type)
+	if node.Run != "" {
+		text, kind = "", ""
+	}
+	if node.Run != "" || node.Join {
+		notes = ""
+	}
+	return []part{
+		{"its command", node.Run}, {"its text", text}, {"its type", kind}, {"its runner", node.Runner}, {"its check", node.Check},
+		{"its kind", fmt.Sprint(node.Manual, node.Join, len(node.Checks))}, {"the notes", notes},
+		{"what it depends on", strings.Join(inputs, "")},
+	}
+}
+
+func digest(parts ...part) string {
+	hash := sha256.New()
+	for _, p := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(p.value), p.value)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+func notesDigest(plan *taskgraph.Plan) string {
+	return digest(part{value: strings.Join(plan.Graph.Notes, "\x00")})
+}
+
+// Fingerprints identifies each task by what it does and what it follows, never by its id or position.
+func Fingerprints(plan *taskgraph.Plan) []string {
+	prints, notes := make([]string, len(plan.Nodes)), notesDigest(plan)
+	for _, i := range plan.Order {
+		prints[i] = digest(partsOf(plan, i, notes, prints)...)
+	}
+	return prints
+}
+
+// Resumption is how a run goes on.
+type Resumption struct {
+	Plan     *taskgraph.Plan
+	Settings state.Settings
+	// From holds the nodes of Plan that run again whatever their state, and Hint what their agents are told.
+	From []int
+	Hint string
+}
+
+// Events returns what turns the stopped run into one that is ready to go on: the
+// new plan, then a Reset, with its reason, for each task that does not keep its result.
+func (r Resumption) Events(run *state.Run) []*state.Event {
+	m := matching{Resumption: r, run: run, before: Fingerprints(run.Plan), after: Fingerprints(r.Plan)}
+	m.notesBefore, m.notesAfter = notesDigest(run.Plan), notesDigest(r.Plan)
+	planned := &state.Event{Kind: state.Planned, Graph: r.Plan.Graph, Plan: r.Plan, Settings: &r.Settings, Renamed: m.pair()}
+	events := []*state.Event{planned}
+	m.stale = make([]int, len(r.Plan.Nodes))
+	for _, i := range r.Plan.Order {
+		m.stale[i] = taskgraph.None
+		reason, resets := m.reason(i)
+		if !resets {
+			continue
+		}
+		e := &state.Event{Kind: state.Reset, Task: r.Plan.Nodes[i].ID, Reason: reason}
+		if slices.Contains(r.From, i) {
+			e.Hint = r.Hint
+		} else if old := m.old[i]; old != taskgraph.None {
+			e.Hint = run.Tasks[old].Hint
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+type matching struct {
+	Resumption
+	run                     *state.Run
+	before, after           []string
+	notesBefore, notesAfter string
+	// old maps a node to its record in the run, or None.
+	old []int
+	// stale holds the task that runs again at or behind each node, or None.
+	stale []int
+}
+
+// pair finds each task's record: by fingerprint and id, by fingerprint alone, then by id alone.
+func (m *matching) pair() (renamed map[string]string) {
+	m.old, renamed = make([]int, len(m.Plan.Nodes)), map[string]string{}
+	taken := make([]bool, len(m.before))
+	take := func(i, old int) { m.old[i], taken[old] = old, true }
+	for i := range m.old {
+		m.old[i] = taskgraph.None
+		if old, known := m.run.Plan.Index(m.Plan.Nodes[i].ID); known && m.before[old] == m.after[i] {
+			take(i, old)
+		}
+	}
+	free := map[string][]int{}
+	for old, fingerprint := range m.before {
+		if !taken[old] {
+			free[fingerprint] = append(free[fingerprint], old)
+		}
+	}
+	for i := range m.old {
+		if same := free[m.after[i]]; m.old[i] == taskgraph.None && len(same) > 0 {
+			take(i, same[0])
+			free[m.after[i]], renamed[m.Plan.Nodes[i].ID] = same[1:], m.run.Plan.Nodes[same[0]].ID
+		}
+	}
+	for i := range m.old {
+		if old, known := m.run.Plan.Index(m.Plan.Nodes[i].ID); m.old[i] == taskgraph.None && known {
+			if taken[old] {
+				renamed[m.Plan.Nodes[i].ID] = ""
+			} else {
+				take(i, old)
+			}
+		}
+	}
+	return renamed
+}
+
+// reason says why node i does not keep its result. Its dependencies have been decided.
+func (m *matching) reason(i int) (reason string, resets bool) {
+	node, old := &m.Plan.Nodes[i], m.old[i]
+	behind := taskgraph.None
+	for _, dep := range node.Deps {
+		if m.stale[dep] != taskgraph.None {
+			behind = m.stale[dep]
+		}
+	}
+	m.stale[i] = i
+	idle := node.Done || node.Optional && !m.Settings.Optional
+	if idle || node.Join {
+		m.stale[i] = behind
+	}
+	if old == taskgraph.None {
+		return "it is new", true
+	}
+	record := &m.run.Tasks[old]
+	switch changed := m.change(i, old); {
+	case idle:
+		return "", true
+	case slices.Contains(m.From, i):
+		return "--from names it", true
+	case changed != "" && (changed != "what it depends on" || behind == taskgraph.None):
+		return changed + " changed", true
+	case record.Status == state.Unneeded && behind == taskgraph.None && (len(node.Checks) > 0 || node.RecheckOf != taskgraph.None) && m.stillUnneeded(i):
+		m.stale[i] = taskgraph.None
+		return "", true
+	case !m.stands(old):
+		return unfinished(record), true
+	case m.run.Undone && record.Change != nil && record.Change.Landed:
+		return "its change was undone", true
+	case behind != taskgraph.None:
+		return m.Plan.Nodes[behind].ID + " runs again", true
+	}
+	m.stale[i] = taskgraph.None
+	return "", false
+}
+
+// stillUnneeded tells a repair with nothing to do from one that was switched off.
+func (m *matching) stillUnneeded(i int) bool {
+	return !slices.ContainsFunc(m.Plan.Nodes[i].Checks, func(check int) bool { return m.run.Tasks[m.old[check]].Status == state.Failed })
+}
+
+// stands reports whether a record is a result. A failed check is one once a repair was paid for on the strength of it.
+func (m *matching) stands(old int) bool {
+	record := &m.run.Tasks[old]
+	if record.Status == state.Failed {
+		return slices.ContainsFunc(m.run.Plan.Nodes[old].Dependents, func(repair int) bool {
+			return m.run.Tasks[repair].Status == state.Completed || m.run.Tasks[repair].AwaitsLanding()
+		})
+	}
+	rejected := record.Decision != nil && !record.Decision.Approved
+	return record.Status == state.Completed || record.AwaitsLanding() && record.Status != state.Pending && !rejected
+}
+
+func (m *matching) change(i, old int) string {
+	if m.after[i] == m.before[old] {
+		return ""
+	}
+	was := partsOf(m.run.Plan, old, m.notesBefore, m.before)
+	for n, now := range partsOf(m.Plan, i, m.notesAfter, m.after) {
+		if now != was[n] {
+			return now.name
+		}
+	}
+	return ""
+}
+
+func unfinished(record *state.Record) string {
+	switch record.Status {
+	case state.Failed:
+		return "it failed: " + record.Reason
+	case state.Skipped:
+		return "it was skipped when " + record.BlockedBy + " failed"
+	case state.Interrupted:
+		return "it was interrupted"
+	case state.Waiting:
+		return "it was waiting"
+	}
+	if len(record.Attempts) > 0 && record.Reason != "" {
+		return record.Reason
+	}
+	return "it has not run yet"
+}

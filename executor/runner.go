@@ -1,0 +1,126 @@
+package executor
+
+import (
+	"context"
+	"io"
+	"strconv"
+
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Runner carries out one attempt at a task. It returns when ctx ends, having
+// stopped what it started. A nil error is a clean finish, which is not yet success.
+type Runner interface {
+	Run(ctx context.Context, attempt *Attempt) (Result, error)
+}
+
+// Access is what an agent may do.
+type Access uint8
+
+// The levels of access, from least to most.
+const (
+	// Read allows looking at files.
+	Read Access = iota
+	// Check adds the project's own test, lint and build commands.
+	Check
+	// Edit adds changing files.
+	Edit
+	// Shell allows any command.
+	Shell
+)
+
+// Assignment says who does a task, and how.
+type Assignment struct {
+	Job
+	Agent  Runner
+	Access Access
+}
+
+// Attempt is one try at a task.
+type Attempt struct {
+	RunID string
+	Task  *taskgraph.Task
+	// Number counts the run's attempts.
+	Number int
+	// Mark is unique to the attempt, for finding its processes again.
+	Mark   string
+	Access Access
+	// Dir is where to work. Root is the top of that copy of the project, and
+	// Origin the top of the user's own; they are equal when there is no copy.
+	Dir, Root, Origin string
+	// Context is empty for a command.
+	Context Context
+	// Limits is what was left of the run's budgets when the attempt began.
+	Limits state.Limits
+
+	// Log takes everything that the attempt prints.
+	Log io.Writer
+	// Spend reports usage as it happens, so that none is lost in a crash.
+	Spend func(state.Usage)
+	// Hurry is closed when the user will not wait for a graceful stop.
+	Hurry <-chan struct{}
+}
+
+// Mark returns the Attempt.Mark of a run's numbered attempt.
+func Mark(runID string, attempt int) string { return runID + "-" + strconv.Itoa(attempt) }
+
+// Outcome is an agent's own account of its attempt.
+type Outcome string
+
+// The outcomes that an answer may end with.
+const (
+	Done          Outcome = "done"
+	NothingNeeded Outcome = "nothing_needed"
+	GaveUp        Outcome = "failed"
+)
+
+// Result is what an agent returned.
+type Result struct {
+	Answer string
+	// Outcome is empty if the answer stated none.
+	Outcome Outcome
+	Summary string
+	// Denied names the tools that the agent was refused.
+	Denied []string
+	// Idle is set when the agent is known to have run no command and changed no file.
+	Idle bool
+}
+
+// Error is a failure that calls for something other than a retry.
+type Error struct {
+	Verdict Verdict
+	Reason  string
+}
+
+func (e *Error) Error() string { return e.Reason }
+
+// Workspace gives tasks a place to work, and brings their changes home.
+type Workspace interface {
+	// Enter prepares the place for an attempt, and sets its Dir, Root and Origin.
+	Enter(ctx context.Context, attempt *Attempt, place Place) (Site, error)
+	// Land applies a change to the working directory, wholly or not at all, and
+	// at most once however often it is called. An *Error says why it cannot.
+	Land(ctx context.Context, task *taskgraph.Task, change *state.Change) error
+}
+
+// Site is the place of one attempt.
+type Site interface {
+	// Capture keeps what the attempt has changed. It returns nil for no change.
+	Capture() (*state.Change, error)
+	Leave()
+}
+
+// Observer is told of everything that happens in a run.
+type Observer interface {
+	// Event is called from one goroutine, after the event has been applied to the run.
+	Event(run *state.Run, e *state.Event)
+	// Output returns a writer for one attempt's log, which may be used from any goroutine.
+	Output(task string) io.WriteCloser
+}
+
+// Approver asks a person about a waiting task.
+type Approver interface {
+	// Approve returns answered false if ctx ends or the person leaves it for later.
+	Approve(ctx context.Context, task *taskgraph.Task, record state.Record) (approved, answered bool)
+}

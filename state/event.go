@@ -1,0 +1,163 @@
+// Package state records a run as events in SQLite. A run's status is a fold over
+// its events, and replaying any prefix of them gives a valid one. Task output is
+// kept in files beside the database. docs/state.md describes the format.
+package state
+
+import (
+	"time"
+
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Status is where a task or a run stands.
+type Status string
+
+// A run is Running, Completed, Failed, Paused or Interrupted. A task is never Paused.
+const (
+	Pending     Status = "pending"
+	Running     Status = "running"
+	Completed   Status = "completed"
+	Failed      Status = "failed"
+	Skipped     Status = "skipped"
+	Unneeded    Status = "unneeded"
+	Waiting     Status = "waiting"
+	Interrupted Status = "interrupted"
+	Paused      Status = "paused"
+)
+
+// Wait is what a Waiting task waits for.
+type Wait string
+
+// Only ForApproval can be settled in advance, by --approve or --yes.
+const (
+	ForApproval Wait = "approval"
+	ForPerson   Wait = "manual"
+	ForLanding  Wait = "landing"
+	ForRunner   Wait = "runner"
+)
+
+// Kind says what an Event records.
+type Kind string
+
+// The kinds of Event.
+const (
+	// Planned opens a run or a resume, with its Graph and Settings.
+	Planned Kind = "planned"
+	// Reset forgets a task's result, so that it runs again.
+	Reset Kind = "reset"
+	// Moved gives a task a new Status. With an Attempt it starts that attempt.
+	Moved Kind = "moved"
+	// Spent adds to a task's Usage.
+	Spent Kind = "spent"
+	// Produced records an attempt's Change, and again once that has landed.
+	Produced Kind = "produced"
+	// Decided records a person's approval or rejection.
+	Decided Kind = "decided"
+	// Ended closes a run or a resume, with the run's Status.
+	Ended Kind = "ended"
+	// Undone records that the run's changes were taken back.
+	Undone Kind = "undone"
+)
+
+// Event is one entry of the journal. Its Kind says which fields are set.
+type Event struct {
+	Kind Kind `json:"kind"`
+	// At is in microseconds since 1970.
+	At   int64  `json:"at"`
+	Task string `json:"task,omitempty"`
+
+	Status    Status `json:"status,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	BlockedBy string `json:"blocked_by,omitempty"`
+	Wait      Wait   `json:"wait,omitempty"`
+	// Attempt is unique in the run, and names the attempt's log.
+	Attempt int `json:"attempt,omitempty"`
+	// Output names the file, in the run's folder, that holds the task's result.
+	Output string `json:"output,omitempty"`
+	Hint   string `json:"hint,omitempty"`
+
+	Usage    *Usage           `json:"usage,omitempty"`
+	Change   *Change          `json:"change,omitempty"`
+	Decision *Decision        `json:"decision,omitempty"`
+	Graph    *taskgraph.Graph `json:"graph,omitempty"`
+	Settings *Settings        `json:"settings,omitempty"`
+	// Plan, if set, is Graph already lowered.
+	Plan *taskgraph.Plan `json:"-"`
+	// Renamed maps a task's id in Graph to the id under which its record was made, or to "" for none.
+	Renamed map[string]string `json:"renamed,omitempty"`
+}
+
+// Time is when the event happened.
+func (e *Event) Time() time.Time { return time.UnixMicro(e.At) }
+
+// Usage is what agents consumed.
+type Usage struct {
+	// Input leaves out the tokens read from a cache, which are in Cached.
+	Input  int64 `json:"input_tokens"`
+	Output int64 `json:"output_tokens"`
+	Cached int64 `json:"cached_tokens"`
+	// Cost is in dollars, and covers only the Calls that were Priced.
+	Cost   float64 `json:"cost"`
+	Calls  int     `json:"calls"`
+	Priced int     `json:"priced"`
+}
+
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
+	u.Input += other.Input
+	u.Output += other.Output
+	u.Cached += other.Cached
+	u.Cost += other.Cost
+	u.Calls += other.Calls
+	u.Priced += other.Priced
+}
+
+// Tokens counts every token in and out.
+func (u Usage) Tokens() int64 { return u.Input + u.Output + u.Cached }
+
+// CostKnown reports whether Cost covers every agent call.
+func (u Usage) CostKnown() bool { return u.Priced >= u.Calls }
+
+// Change is what one attempt did to the files.
+type Change struct {
+	Files []string `json:"files"`
+	// Ref keeps the work reachable: Result, made from Base. It is empty for an edit made in place.
+	Ref    string `json:"ref,omitempty"`
+	Base   string `json:"base,omitempty"`
+	Result string `json:"result,omitempty"`
+	// Accepted is set when the attempt succeeded, so that the change should land.
+	Accepted bool `json:"accepted,omitempty"`
+	Landed   bool `json:"landed,omitempty"`
+}
+
+// Decision is a person's answer. It holds only for a task with the same Fingerprint, and only once.
+type Decision struct {
+	Approved    bool   `json:"approved"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// Limits are a run's budgets. Zero means none.
+type Limits struct {
+	Tokens int64              `json:"max_tokens,omitempty"`
+	Cost   float64            `json:"max_cost,omitempty"`
+	Time   taskgraph.Duration `json:"max_time,omitempty"`
+	// Steps applies to each attempt of an agent task.
+	Steps int `json:"max_steps,omitempty"`
+}
+
+// Settings is how a run was started, which a resume repeats.
+type Settings struct {
+	// Dir is the working directory and Source the file that the graph came
+	// from, if any. Both are relative to the project's root.
+	Dir      string `json:"dir"`
+	Source   string `json:"source,omitempty"`
+	Jobs     int    `json:"jobs"`
+	Schedule string `json:"schedule"`
+	Runner   string `json:"runner,omitempty"`
+	Optional bool   `json:"optional,omitempty"`
+	InPlace  bool   `json:"in_place,omitempty"`
+	Branch   string `json:"branch,omitempty"`
+	// Continues is the earlier run whose results this one's tasks get.
+	Continues string `json:"continues,omitempty"`
+	Limits    Limits `json:"limits"`
+}

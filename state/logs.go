@@ -1,0 +1,130 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+const answerSuffix = ".answer"
+
+// IsAnswer tells an agent's answer from a log, by the name in Record.Output.
+func IsAnswer(output string) bool { return strings.HasSuffix(output, answerSuffix) }
+
+// LogName is the file, in a run's folder, that holds all of an attempt's output.
+func LogName(attempt int) string { return strconv.Itoa(attempt) + ".log" }
+
+// Log writes an attempt's output, without secrets, to its file and to a watcher.
+// It is safe for concurrent use. An attempt that prints nothing makes no file.
+type Log struct {
+	store *Store
+	path  string
+	watch io.Writer
+
+	mu   sync.Mutex
+	file *os.File
+	// held may be the start of a secret that the next write completes.
+	held string
+	err  error
+}
+
+// CreateLog returns the log of an attempt.
+func (j *Journal) CreateLog(attempt int, watch io.Writer) *Log {
+	return &Log{store: j.store, path: filepath.Join(j.Dir(), LogName(attempt)), watch: watch}
+}
+
+// Write never fails, so that a task is not cut off in mid-edit; Close reports any error.
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.store.secrets.all()) == 0 {
+		l.write(p)
+		return len(p), nil
+	}
+	text := l.store.secrets.Hide(l.held + string(p))
+	safe := len(text) - l.store.secrets.unfinished(text)
+	l.held = text[safe:]
+	l.write([]byte(text[:safe]))
+	return len(p), nil
+}
+
+func (l *Log) write(p []byte) {
+	if len(p) == 0 {
+		return
+	}
+	if l.file == nil && l.err == nil {
+		l.file, l.err = os.OpenFile(l.path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	}
+	if l.err == nil {
+		_, l.err = l.file.Write(p)
+	}
+	_, _ = l.watch.Write(p)
+}
+
+// Close returns the log's name, or "" if nothing was written.
+func (l *Log) Close() (name string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.write([]byte(l.held))
+	if l.file != nil {
+		name, l.err = filepath.Base(l.path), cmp.Or(l.err, l.file.Close())
+	}
+	return name, l.store.explain(l.err)
+}
+
+// SaveAnswer stores an agent's answer for good, and returns its name.
+func (j *Journal) SaveAnswer(attempt int, answer string) (string, error) {
+	name := strconv.Itoa(attempt) + answerSuffix
+	return name, j.Save(name, answer)
+}
+
+// Save writes a file, without secrets, to the run's folder.
+func (j *Journal) Save(name, text string) error {
+	file, err := os.OpenFile(filepath.Join(j.Dir(), name), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	if err != nil {
+		return j.store.explain(err)
+	}
+	_, err = file.WriteString(j.store.secrets.Hide(text))
+	return j.store.explain(errors.Join(err, file.Sync(), file.Close()))
+}
+
+// Excerpt returns a file's text if that fits in size bytes. Otherwise it returns
+// the beginning and the end, around a line that points at full.
+func Excerpt(path string, size int, full string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	return ExcerptOf(file, info.Size(), size, full)
+}
+
+// ExcerptOf is Excerpt for any text of a known length.
+func ExcerptOf(text io.ReaderAt, length int64, size int, full string) (string, error) {
+	var failure error
+	read := func(from int64, count int) string {
+		part := make([]byte, count)
+		n, err := text.ReadAt(part, from)
+		if !errors.Is(err, io.EOF) {
+			failure = cmp.Or(failure, err)
+		}
+		return strings.ToValidUTF8(string(part[:n]), "\uFFFD")
+	}
+	if length <= int64(size) {
+		whole := read(0, int(length))
+		return whole, failure
+	}
+	half := size / 2
+	head, tail := strings.TrimSuffix(read(0, half), "\uFFFD"), strings.TrimPrefix(read(length-int64(half), half), "\uFFFD")
+	return fmt.Sprintf("%s\n[… %d bytes left out; the whole text is in %s …]\n%s", head, length-2*int64(half), full, tail), failure
+}

@@ -1,0 +1,188 @@
+package state
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Run is a run as its events leave it.
+type Run struct {
+	ID       string
+	Status   Status
+	Reason   string
+	Plan     *taskgraph.Plan
+	Settings Settings
+	// Tasks is parallel to Plan.Nodes.
+	Tasks []Record
+
+	Started time.Time
+	// Elapsed is the time spent running, over all resumes.
+	Elapsed time.Duration
+	// Usage includes attempts whose results were later discarded.
+	Usage Usage
+	// Attempts is the number of the latest attempt.
+	Attempts int
+	Undone   bool
+
+	// latest is when the running clock was last read, or 0 while it is stopped.
+	latest int64
+}
+
+// Record is where one task stands.
+type Record struct {
+	Status    Status
+	Reason    string
+	BlockedBy string
+	Wait      Wait
+	// Attempts holds the number of each attempt, oldest first.
+	Attempts []int
+	Output   string
+	Hint     string
+	Usage    Usage
+	Change   *Change
+	Decision *Decision
+	// Started and Ended are those of the latest attempt; Took is the sum of all.
+	Started, Ended time.Time
+	Took           time.Duration
+}
+
+// AwaitsLanding reports whether the task's work is done and only has to land.
+func (r *Record) AwaitsLanding() bool {
+	return r.Change != nil && r.Change.Accepted && !r.Change.Landed
+}
+
+// Apply folds one more event into the run.
+func (r *Run) Apply(e *Event) error {
+	if e.Kind == Planned {
+		return r.replan(e)
+	}
+	if r.Plan == nil {
+		return fmt.Errorf("a %q event comes before the plan", e.Kind)
+	}
+	// A decision may come from another process, long after this one was killed.
+	if r.latest != 0 && e.Kind != Decided && e.Kind != Undone {
+		r.Elapsed, r.latest = r.Elapsed+max(0, time.Duration(e.At-r.latest)*time.Microsecond), e.At
+	}
+	switch e.Kind {
+	case Ended:
+		r.Status, r.Reason, r.latest = e.Status, e.Reason, 0
+		return nil
+	case Undone:
+		r.Undone = true
+		return nil
+	}
+	i, known := r.Plan.Index(e.Task)
+	if !known && e.Kind == Decided {
+		return nil // the task was removed while the person decided
+	} else if !known {
+		return fmt.Errorf("a %q event names unknown task %q", e.Kind, e.Task)
+	}
+	return r.applyToTask(&r.Tasks[i], e)
+}
+
+func (r *Run) applyToTask(task *Record, e *Event) error {
+	switch {
+	case e.Kind == Reset:
+		*task = Record{
+			Status: Pending, Reason: e.Reason, Hint: e.Hint,
+			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision,
+		}
+	case e.Kind == Moved:
+		task.move(e)
+		r.Attempts = max(r.Attempts, e.Attempt)
+	case e.Kind == Spent && e.Usage != nil:
+		task.Usage.Add(*e.Usage)
+		r.Usage.Add(*e.Usage)
+	case e.Kind == Produced:
+		task.Change = e.Change
+		if e.Output != "" {
+			task.Output = e.Output
+		}
+	case e.Kind == Decided:
+		task.Decision = e.Decision
+	default:
+		return fmt.Errorf("a %q event is not understood", e.Kind)
+	}
+	return nil
+}
+
+func (r *Record) move(e *Event) {
+	if r.Status == Running && r.Ended.IsZero() && !r.Started.IsZero() {
+		r.Ended = e.Time()
+		r.Took += r.Ended.Sub(r.Started)
+	}
+	r.Status, r.Reason, r.BlockedBy, r.Wait = e.Status, e.Reason, e.BlockedBy, e.Wait
+	if e.Attempt > 0 {
+		r.Attempts = append(r.Attempts, e.Attempt)
+		r.Started, r.Ended, r.Output, r.Change = e.Time(), time.Time{}, "", nil
+	}
+	if e.Output != "" {
+		r.Output = e.Output
+	}
+	if e.Attempt > 0 || e.Status == Completed || e.Status == Failed {
+		r.Decision = nil
+	}
+}
+
+func (r *Run) replan(e *Event) (err error) {
+	if e.Graph == nil || e.Settings == nil {
+		return fmt.Errorf("a %q event lacks its graph", e.Kind)
+	}
+	plan := e.Plan
+	if plan == nil {
+		if plan, err = taskgraph.NewPlan(e.Graph); err != nil {
+			return err
+		}
+	}
+	r.Interrupt()
+	tasks := make([]Record, len(plan.Nodes))
+	for i := range tasks {
+		tasks[i].Status = Pending
+		id, renamed := e.Renamed[plan.Nodes[i].ID]
+		if !renamed {
+			id = plan.Nodes[i].ID
+		}
+		if r.Plan == nil {
+			continue
+		}
+		if old, known := r.Plan.Index(id); known {
+			tasks[i] = r.Tasks[old]
+		}
+	}
+	if r.Plan == nil {
+		r.Started = e.Time()
+	}
+	r.Plan, r.Tasks, r.Settings = plan, tasks, *e.Settings
+	r.Status, r.Reason, r.Undone, r.latest = Running, "", false, e.At
+	return nil
+}
+
+// ElapsedAt is Elapsed with the time since the last event of a run that is going.
+func (r *Run) ElapsedAt(now time.Time) time.Duration {
+	if r.latest == 0 {
+		return r.Elapsed
+	}
+	return r.Elapsed + now.Sub(time.UnixMicro(r.latest))
+}
+
+// Interrupt marks a run whose process is gone, and whatever it was running.
+func (r *Run) Interrupt() {
+	if r.Status != Running {
+		return
+	}
+	for i := range r.Tasks {
+		if r.Tasks[i].Status == Running {
+			r.Tasks[i].move(&Event{Status: Interrupted, Reason: "detoks was killed", At: r.latest})
+		}
+	}
+	r.Status, r.latest = Interrupted, 0
+}
+
+// Unrepaired reports whether task i failed with no repair left that could make up for it.
+func (r *Run) Unrepaired(i int) bool {
+	recheck := r.Plan.Nodes[i].Recheck
+	return r.Tasks[i].Status == Failed &&
+		(recheck == taskgraph.None || r.Tasks[recheck].Status == Skipped || r.Tasks[recheck].Status == Unneeded)
+}
