@@ -1,0 +1,193 @@
+package project
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/internal/textfile"
+)
+
+// ByName returns the commands that are set, by their key in the configuration.
+func (c Commands) ByName() map[string]string {
+	all := map[string]string{}
+	for name, command := range c.fields() {
+		if *command != "" {
+			all[name] = *command
+		}
+	}
+	return all
+}
+
+func (c *Commands) fields() map[string]*string {
+	return map[string]*string{"test": &c.Test, "lint": &c.Lint, "build": &c.Build, "format": &c.Format, "install": &c.Install}
+}
+
+// fill takes the commands that c lacks from those of the folder dir, as seen from the folder here.
+func (c *Commands) fill(found Commands, here, dir string) {
+	own := c.fields()
+	for name, command := range found.ByName() {
+		if way, _ := filepath.Rel(here, dir); way != "." {
+			command = "cd " + shell.Quote(way) + " && " + command
+		}
+		*own[name] = cmp.Or(*own[name], command)
+	}
+}
+
+// Commands returns the configured commands, and for the rest what the nearest
+// build files declare. It only reads files. A broken one is left out, with a notice.
+func (p Project) Commands(config Config) (commands Commands, notices []string) {
+	commands.fill(config.Commands, p.Dir, p.Root)
+	for dir := p.Dir; ; dir = filepath.Dir(dir) {
+		for _, source := range commandSources {
+			i := slices.IndexFunc(source.files, func(name string) bool { return has(dir, name) })
+			if i < 0 {
+				continue
+			}
+			name, _ := filepath.Rel(p.Dir, filepath.Join(dir, source.files[i]))
+			data, err := textfile.ReadFile(name, filepath.Join(dir, source.files[i]), maxFileSize)
+			var found Commands
+			if err == nil {
+				if found, err = source.read(dir, string(data)); err != nil {
+					err = fmt.Errorf("%s: %w", name, err)
+				}
+			}
+			if commands.fill(found, p.Dir, dir); err != nil {
+				notices = append(notices, "no commands were read from "+err.Error())
+			}
+		}
+		if dir == p.Root {
+			return commands, notices
+		}
+	}
+}
+
+// commandSources is in order of precedence: what a project wrote down beats its language's habit.
+var commandSources = []struct {
+	files []string
+	read  func(dir, text string) (Commands, error)
+}{
+	{[]string{"GNUmakefile", "makefile", "Makefile"}, recipes("make", regexp.MustCompile(`(?m)^([\w./ -]+?)\s*::?(?:[^=:\n][^=\n]*)?(?:[#;].*)?$`))},
+	{[]string{"Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml", "Taskfile.dist.yml", "Taskfile.dist.yaml"}, taskfile},
+	{[]string{"justfile", "Justfile", ".justfile"}, recipes("just", regexp.MustCompile(`(?m)^@?([\w-]+)(?: +(?:\*\S+|\S+=\S+))* *:(?:[^=\n].*)?$`))},
+	{[]string{"package.json"}, packageJSON},
+	{[]string{"go.mod"}, goModule},
+	{[]string{"Cargo.toml"}, func(string, string) (Commands, error) {
+		return Commands{"cargo test", "cargo clippy", "cargo build", "cargo fmt", "cargo fetch"}, nil
+	}},
+	{[]string{"pyproject.toml"}, pyproject},
+}
+
+// named picks commands from a build file's targets. `install` is not among
+// them: there it usually installs the program itself, outside the project.
+func named(prefix string, targets []string) Commands {
+	pick := func(names ...string) string {
+		if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(targets, name) }); i >= 0 {
+			return prefix + " " + names[i]
+		}
+		return ""
+	}
+	return Commands{pick("test", "tests"), pick("lint"), pick("build"), pick("format", "fmt"), pick("deps", "install-deps")}
+}
+
+func recipes(program string, rule *regexp.Regexp) func(dir, text string) (Commands, error) {
+	return func(_, text string) (Commands, error) {
+		var targets []string
+		for _, match := range rule.FindAllStringSubmatch(text, -1) {
+			targets = append(targets, strings.Fields(match[1])...)
+		}
+		return named(program, targets), nil
+	}
+}
+
+func taskfile(_, text string) (Commands, error) {
+	var file struct{ Tasks map[string]yaml.Node }
+	err := yaml.Unmarshal([]byte(text), &file)
+	var targets []string
+	for name := range file.Tasks {
+		targets = append(targets, name)
+	}
+	return named("task", targets), err
+}
+
+func packageJSON(dir, text string) (Commands, error) {
+	var file struct {
+		Scripts        map[string]any
+		PackageManager string
+	}
+	if err := json.Unmarshal([]byte(text), &file); err != nil {
+		return Commands{}, err
+	}
+	var scripts []string
+	for name, script := range file.Scripts {
+		// npm init writes a test script that only fails.
+		if !strings.Contains(fmt.Sprint(script), "no test specified") {
+			scripts = append(scripts, name)
+		}
+	}
+	manager, _, _ := strings.Cut(file.PackageManager, "@")
+	if !slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, manager) {
+		manager = managerByLockFile(dir)
+	}
+	commands := named(manager+" run", scripts)
+	// `bun test` is bun's own test runner, not the script.
+	if commands.Test == manager+" run test" && manager != "bun" {
+		commands.Test = manager + " test"
+	}
+	commands.Install = manager + " install"
+	return commands, nil
+}
+
+// managerByLockFile also looks upwards, since a workspace has one lock file at its top.
+func managerByLockFile(dir string) string {
+	for ; ; dir = filepath.Dir(dir) {
+		for _, lock := range [][2]string{{"pnpm-lock.yaml", "pnpm"}, {"yarn.lock", "yarn"}, {"bun.lock", "bun"}, {"bun.lockb", "bun"}, {"package-lock.json", "npm"}} {
+			if has(dir, lock[0]) {
+				return lock[1]
+			}
+		}
+		if has(dir, ".git") || dir == filepath.Dir(dir) {
+			return "npm"
+		}
+	}
+}
+
+// goModule lints with go vet, which everyone who has Go has. A project that wants more says so in a build file.
+func goModule(string, string) (Commands, error) {
+	return Commands{"go test ./...", "go vet ./...", "go build ./...", "go fmt ./...", "go mod download"}, nil
+}
+
+func pyproject(dir, text string) (Commands, error) {
+	var commands Commands
+	prefix := ""
+	switch {
+	case has(dir, "uv.lock"):
+		prefix, commands.Install, commands.Build = "uv run ", "uv sync", "uv build"
+	case has(dir, "poetry.lock") || strings.Contains(text, "[tool.poetry"):
+		prefix, commands.Install, commands.Build = "poetry run ", "poetry install", "poetry build"
+	case has(dir, ".venv/bin"):
+		prefix = ".venv/bin/"
+	}
+	uses := func(tool string) bool {
+		return regexp.MustCompile(`(?m)(\[tool\.|["']|^)` + tool + `\b`).MatchString(text)
+	}
+	if uses("pytest") || has(dir, "pytest.ini") {
+		commands.Test = prefix + "pytest"
+	}
+	if uses("ruff") || has(dir, "ruff.toml") {
+		commands.Lint, commands.Format = prefix+"ruff check .", prefix+"ruff format ."
+	} else if uses("flake8") {
+		commands.Lint = prefix + "flake8"
+	}
+	if uses("black") {
+		commands.Format = prefix + "black ."
+	}
+	return commands, nil
+}

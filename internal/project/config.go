@@ -1,0 +1,228 @@
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// ConfigName is the project's configuration file.
+const ConfigName = "detoks.yaml"
+
+const maxFileSize = 8 << 20
+
+// Config is the project's file over the user's. docs/configuration.md describes each key.
+type Config struct {
+	Runner        string             `yaml:"runner"`
+	Commands      Commands           `yaml:"commands"`
+	Worktree      Worktree           `yaml:"worktree"`
+	Runners       map[string]Runner  `yaml:"runners"`
+	ContextBudget int                `yaml:"context_budget"`
+	MaxTokens     int64              `yaml:"max_tokens"`
+	MaxCost       float64            `yaml:"max_cost"`
+	MaxTime       taskgraph.Duration `yaml:"max_time"`
+	MaxSteps      int                `yaml:"max_steps"`
+}
+
+// Commands are the project's own.
+type Commands struct {
+	Test    string `yaml:"test"`
+	Lint    string `yaml:"lint"`
+	Build   string `yaml:"build"`
+	Format  string `yaml:"format"`
+	Install string `yaml:"install"`
+}
+
+// Worktree says how an agent's copy gets the files that git ignores.
+type Worktree struct {
+	Copy  List   `yaml:"copy"`
+	Setup string `yaml:"setup"`
+}
+
+// Runner is one way of doing tasks that have no command.
+type Runner struct {
+	Kind        string `yaml:"kind"`
+	Command     Argv   `yaml:"command"`
+	Args        List   `yaml:"args"`
+	Model       string `yaml:"model"`
+	MaxParallel int    `yaml:"max_parallel"`
+	// Allow adds commands that editors and checkers may run, and Shell allows any without approval.
+	Allow List `yaml:"allow"`
+	Shell bool `yaml:"shell"`
+	// ProjectSettings lets the agent load the repository's own hooks and servers.
+	ProjectSettings bool `yaml:"project_settings"`
+}
+
+// Kinds lists the kinds of runner.
+func Kinds() []string { return []string{"claude", "codex", "gemini", "opencode", "command"} }
+
+// List is a list of text, of which a single value may stand alone.
+type List []string
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (l *List) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*l = List{node.Value}
+		return nil
+	}
+	return node.Decode((*[]string)(l))
+}
+
+// Argv is a program and its arguments. A single value is split at spaces.
+type Argv []string
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (a *Argv) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.ScalarNode {
+		return node.Decode((*[]string)(a))
+	}
+	if strings.ContainsAny(node.Value, `"'$|&;<>\`) {
+		return errors.New("no shell reads this; write a list, as in [sh, -c, \"…\"]")
+	}
+	*a = strings.Fields(node.Value)
+	return nil
+}
+
+// Config reads the configuration. Neither file has to exist.
+func (p Project) Config() (Config, error) {
+	var config Config
+	var paths []string
+	if dir, err := os.UserConfigDir(); err == nil {
+		paths = append(paths, filepath.Join(dir, "detoks", "config.yaml"))
+	}
+	for _, path := range append(paths, filepath.Join(p.Root, ConfigName)) {
+		name := path
+		if within, _ := filepath.Rel(p.Dir, path); filepath.Base(path) == ConfigName {
+			name = within
+		}
+		if err := config.overlay(name, path); err != nil {
+			return Config{}, err
+		}
+	}
+	return config, nil
+}
+
+// overlay reads a file over what is set already. A runner is replaced whole.
+func (c *Config) overlay(name, path string) error {
+	data, err := textfile.ReadFile(name, path, maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return taskgraph.SyntaxError(name, err)
+	} else if len(document.Content) == 0 {
+		return nil
+	}
+	d := decoder{name: name, dir: filepath.Dir(path)}
+	d.decode(document.Content[0], reflect.ValueOf(c).Elem(), "the file")
+	return d.problems.Err()
+}
+
+// decoder fills a struct key by key, so that every problem has its position.
+type decoder struct {
+	name, dir string
+	problems  taskgraph.Diagnostics
+}
+
+func (d *decoder) report(at *yaml.Node, format string, args ...any) {
+	position := taskgraph.Position{File: d.name, Line: at.Line, Column: at.Column}
+	d.problems = append(d.problems, taskgraph.Diagnostic{Position: position, Message: fmt.Sprintf(format, args...)})
+}
+
+func (d *decoder) decode(node *yaml.Node, into reflect.Value, what string) {
+	node = cmp.Or(node.Alias, node)
+	switch {
+	case node.Tag == "!!null":
+	case into.Kind() != reflect.Struct && into.Kind() != reflect.Map:
+		d.decodeValue(node, into, what)
+	case node.Kind != yaml.MappingNode:
+		d.report(node, "%s must be a mapping", what)
+	default:
+		for pair := range slices.Chunk(node.Content, 2) {
+			if runners, ok := into.Addr().Interface().(*map[string]Runner); ok {
+				d.decodeRunner(pair[0], pair[1], runners)
+			} else {
+				d.decodeField(pair[0], pair[1], into)
+			}
+		}
+	}
+}
+
+func (d *decoder) decodeValue(node *yaml.Node, into reflect.Value, what string) {
+	var err error
+	wanted := map[reflect.Kind]string{
+		reflect.String: "text", reflect.Bool: "true or false", reflect.Slice: "a list",
+		reflect.Int: "a whole number from 0", reflect.Int64: "a whole number from 0", reflect.Float64: "a number from 0",
+	}[into.Kind()]
+	if duration, ok := into.Addr().Interface().(*taskgraph.Duration); ok {
+		err, wanted = duration.UnmarshalText([]byte(node.Value)), "a time with its unit, such as 90s or 10m"
+	} else if err = node.Decode(into.Addr().Interface()); err != nil && into.Type() == reflect.TypeFor[Argv]() && node.Kind == yaml.ScalarNode {
+		d.report(node, "%s: %v", what, err)
+		return
+	}
+	if err != nil || into.CanInt() && (into.Int() < 0 || node.Tag == "!!float") || into.CanFloat() && !(into.Float() >= 0) {
+		d.report(node, "%s must be %s", what, wanted)
+	}
+}
+
+func (d *decoder) decodeField(key, value *yaml.Node, into reflect.Value) {
+	fields := map[string]int{}
+	for i := range into.NumField() {
+		if name := into.Type().Field(i).Tag.Get("yaml"); name != "" {
+			fields[name] = i
+		}
+	}
+	if i, known := fields[key.Value]; known {
+		d.decode(value, into.Field(i), fmt.Sprintf("%q", key.Value))
+		return
+	}
+	names := slices.Sorted(maps.Keys(fields))
+	d.report(key, "unknown key %q%s", key.Value, cmp.Or(taskgraph.Suggest(key.Value, names), "; the keys here are "+strings.Join(names, ", ")))
+}
+
+func (d *decoder) decodeRunner(key, value *yaml.Node, runners *map[string]Runner) {
+	var runner Runner
+	before := len(d.problems)
+	d.decode(value, reflect.ValueOf(&runner).Elem(), fmt.Sprintf("runner %q", key.Value))
+	if runner.Kind == "" && slices.Contains(Kinds(), key.Value) {
+		runner.Kind = key.Value
+	}
+	switch {
+	case len(d.problems) > before:
+	case !slices.Contains(Kinds(), runner.Kind):
+		d.report(key, "runner %q needs a \"kind\": one of %s%s", key.Value, strings.Join(Kinds(), ", "), taskgraph.Suggest(runner.Kind, Kinds()))
+	case runner.Kind == "command" && len(runner.Command) == 0:
+		d.report(key, "runner %q needs a \"command\", as in [./agent.sh, --fast]", key.Value)
+	}
+	// An agent works in a copy of the project, so its program is found from the file that names it.
+	for i, word := range runner.Command {
+		if path := filepath.Join(d.dir, word); !filepath.IsAbs(word) && (i == 0 && strings.Contains(word, "/") || i == 1 && isScript(path)) {
+			runner.Command[i] = path
+		}
+	}
+	if *runners == nil {
+		*runners = map[string]Runner{}
+	}
+	(*runners)[key.Value] = runner
+}
+
+// isScript recognises the second word of [python3, agent.py].
+func isScript(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && slices.Contains([]string{".sh", ".py", ".js", ".mjs", ".rb"}, filepath.Ext(path))
+}

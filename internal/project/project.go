@@ -1,0 +1,37 @@
+// Package project finds a project's root, its configuration and its own commands.
+package project
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Project is the folder that detoks was started in, and what surrounds it.
+type Project struct {
+	// Root is the nearest folder with a detoks.yaml or a .git, else Dir.
+	Root, Dir string
+}
+
+// Find returns the project around dir.
+func Find(dir string) (Project, error) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return Project{}, err
+	}
+	for root := dir; ; root = filepath.Dir(root) {
+		if has(root, ConfigName) || has(root, ".git") {
+			return Project{root, dir}, nil
+		}
+		if root == filepath.Dir(root) {
+			return Project{dir, dir}, nil
+		}
+	}
+}
+
+// StateDir is where runs are recorded.
+func (p Project) StateDir() string { return filepath.Join(p.Root, ".detoks") }
+
+func has(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}

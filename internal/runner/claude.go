@@ -1,0 +1,167 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/state"
+)
+
+var claude = dialect{
+	Traits: Traits{Confines: executor.Check, ReportsTokens: true, ReportsCost: true, Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}},
+	login:  "run claude and type /login, or check ANTHROPIC_API_KEY",
+	launch: launchClaude, read: readClaude,
+}
+
+func launchClaude(p *Program, a *executor.Attempt, l *launch) error {
+	l.add("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence")
+	mode, tools := "dontAsk", "Read,Grep,Glob"
+	if a.Access >= executor.Edit {
+		mode, tools = "acceptEdits", tools+",Edit,Write,NotebookEdit"
+	}
+	var allowed []string
+	for _, g := range p.grants(a) {
+		if allowed = append(allowed, "Bash("+g.command+")"); g.withArguments {
+			allowed = append(allowed, "Bash("+g.command+" *)")
+		}
+	}
+	if p.freeShell(a) {
+		allowed = []string{"Bash"}
+	}
+	if len(allowed) > 0 || a.Access != executor.Read {
+		tools += ",Bash"
+	}
+	l.add("--permission-mode", mode, "--tools", tools, "--allowedTools", "Read(/"+logsFolder(a)+"/**)")
+	l.add(allowed...)
+	if !p.ProjectSettings {
+		// Otherwise even a read-only task runs the repository's hooks and MCP servers.
+		if denied := projectDenials(a); len(denied) > 0 {
+			l.add("--disallowedTools")
+			l.add(denied...)
+		}
+		l.add("--setting-sources", "user", "--strict-mcp-config")
+		l.pointAtInstructions(a, "CLAUDE.md", "AGENTS.md")
+	}
+	if p.Model != "" {
+		l.add("--model", p.Model)
+	}
+	if a.Limits.Steps > 0 {
+		l.add("--max-turns", strconv.Itoa(a.Limits.Steps))
+	}
+	if a.Limits.Cost > 0 {
+		l.add("--max-budget-usd", strconv.FormatFloat(a.Limits.Cost, 'f', -1, 64))
+	}
+	return nil
+}
+
+// projectDenials keeps the project's deny rules in force although its settings are not loaded.
+func projectDenials(a *executor.Attempt) []string {
+	var rules []string
+	for _, name := range []string{"settings.json", "settings.local.json"} {
+		var settings struct{ Permissions struct{ Deny []string } }
+		if data, err := os.ReadFile(filepath.Join(a.Origin, ".claude", name)); err == nil && json.Unmarshal(data, &settings) == nil {
+			rules = append(rules, settings.Permissions.Deny...)
+		}
+	}
+	return slices.DeleteFunc(rules, func(rule string) bool { return strings.HasPrefix(rule, "-") })
+}
+
+type claudeUsage struct {
+	Input   int64 `json:"input_tokens"`
+	Output  int64 `json:"output_tokens"`
+	Read    int64 `json:"cache_read_input_tokens"`
+	Written int64 `json:"cache_creation_input_tokens"`
+}
+
+type claudeEvent struct {
+	Type, Subtype, Result, Error string
+	Errors                       []string
+	IsError                      bool     `json:"is_error"`
+	APIErrorStatus               int      `json:"api_error_status"`
+	ErrorStatus                  int      `json:"error_status"`
+	Cost                         *float64 `json:"total_cost_usd"`
+	Usage                        claudeUsage
+	Denials                      []struct {
+		Tool string `json:"tool_name"`
+	} `json:"permission_denials"`
+	Message struct {
+		ID, Model string
+		Usage     claudeUsage
+		Content   []struct {
+			Type, Text, Name string
+			Input            toolInput
+			IsError          bool `json:"is_error"`
+		}
+	}
+}
+
+func readClaude(s *session, line []byte) {
+	var e claudeEvent
+	_ = json.Unmarshal(line, &e) // a field of another shape leaves the others filled in
+	switch {
+	case e.Subtype == "api_retry" && (e.ErrorStatus == 401 || e.Error == "authentication_failed"):
+		s.stop(s.explain(401, e.Error)) // it would keep trying for three minutes
+	case e.Subtype == "api_retry":
+		s.say("> retrying after %s", e.Error)
+	case e.Type == "assistant" || e.Type == "user":
+		readClaudeMessage(s, &e)
+	case e.Type == "result":
+		readClaudeResult(s, &e)
+	}
+}
+
+func readClaudeMessage(s *session, e *claudeEvent) {
+	// One reply comes as several events, each with the usage so far.
+	if m := &e.Message; e.Type == "assistant" && m.ID != s.seen && m.Model != "<synthetic>" {
+		s.seen = m.ID
+		s.step()
+		s.spend(state.Usage{Input: m.Usage.Input + m.Usage.Written, Output: m.Usage.Output, Cached: m.Usage.Read})
+	}
+	for _, block := range e.Message.Content {
+		switch {
+		case block.Type == "text" && e.Type == "assistant":
+			s.answer = block.Text
+			s.say("%s", block.Text)
+		case block.Type == "tool_use":
+			s.activity(block.Name, block.Input.String())
+		case block.Type == "tool_result" && !block.IsError:
+			s.acted = true
+		}
+	}
+}
+
+func readClaudeResult(s *session, e *claudeEvent) {
+	rest := state.Usage{
+		Input:  max(0, e.Usage.Input+e.Usage.Written-s.spent.Input),
+		Output: max(0, e.Usage.Output-s.spent.Output), Cached: max(0, e.Usage.Read-s.spent.Cached),
+	}
+	if e.Cost != nil {
+		rest.Cost, rest.Priced = *e.Cost, 1
+	}
+	s.spend(rest)
+	for _, denial := range e.Denials {
+		s.deny(denial.Tool)
+	}
+	// Its subtype says "success" on API errors too.
+	switch {
+	case e.Subtype == "error_max_turns":
+		s.finish(overSteps(s.attempt.Limits.Steps))
+	case e.Subtype == "error_max_budget_usd":
+		s.finish(overCost)
+	case e.IsError:
+		s.answer = ""
+		s.finish(s.explain(e.APIErrorStatus, cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)))
+	default:
+		if e.Result != s.answer {
+			s.say("%s", e.Result)
+		}
+		s.answer = e.Result
+		s.finish(nil)
+	}
+}

@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/state"
+)
+
+var codex = dialect{
+	// Running tests needs a writable sandbox, so a checker gets a copy.
+	Traits: Traits{Confines: executor.Read, ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}},
+	login:  "run codex login",
+	launch: launchCodex, read: readCodex,
+}
+
+func launchCodex(p *Program, a *executor.Attempt, l *launch) error {
+	// Without the last setting it retries a refused connection for ever.
+	l.add("exec", "--json", "--ephemeral", "--skip-git-repo-check", "-c", "features.unbounded_connection_retries=false")
+	if p.Model != "" {
+		l.add("-m", p.Model)
+	}
+	// Always named: the default depends on whether the user once trusted the project.
+	if a.Access == executor.Read {
+		l.add("-s", "read-only")
+		return nil
+	}
+	l.add("-s", "workspace-write")
+	// The sandbox makes HOME read-only, and Go builds nothing without its cache.
+	cache, _ := os.UserCacheDir()
+	writable := []string{cmp.Or(os.Getenv("GOCACHE"), filepath.Join(cache, "go-build"))}
+	if p.freeShell(a) {
+		l.add("-c", "sandbox_workspace_write.network_access=true")
+	}
+	if a.Access == executor.Shell {
+		writable = append(writable, filepath.Join(a.Root, ".git"))
+	}
+	for _, dir := range writable {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			l.add("--add-dir", dir)
+		}
+	}
+	return nil
+}
+
+func readCodex(s *session, line []byte) {
+	var e struct {
+		Type, Message string
+		Error         struct{ Message string }
+		Item          struct {
+			ID, Type, Text, Command, Status, Message string
+			Changes                                  []struct{ Path string }
+		}
+		Usage struct {
+			Input  int64 `json:"input_tokens"`
+			Cached int64 `json:"cached_input_tokens"`
+			Output int64 `json:"output_tokens"`
+		}
+	}
+	_ = json.Unmarshal(line, &e) // a field of another shape leaves the others filled in
+	switch item := &e.Item; {
+	case e.Type == "error" && strings.Contains(e.Message, "401 Unauthorized"):
+		s.stop(s.explain(401, e.Message))
+	case e.Type == "error" || item.Type == "error":
+		// Neither is final: it may reconnect, or only be warning about the model's name.
+		s.say("> %s", cmp.Or(e.Message, item.Message))
+	case e.Type == "turn.failed":
+		s.finish(s.explain(0, e.Error.Message))
+	case e.Type == "turn.completed":
+		s.spend(state.Usage{Input: e.Usage.Input - e.Usage.Cached, Cached: e.Usage.Cached, Output: e.Usage.Output})
+		s.finish(nil)
+	case item.Type == "agent_message" && e.Type == "item.completed":
+		s.answer = item.Text
+		s.say("%s", item.Text)
+	case item.Type == "command_execution" || item.Type == "file_change" || item.Type == "mcp_tool_call" || item.Type == "web_search":
+		s.acted = s.acted || item.Status == "completed"
+		// It does not mark the model's replies, so each tool call counts as one.
+		if id := "<" + item.ID + ">"; !strings.Contains(s.seen, id) {
+			s.seen = s.seen[max(0, len(s.seen)-4096):] + id
+			s.step()
+			details := []string{item.Command}
+			for _, change := range item.Changes {
+				details = append(details, change.Path)
+			}
+			s.activity(item.Type, details...)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/state"
+)
+
+var gemini = dialect{
+	Traits: Traits{Confines: executor.Check, ReportsTokens: true, Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
+	login:  "run gemini and sign in, or check GEMINI_API_KEY",
+	launch: launchGemini, read: readGemini,
+}
+
+func launchGemini(p *Program, a *executor.Attempt, l *launch) error {
+	// Leaving plan mode is approved unasked and then allows everything, so it must never be entered.
+	denied, mode := `"enter_plan_mode", "exit_plan_mode"`, "auto_edit"
+	if a.Access < executor.Edit {
+		denied, mode = denied+`, "write_file", "replace"`, "default"
+	}
+	policy := fmt.Sprintf("[[rule]]\ntoolName = [%s]\ndecision = \"deny\"\npriority = 999\n", denied)
+	const allow = "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 100\n"
+	if p.freeShell(a) {
+		policy += allow
+	}
+	for _, g := range p.grants(a) {
+		// The pattern is matched against the arguments as JSON, where a quote ends the command.
+		key, value := "commandPrefix", g.command
+		if !g.withArguments {
+			key, value = "commandRegex", regexp.QuoteMeta(g.command)+`"`
+		}
+		quoted, _ := json.Marshal(value)
+		policy += fmt.Sprintf("%s%s = %s\n", allow, key, quoted)
+	}
+	file := filepath.Join(l.scratch, "policy.toml")
+	l.add("-o", "stream-json", "--skip-trust", "--policy", file, "--approval-mode", mode)
+	if p.Model != "" {
+		l.add("-m", p.Model)
+	}
+	if p.ProjectSettings {
+		l.env = append(l.env, "GEMINI_CLI_TRUST_WORKSPACE=true")
+	}
+	l.escape = func(prompt string) string {
+		if !strings.Contains(prompt, "@") {
+			return prompt
+		}
+		// It would replace @path with that file's content.
+		return "Below, a backslash stands before every at sign; it is not part of the text.\n" + strings.ReplaceAll(prompt, "@", `\@`)
+	}
+	return os.WriteFile(file, []byte(policy), 0o600)
+}
+
+func readGemini(s *session, line []byte) {
+	var e struct {
+		Type, Role, Content, Status, Message string
+		Tool                                 string `json:"tool_name"`
+		ToolID                               string `json:"tool_id"`
+		Parameters                           toolInput
+		Error                                struct{ Type, Message string }
+		Stats                                struct {
+			Input  int64 `json:"input_tokens"`
+			Output int64 `json:"output_tokens"`
+			Cached int64
+		}
+	}
+	_ = json.Unmarshal(line, &e) // a field of another shape leaves the others filled in
+	// A reply begins with the first text or tool call after a tool's result.
+	if replying := e.Type == "tool_use" || e.Role == "assistant"; replying && s.seen != "reply" {
+		s.seen, s.answer = "reply", ""
+		s.step()
+	}
+	switch {
+	case e.Role == "assistant":
+		s.answer += e.Content[:min(len(e.Content), max(0, longestEvent-len(s.answer)))]
+		_, _ = s.attempt.Log.Write([]byte(e.Content))
+	case e.Type == "tool_use":
+		if s.answer != "" {
+			s.say("")
+		}
+		s.activity(e.Tool, e.Parameters.String())
+	case e.Type == "tool_result":
+		s.seen, s.acted = "", s.acted || e.Status == "success"
+		if e.Error.Type == "tool_not_registered" || e.Error.Type == "policy_violation" {
+			tool, _, _ := strings.Cut(e.ToolID, "__")
+			s.deny(tool)
+		}
+	case e.Type == "error":
+		s.lastError = e.Message
+		s.say("> %s", e.Message)
+	case e.Type == "result":
+		s.say("")
+		s.spend(state.Usage{Input: e.Stats.Input - e.Stats.Cached, Cached: e.Stats.Cached, Output: e.Stats.Output})
+		if e.Status == "success" {
+			s.finish(nil)
+		} else {
+			s.finish(s.explain(0, cmp.Or(e.Error.Message, s.lastError, "it gave no reason")))
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/state"
+)
+
+var opencode = dialect{
+	Traits: Traits{Confines: executor.Check, ReportsTokens: true, ReportsCost: true},
+	login:  "run opencode auth login",
+	launch: launchOpenCode, read: readOpenCode,
+}
+
+func launchOpenCode(p *Program, a *executor.Attempt, l *launch) error {
+	// The last rule that matches wins, so the order of keys matters and the JSON is written by hand.
+	rule := func(pattern, action string) string {
+		quoted, _ := json.Marshal(pattern)
+		return fmt.Sprintf("%s:%q", quoted, action)
+	}
+	rules := []string{rule("*", "deny"), rule("read", "allow"), rule("grep", "allow"), rule("glob", "allow")}
+	if a.Access >= executor.Edit {
+		rules = append(rules, rule("edit", "allow"))
+	} else {
+		rules = append(rules, `"external_directory":{`+rule(logsFolder(a)+"/*", "allow")+"}")
+	}
+	commands := []string{rule("*", "deny")}
+	for _, g := range p.grants(a) {
+		if commands = append(commands, rule(g.command, "allow")); g.withArguments {
+			commands = append(commands, rule(g.command+" *", "allow"))
+		}
+	}
+	if p.freeShell(a) {
+		rules = append(rules, rule("bash", "allow"))
+	} else if len(commands) > 1 {
+		rules = append(rules, `"bash":{`+strings.Join(commands, ",")+"}")
+	}
+	// Without --dir it works wherever $PWD points; without a private database, parallel runs fail on its lock.
+	l.add("run", "--format", "json", "--dir", a.Dir, "--title", "detoks", "-m", p.Model)
+	l.env = append(l.env, "OPENCODE_PERMISSION={"+strings.Join(rules, ",")+"}", "OPENCODE_DB=:memory:")
+	if !p.ProjectSettings {
+		l.env = append(l.env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
+		l.pointAtInstructions(a, "AGENTS.md")
+	}
+	return nil
+}
+
+// mostStalls is how many replies in a row may break off: OpenCode itself would retry for ever.
+const mostStalls = 4
+
+func readOpenCode(s *session, line []byte) {
+	var e struct {
+		Type  string
+		Error struct {
+			Name string
+			Data struct {
+				Message    string
+				StatusCode int
+			}
+		}
+		Part struct {
+			Text, Tool, Reason string
+			Cost               float64
+			Tokens             struct {
+				Input, Output, Reasoning int64
+				Cache                    struct{ Read, Write int64 }
+			}
+			State struct {
+				Status, Error string
+				Input         struct {
+					toolInput
+					Tool string
+				}
+			}
+		}
+	}
+	_ = json.Unmarshal(line, &e) // a field of another shape leaves the others filled in
+	switch part := &e.Part; e.Type {
+	case "step_start":
+		s.step()
+	case "text":
+		s.answer = part.Text
+		s.say("%s", part.Text)
+	case "tool_use":
+		s.activity(part.Tool, part.State.Input.String())
+		if part.Tool == "invalid" || strings.Contains(part.State.Error, "permission") || strings.Contains(part.State.Error, "rule which prevents") {
+			s.deny(cmp.Or(part.State.Input.Tool, part.Tool))
+		} else if part.State.Status == "completed" {
+			s.acted = true
+		}
+	case "step_finish":
+		tokens := &part.Tokens
+		usage := state.Usage{Input: tokens.Input + tokens.Cache.Write, Output: tokens.Output + tokens.Reasoning, Cached: tokens.Cache.Read, Cost: part.Cost}
+		// It reports 0 for a model whose price it does not know.
+		if part.Cost > 0 {
+			usage.Priced = 1
+		}
+		s.spend(usage)
+		s.endOpenCodeStep(part.Reason)
+	case "error":
+		message := cmp.Or(e.Error.Data.Message, e.Error.Name)
+		if e.Error.Name == "UnknownError" {
+			message += " That is also what it says when the model's provider is not set up: " + s.login
+		}
+		if e.Error.Name == "ProviderAuthError" {
+			e.Error.Data.StatusCode = 401
+		}
+		s.finish(s.explain(e.Error.Data.StatusCode, message))
+	}
+}
+
+func (s *session) endOpenCodeStep(reason string) {
+	switch reason {
+	case "stop":
+		s.finish(nil)
+	case "tool-calls":
+		s.stalls = 0
+	case "length", "content-filter":
+		s.finish(fmt.Errorf("opencode's reply was cut off: %s", reason))
+	default:
+		if s.stalls++; s.stalls >= mostStalls {
+			s.stop(errors.New("opencode's replies keep breaking off"))
+		}
+	}
+}

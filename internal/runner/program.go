@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/internal/project"
+	"github.com/detoks/detoks/internal/shell"
+)
+
+// Traits is what a run has to know of an agent before it starts.
+type Traits struct {
+	// Confines is the most access at which the agent itself keeps files from being changed.
+	// ConfinesNone is set when it cannot at any.
+	Confines     executor.Access
+	ConfinesNone bool
+	// ReportsTokens and ReportsCost say which budgets can bind it.
+	ReportsTokens, ReportsCost bool
+	// Keys are the variables that, when set, are billed in place of a subscription login.
+	Keys []string
+}
+
+// dialect is how one coding-agent program is started and understood.
+type dialect struct {
+	Traits
+	// login is how the user gets back in after an authentication error.
+	login string
+	// launch adds to the command line for one attempt.
+	launch func(p *Program, a *executor.Attempt, l *launch) error
+	// read takes in one line of standard output.
+	read func(s *session, line []byte)
+}
+
+func dialectOf(kind string) dialect {
+	return map[string]dialect{"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}[kind]
+}
+
+// TraitsOf describes a kind of runner.
+func TraitsOf(kind string) Traits {
+	if kind == "command" {
+		return Traits{ConfinesNone: true}
+	}
+	return dialectOf(kind).Traits
+}
+
+// Program runs Claude Code, Codex, Gemini CLI or OpenCode, with no more access than the task needs.
+// None of them can be judged by its exit code, so their events are read instead.
+type Program struct {
+	Environment
+	project.Runner
+	// Commands may be run by editors and checkers.
+	Commands []string
+}
+
+type launch struct {
+	args, env []string
+	// remarks are added to the prompt, which escape then makes safe for the program.
+	remarks []string
+	escape  func(string) string
+	// scratch is a folder for the attempt's own files.
+	scratch string
+}
+
+func (l *launch) add(args ...string) { l.args = append(l.args, args...) }
+
+// Run implements executor.Runner.
+func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
+	d := dialectOf(p.Kind)
+	l := launch{escape: func(prompt string) string { return prompt }}
+	var err error
+	if l.scratch, err = os.MkdirTemp("", "detoks-"); err != nil {
+		return executor.Result{}, err
+	}
+	defer func() { _ = os.RemoveAll(l.scratch) }()
+	if err := d.launch(p, a, &l); err != nil {
+		return executor.Result{}, err
+	}
+
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s := &session{attempt: a, kind: p.Kind, login: d.login, abort: abort, finished: make(chan struct{})}
+	events := &lines{read: func(line []byte) { d.read(s, line) }, log: a.Log}
+	var complaints ends
+	command := p.command(a, slices.Concat([]string(p.Command), l.args, p.Args), l.env...)
+	command.Input, command.Finished = l.escape(Prompt(a, p.allowed(a), l.remarks...)), s.finished
+	command.Stdout, command.Stderr = events, io.MultiWriter(a.Log, &complaints)
+	err = proc.Run(ctx, command)
+	events.flush()
+	return s.result(err, complaints.String())
+}
+
+// allowed lists the commands that an attempt may run, or nil if it may run any or none.
+func (p *Program) allowed(a *executor.Attempt) []string {
+	if p.freeShell(a) {
+		return nil
+	}
+	if a.Access == executor.Read {
+		return p.Allow
+	}
+	commands := slices.Concat(p.Commands, p.Allow)
+	if a.Task.Check != "" {
+		commands = append(commands, a.Task.Check)
+	}
+	return commands
+}
+
+func (p *Program) freeShell(a *executor.Attempt) bool {
+	return a.Access == executor.Shell || p.Shell && a.Access != executor.Read
+}
+
+// grant is one simple command that an agent may run.
+type grant struct {
+	command string
+	// withArguments allows more words after it.
+	withArguments bool
+}
+
+// grants breaks the allowed commands into the parts that agents check one by one.
+func (p *Program) grants(a *executor.Attempt) []grant {
+	var grants []grant
+	for _, command := range p.allowed(a) {
+		for _, words := range shell.Calls(command) {
+			// More words make `make test` any target at all, and `npm test` only fewer tests.
+			open := len(words) > 1 && !slices.Contains([]string{"make", "just", "task", "cd"}, words[0]) || slices.Contains(p.Allow, command) || words[0] == "pytest"
+			if last := words[len(words)-1]; open && len(words) > 2 && (last == "./..." || last == ".") {
+				words = words[:len(words)-1]
+			}
+			if text := strings.Join(words, " "); !strings.ContainsAny(text, "*(),\n") {
+				grants = append(grants, grant{text, open})
+			}
+		}
+	}
+	return grants
+}
+
+// logsFolder holds the full results that a prompt may point to.
+func logsFolder(a *executor.Attempt) string { return filepath.Dir(a.Context.LogDir) }
+
+// pointAtInstructions names the project's instruction file, which is not loaded without the project's settings.
+func (l *launch) pointAtInstructions(a *executor.Attempt, names ...string) {
+	for _, name := range names {
+		for _, dir := range slices.Compact([]string{a.Dir, a.Root}) {
+			if _, err := os.Stat(filepath.Join(dir, name)); !errors.Is(err, os.ErrNotExist) {
+				l.remarks = append(l.remarks, fmt.Sprintf("First read %s, and follow it.", filepath.Join(dir, name)))
+			}
+		}
+		if len(l.remarks) > 0 {
+			return
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/state"
+)
+
+// session is what one run of an agent program has said so far. Only the
+// goroutine that reads its output touches it until the program has ended.
+type session struct {
+	attempt     *executor.Attempt
+	kind, login string
+	abort       context.CancelCauseFunc
+	finished    chan struct{}
+
+	// ended is set by the final event, and failure if that was no success.
+	ended   bool
+	failure error
+	answer  string
+	denied  []string
+	acted   bool
+
+	steps int
+	spent state.Usage
+	// What a dialect remembers between events.
+	seen, lastError string
+	stalls          int
+}
+
+func (s *session) say(format string, args ...any) {
+	_, _ = fmt.Fprintf(s.attempt.Log, format+"\n", args...)
+}
+
+// activity logs a tool call on one short line.
+func (s *session) activity(tool string, details ...string) {
+	const longest = 200
+	detail := strings.Join(strings.Fields(strings.Join(details, " ")), " ")
+	detail = strings.ReplaceAll(detail, s.attempt.Root+"/", "")
+	s.say("> %s %s", tool, strings.ToValidUTF8(detail[:min(len(detail), longest)], ""))
+}
+
+func (s *session) deny(tool string) {
+	if !slices.Contains(s.denied, tool) {
+		s.denied = append(s.denied, tool)
+		s.say("> denied: %s", tool)
+	}
+}
+
+// step counts one more reply from the model, and stops an agent that is past a budget.
+// An agent is never stopped for what its last reply used, since that reply may be the result.
+func (s *session) step() {
+	s.steps++
+	switch limits := s.attempt.Limits; {
+	case limits.Steps > 0 && s.steps > limits.Steps:
+		s.stop(overSteps(limits.Steps))
+	case limits.Tokens > 0 && s.spent.Tokens() >= limits.Tokens:
+		s.stop(&executor.Error{Verdict: executor.OverBudget, Reason: "--max-tokens is reached"})
+	case limits.Cost > 0 && s.spent.Cost >= limits.Cost:
+		s.stop(overCost)
+	}
+}
+
+var overCost = &executor.Error{Verdict: executor.OverBudget, Reason: "--max-cost is reached"}
+
+func overSteps(limit int) error {
+	return &executor.Error{Verdict: executor.OverBudget, Reason: fmt.Sprintf("--max-steps %d is reached", limit)}
+}
+
+func (s *session) spend(usage state.Usage) {
+	// One attempt is one call, however many of its steps have a price.
+	if usage.Priced = min(usage.Priced, 1-s.spent.Priced); usage != (state.Usage{}) {
+		s.spent.Add(usage)
+		s.attempt.Spend(usage)
+	}
+}
+
+func (s *session) finish(failure error) {
+	if !s.ended {
+		s.ended, s.failure = true, failure
+		close(s.finished)
+	}
+}
+
+// stop ends the program now.
+func (s *session) stop(failure error) {
+	s.finish(failure)
+	s.abort(failure)
+}
+
+var (
+	authText  = regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|unauthenticated|authentication_(failed|error)|not logged in|api key not valid|invalid.{0,10}api.key|set an auth method`)
+	limitText = regexp.MustCompile(`(?i)\b429\b|usage limit|rate.?limit|quota|hit your.{0,20}limit|credit balance`)
+)
+
+// explain turns an error from the provider into a verdict. Some programs give only text.
+func (s *session) explain(status int, message string) error {
+	const longest = 300
+	message = strings.Join(strings.Fields(message), " ")
+	text := strings.ToValidUTF8(message[:min(len(message), longest)], "")
+	switch {
+	case status == 401 || status == 0 && authText.MatchString(message):
+		return &executor.Error{Verdict: executor.LockedOut, Reason: fmt.Sprintf("%s could not authenticate (%s); %s", s.kind, text, s.login)}
+	case status == 429 || status == 402 || status != 403 && status < 500 && limitText.MatchString(message):
+		return &executor.Error{Verdict: executor.Limited, Reason: fmt.Sprintf("%s hit its provider's usage limit (%s); resume when that has reset", s.kind, text)}
+	}
+	return fmt.Errorf("%s failed: %s", s.kind, text)
+}
+
+// result weighs the program's last word against how its process ended.
+func (s *session) result(exit error, complaints string) (executor.Result, error) {
+	result := resultOf(s.attempt, s.answer)
+	result.Denied, result.Idle = s.denied, !s.acted
+	_, exited := errors.AsType[*proc.ExitError](exit)
+	switch {
+	case s.ended && s.failure != nil:
+		return result, s.failure
+	case s.ended && !exited:
+		// The result stands even if the program then hung until it was stopped.
+		return result, nil
+	case exit != nil && !exited:
+		return result, exit
+	}
+	lines := strings.Split(strings.TrimSpace(complaints), "\n")
+	last := strings.Join(lines[max(0, len(lines)-2):], " ")
+	if exit == nil {
+		return result, fmt.Errorf("%s ended without a result%s", s.kind, strings.TrimSuffix(": "+last, ": "))
+	}
+	return result, s.explain(0, strings.TrimSuffix(exit.Error()+": "+last, ": "))
+}
+
+// longestEvent bounds memory. A longer line is a tool's output, not a result.
+const longestEvent = 8 << 20
+
+// lines passes on each line of JSON, and logs any other.
+type lines struct {
+	read    func(line []byte)
+	log     io.Writer
+	pending []byte
+	skipped int
+}
+
+func (l *lines) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		if l.skipped > 0 || len(l.pending)+len(part) > longestEvent {
+			l.skipped, l.pending = l.skipped+len(l.pending)+len(part), nil
+		} else {
+			l.pending = append(l.pending, part...)
+		}
+		if part[len(part)-1] == '\n' {
+			l.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (l *lines) flush() {
+	switch {
+	case l.skipped > 0:
+		_, _ = fmt.Fprintf(l.log, "[an event of %d bytes was skipped]\n", l.skipped)
+	case bytes.HasPrefix(l.pending, []byte("{")):
+		l.read(l.pending)
+	default:
+		_, _ = l.log.Write(l.pending)
+	}
+	l.pending, l.skipped = l.pending[:0], 0
+}
+
+// toolInput holds the arguments that say what a tool call is about, under each program's names.
+type toolInput struct {
+	Command, Pattern, Path string
+	FilePath               string `json:"file_path"`
+	CamelPath              string `json:"filePath"`
+}
+
+func (in toolInput) String() string {
+	return strings.Join([]string{in.Command, in.Pattern, in.Path, in.FilePath, in.CamelPath}, " ")
+}

@@ -1,0 +1,76 @@
+// Package runner carries out tasks: commands in a shell, and prose through
+// coding agents. Runners write to the log that they are given and never see the terminal.
+package runner
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/internal/shell"
+)
+
+// Environment is what child processes inherit.
+type Environment struct{ inherited, inCopy []string }
+
+// NewEnvironment takes detoks's own environment, and the same without what ties git to the user's repository.
+func NewEnvironment(environ, inCopy []string) Environment {
+	without := func(environ []string) []string {
+		return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			return name == "PWD" || name == "DETOKS_RUN_ID" || name == "DETOKS_TASK_ID" || name == "DETOKS_TASK_TYPE"
+		})
+	}
+	return Environment{without(environ), without(inCopy)}
+}
+
+func (e Environment) command(a *executor.Attempt, argv []string, extra ...string) proc.Command {
+	inherited := e.inherited
+	if a.Root != a.Origin {
+		inherited = e.inCopy
+	}
+	if len(extra) > 0 {
+		inherited = slices.DeleteFunc(slices.Clone(inherited), func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			return slices.ContainsFunc(extra, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+		})
+	}
+	own := []string{"PWD=" + a.Dir, "DETOKS_RUN_ID=" + a.RunID, "DETOKS_TASK_ID=" + a.Task.ID, "DETOKS_TASK_TYPE=" + string(a.Task.Type)}
+	return proc.Command{
+		Argv: argv, Dir: a.Dir, Env: slices.Concat(inherited, own, extra), Stdout: a.Log, Mark: a.Mark, Hurry: a.Hurry,
+		// A copy is reused or removed, so nothing may stay behind in one.
+		KeepChildren: a.Root == a.Origin && (a.Task.Run != "" || a.Access == executor.Shell),
+	}
+}
+
+// Shell runs a task's command with /bin/sh.
+type Shell struct{ Environment }
+
+// Run implements executor.Runner.
+func (s Shell) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
+	// Starting a plain command directly halves its cost. If that fails, the shell has the last word.
+	if argv := shell.Argv(a.Task.Run); argv != nil {
+		err := proc.Run(ctx, s.command(a, argv))
+		if _, unstarted := errors.AsType[*proc.StartError](err); !unstarted {
+			return executor.Result{}, err
+		}
+	}
+	argv := []string{"/bin/sh", "-c", a.Task.Run}
+	// Linux refuses an argument of over 128 KiB.
+	if len(a.Task.Run) > 100<<10 {
+		dir, err := os.MkdirTemp("", "detoks-")
+		if err != nil {
+			return executor.Result{}, err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		argv = []string{"/bin/sh", dir + "/command"}
+		if err := os.WriteFile(argv[1], []byte(a.Task.Run), 0o600); err != nil {
+			return executor.Result{}, err
+		}
+	}
+	return executor.Result{}, proc.Run(ctx, s.command(a, argv))
+}
