@@ -1,0 +1,71 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/detoks/detoks/state"
+)
+
+// Cleaning is what became of one run.
+type Cleaning struct {
+	RunID   string
+	Removed bool
+	// Unlanded holds the refs of work that exists nowhere else.
+	Unlanded []string
+	Paused   bool
+}
+
+// Clean removes all but the newest runs. A run that is paused, or that holds
+// work which never landed, goes only if agree says so.
+func (a *App) Clean(keep int, agree func(Cleaning) bool) (cleanings []Cleaning, err error) {
+	err = a.WithStore(func(store *state.Store) error {
+		runs, err := store.List()
+		if err != nil {
+			return err
+		}
+		var failures []error
+		for n, summary := range runs {
+			if n < keep && summary.Status != state.Interrupted {
+				continue
+			}
+			cleaning, err := a.clean(store, summary.ID, n >= keep, agree)
+			if err != nil && !errors.Is(err, state.ErrLive) {
+				failures = append(failures, fmt.Errorf("run %s was kept: %w", summary.ID, err))
+			} else if err == nil && n >= keep {
+				cleanings = append(cleanings, cleaning)
+			}
+		}
+		return errors.Join(failures...)
+	})
+	return cleanings, err
+}
+
+func (a *App) clean(store *state.Store, id string, old bool, agree func(Cleaning) bool) (Cleaning, error) {
+	cleaning := Cleaning{RunID: id}
+	journal, err := store.Reopen(id, false)
+	if err != nil {
+		return cleaning, err
+	}
+	defer journal.Close()
+	if err := a.clearLeftovers(journal.Run, nil); err != nil || !old {
+		return cleaning, err
+	}
+	repository, err := a.repository()
+	if err == nil && repository != nil {
+		cleaning.Unlanded, err = repository.Unlanded(id)
+	}
+	if err != nil {
+		return cleaning, err
+	}
+	if cleaning.Paused = journal.Run.Status == state.Paused; (cleaning.Paused || len(cleaning.Unlanded) > 0) && !agree(cleaning) {
+		return cleaning, nil
+	}
+	if repository != nil {
+		if err := repository.Forget(id); err != nil {
+			return cleaning, err
+		}
+	}
+	cleaning.Removed = true
+	return cleaning, journal.Delete()
+}

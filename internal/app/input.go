@@ -1,0 +1,124 @@
+package app
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/detoks/detoks/classifier"
+	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Input is a request, or a file that holds a request or a graph.
+type Input struct {
+	Request string
+	// File is "-" for Stdin.
+	File  string
+	Stdin io.Reader
+	// Explain asks for the evidence behind the types that a graph file states.
+	Explain bool
+}
+
+// Compiled is a valid graph and where it came from.
+type Compiled struct {
+	Graph *taskgraph.Graph
+	Types map[string]classifier.Result
+	// Source is the file that a resume can read again, relative to the project's root.
+	Source string
+}
+
+const stdinName = "<stdin>"
+
+// Compile turns any input into a graph. It reads files and runs nothing.
+func (a *App) Compile(in Input) (Compiled, error) {
+	if in.File == "" {
+		if !utf8.ValidString(in.Request) {
+			return Compiled{}, errors.New("the request is not UTF-8 text")
+		}
+		return a.compileRequest(strings.TrimPrefix(in.Request, "\ufeff"))
+	}
+	name, data, isGraph, err := a.read(in)
+	if err != nil {
+		return Compiled{}, err
+	}
+	var compiled Compiled
+	if isGraph {
+		compiled, err = a.compileGraph(name, data, in.Explain)
+	} else if compiled, err = a.compileRequest(string(data)); err != nil && a.settings != nil {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	if path := a.path(in.File); err == nil && in.File != "-" && !strings.HasPrefix(path, "/dev/") {
+		if info, _ := os.Stat(path); info != nil && info.Mode().IsRegular() {
+			compiled.Source, err = filepath.Rel(a.Root, path)
+		}
+	}
+	return compiled, err
+}
+
+func (a *App) path(file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(a.Dir, file)
+}
+
+func (a *App) read(in Input) (name string, data []byte, isGraph bool, err error) {
+	if in.File == "-" {
+		data, err = textfile.Read(stdinName, in.Stdin, taskgraph.MaxFileSize)
+		return stdinName, data, opensAsGraph(data), err
+	}
+	limit := compile.MaxRequestSize
+	if isGraph = slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(in.File))); isGraph {
+		limit = taskgraph.MaxFileSize
+	}
+	data, err = textfile.ReadFile(in.File, a.path(in.File), limit)
+	// `-f <(detoks compile …)` has no name to go by.
+	return in.File, data, isGraph || strings.HasPrefix(in.File, "/dev/") && opensAsGraph(data), err
+}
+
+var (
+	graphOpening = regexp.MustCompile(`^(?:\s*#.*\n|\s*---\s*\n)*\s*(?:\{\s*)?["']?(version|request|notes|tasks|stages|sentences)["']?\s*:\s*(\d?)`)
+	idKey        = regexp.MustCompile(`(?m)(?:^|[\s{,])["']?(?:id|run|sentences)["']?\s*:`)
+)
+
+// opensAsGraph does not take a request that merely starts with "tasks:" or "notes:" for one.
+func opensAsGraph(data []byte) bool {
+	const enough = 64 << 10
+	opening := graphOpening.FindSubmatch(data[:min(len(data), enough)])
+	if opening == nil {
+		return bytes.HasPrefix(bytes.Join(bytes.Fields(data[:min(len(data), 64)]), nil), []byte(`{"`)) && bytes.HasSuffix(bytes.TrimSpace(data), []byte("}"))
+	}
+	return string(opening[1]) == "version" && len(opening[2]) > 0 || bytes.Contains(opening[0], []byte("{")) || idKey.Match(data)
+}
+
+func (a *App) compileGraph(name string, data []byte, explain bool) (Compiled, error) {
+	file, err := taskgraph.Read(name, data)
+	if err != nil {
+		return Compiled{}, err
+	}
+	if file.Graph == nil {
+		return a.compileRequest(strings.Join(file.Sentences, "\n\n"))
+	}
+	return Compiled{Graph: file.Graph, Types: compile.Types(file.Graph, explain)}, nil
+}
+
+func (a *App) compileRequest(request string) (Compiled, error) {
+	settings, err := a.configure()
+	if err != nil {
+		return Compiled{}, err
+	}
+	result, err := compile.Request(request, settings.commands.ByName())
+	for _, notice := range result.Notices {
+		a.Notify(notice)
+	}
+	return Compiled{Graph: result.Graph, Types: result.Types}, err
+}

@@ -1,0 +1,135 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Resumption names a run and what to do again in it.
+type Resumption struct {
+	RunID string
+	From  []string
+	Hint  string
+}
+
+// Resume continues a run, as Run starts one.
+func (a *App) Resume(ctx context.Context, r Resumption, session Session) (outcome *Outcome, err error) {
+	err = a.WithRun(r.RunID, func(store *state.Store, id string) error {
+		journal, err := store.Reopen(id, true)
+		if err != nil {
+			return err
+		}
+		defer journal.Close()
+		outcome, err = a.resume(ctx, store, journal, r, session)
+		return err
+	})
+	return outcome, err
+}
+
+func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Journal, r Resumption, session Session) (*Outcome, error) {
+	run := journal.Run
+	a.Dir = filepath.Join(a.Root, run.Settings.Dir)
+	resumption := executor.Resumption{Settings: run.Settings, Hint: r.Hint}
+	session.Adjust(&resumption.Settings)
+	var err error
+	if resumption.Plan, err = a.currentPlan(run); err != nil {
+		return nil, err
+	}
+	for _, id := range r.From {
+		i, err := findTask(resumption.Plan, id)
+		if err != nil {
+			return nil, fmt.Errorf("--from: %w", err)
+		}
+		resumption.From = append(resumption.From, i)
+	}
+	events := resumption.Events(run)
+	again := map[string]bool{}
+	for _, e := range events[1:] {
+		again[e.Task] = true
+	}
+	l, err := a.prepare(resumption.Plan, resumption.Settings, session, func(i int) bool { return !again[resumption.Plan.Nodes[i].ID] })
+	if err != nil {
+		return nil, err
+	}
+	if l.workspace.Repository == nil && slices.ContainsFunc(run.Tasks, func(task state.Record) bool { return task.AwaitsLanding() }) {
+		l.workspace.Repository = l.staffing.repository
+	}
+	if err := a.clearLeftovers(run, session.Hurry); err != nil {
+		return nil, err
+	}
+	if err := l.workspace.Check(true); err != nil {
+		return nil, err
+	}
+	for _, e := range events {
+		if err := journal.Record(e); err != nil {
+			return nil, err
+		}
+	}
+	if err := (state.StateValidator{}).Validate(run); err != nil {
+		return nil, fmt.Errorf("resuming would leave run %s in an impossible state, so nothing was run:\n%w", run.ID, err)
+	}
+	if err := journal.Summarize(); err != nil {
+		return nil, err
+	}
+	return a.execute(ctx, store, journal, l, session, events[1:])
+}
+
+// currentPlan rereads the file that the run came from, if there is one.
+func (a *App) currentPlan(run *state.Run) (*taskgraph.Plan, error) {
+	if run.Settings.Source == "" {
+		return run.Plan, nil
+	}
+	file, err := filepath.Rel(a.Dir, filepath.Join(a.Root, run.Settings.Source))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(a.path(file)); errors.Is(err, fs.ErrNotExist) {
+		a.Notify(file + " is gone, so the run goes on with the graph that it recorded")
+		return run.Plan, nil
+	}
+	compiled, err := a.Compile(Input{File: file})
+	if err != nil {
+		return nil, err
+	}
+	return taskgraph.NewPlan(compiled.Graph)
+}
+
+// clearLeftovers ends what a killed detoks left running, so that no attempt overlaps
+// its own rerun, and saves the unfinished work in its copies.
+func (a *App) clearLeftovers(run *state.Run, hurry <-chan struct{}) error {
+	marks := []string{executor.Mark(run.ID, 0)}
+	for _, task := range run.Tasks {
+		if task.Status == state.Interrupted && len(task.Attempts) > 0 {
+			marks = append(marks, executor.Mark(run.ID, task.Attempts[len(task.Attempts)-1]))
+		}
+	}
+	if proc.Stop(marks, hurry) {
+		a.Notify("stopped the processes that run " + run.ID + " had left running")
+	}
+	if !usesGit(run) {
+		return nil
+	}
+	repository, err := a.repository()
+	if repository == nil {
+		return err
+	}
+	refs, err := repository.Salvage(run.ID)
+	for _, ref := range refs {
+		a.Notify("unfinished work is kept in " + ref)
+	}
+	return err
+}
+
+func usesGit(run *state.Run) bool {
+	return run.Settings.Branch != "" || !run.Settings.InPlace && slices.ContainsFunc(run.Plan.Nodes, func(n taskgraph.Node) bool { return n.NeedsAgent() })
+}

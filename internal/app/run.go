@@ -1,0 +1,215 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/runner"
+	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Watcher shows a run as it goes.
+type Watcher interface {
+	executor.Observer
+	// Begin is called once nothing stands in the run's way. again holds a resume's reasons.
+	Begin(run *state.Run, staffing *Staffing, again []*state.Event)
+}
+
+// Session is the person, or the absence of one, at a run or a resume.
+type Session struct {
+	Watcher  Watcher
+	Approver executor.Approver
+	// Approve opens the named gates, and Yes all of them.
+	Approve []string
+	Yes     bool
+	Hurry   <-chan struct{}
+	// Adjust applies the command line to the settings.
+	Adjust func(*state.Settings)
+}
+
+// Outcome is a run that got under way, and the folder of its logs.
+type Outcome struct {
+	Run *state.Run
+	Dir string
+}
+
+// Settings returns how a new run would go.
+func (a *App) Settings(adjust func(*state.Settings)) (state.Settings, error) {
+	config, err := a.configure()
+	if err != nil {
+		return state.Settings{}, err
+	}
+	how := state.Settings{
+		Jobs: max(4, runtime.NumCPU()), Schedule: string(executor.Eager),
+		Limits: state.Limits{Tokens: config.MaxTokens, Cost: config.MaxCost, Time: config.MaxTime, Steps: config.MaxSteps},
+	}
+	if how.Dir, err = filepath.Rel(a.Root, a.Dir); adjust != nil {
+		adjust(&how)
+	}
+	return how, err
+}
+
+// launch is a run that has passed every check.
+type launch struct {
+	staffing  *Staffing
+	how       state.Settings
+	workspace workspace.Options
+	approved  []int
+}
+
+func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool) (*launch, error) {
+	staffing, err := a.Staff(plan, how)
+	if err != nil {
+		return nil, err
+	}
+	if err := staffing.Err(finished); err != nil {
+		return nil, err
+	}
+	l := &launch{staffing: staffing, how: how}
+	for _, id := range session.Approve {
+		i, err := findTask(plan, id)
+		if err != nil {
+			return nil, fmt.Errorf("--approve: %w", err)
+		}
+		if plan.Nodes[i].Manual {
+			return nil, fmt.Errorf("--approve: %s is for a person to do; once it is done, run detoks approve %s", id, id)
+		}
+		l.approved = append(l.approved, i)
+	}
+	for i, job := range staffing.Assignments {
+		if session.Yes && job.Gate != "" {
+			l.approved = append(l.approved, i)
+		}
+	}
+	l.workspace = workspace.Options{
+		Root: a.Root, Dir: a.Dir, StateDir: a.StateDir(), Branch: how.Branch, Secrets: a.Secrets,
+		Copy: a.settings.Worktree.Copy, Setup: a.settings.Worktree.Setup, Shell: runner.Shell{Environment: a.environment()},
+	}
+	if how.Branch != "" || slices.ContainsFunc(staffing.Assignments, func(job executor.Assignment) bool { return job.Place == executor.InCopy }) {
+		l.workspace.Repository = staffing.repository
+	}
+	return l, nil
+}
+
+func findTask(plan *taskgraph.Plan, id string) (int, error) {
+	if i, found := plan.Index(id); found {
+		return i, nil
+	}
+	return 0, fmt.Errorf("there is no task %q%s", id, taskgraph.Suggest(id, plan.IDs(plan.Order)))
+}
+
+func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
+	plan, err := taskgraph.NewPlan(compiled.Graph)
+	if err != nil {
+		return nil, err
+	}
+	how, err := a.Settings(session.Adjust)
+	if err != nil {
+		return nil, err
+	}
+	how.Source = compiled.Source
+	return a.prepare(plan, how, session, func(int) bool { return false })
+}
+
+// DryRun checks that a graph could run, and writes nothing.
+func (a *App) DryRun(compiled Compiled, session Session) (*Staffing, error) {
+	l, err := a.prepareNew(compiled, session)
+	if err != nil {
+		return nil, err
+	}
+	for _, caution := range l.staffing.cautions(l.how.Limits) {
+		a.Notify(caution)
+	}
+	return l.staffing, nil
+}
+
+// Run runs a graph. continues, unless nil, names the run that it follows ("" for the latest).
+// The Outcome is nil if nothing ran; an error beside one means that the run could not be recorded.
+func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, session Session) (*Outcome, error) {
+	l, err := a.prepareNew(compiled, session)
+	if err != nil {
+		return nil, err
+	}
+	if continues != nil {
+		err = a.WithRun(*continues, func(_ *state.Store, id string) error {
+			l.how.Continues = id
+			return nil
+		})
+	}
+	if err = cmp.Or(err, l.workspace.Check(false)); err != nil {
+		return nil, err
+	}
+	store, err := state.Create(a.StateDir(), a.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = store.Close() }() // everything has been committed
+	journal, err := store.Begin(l.staffing.Plan, l.how)
+	if err != nil {
+		return nil, err
+	}
+	defer journal.Close()
+	outcome, err := a.execute(ctx, store, journal, l, session, nil)
+	if outcome == nil {
+		err = errors.Join(err, journal.Delete())
+	}
+	return outcome, err
+}
+
+func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Journal, l *launch, session Session, again []*state.Event) (*Outcome, error) {
+	earlier, err := earlierResults(store, l.how.Continues)
+	if err != nil {
+		return nil, err
+	}
+	space, err := workspace.Open(ctx, l.workspace, journal.Run.ID)
+	if err != nil {
+		return nil, err
+	}
+	session.Watcher.Begin(journal.Run, l.staffing, again)
+	for _, caution := range l.staffing.cautions(l.how.Limits) {
+		a.Notify(caution)
+	}
+	err = (&executor.Executor{
+		Journal: journal, Assignments: l.staffing.Assignments, Shell: l.workspace.Shell, Workspace: space,
+		Observer: session.Watcher, Approver: session.Approver, Approved: l.approved,
+		Earlier: earlier, ContextBudget: a.settings.ContextBudget, Hurry: session.Hurry,
+	}).Run(ctx)
+	if err := space.Close(); err != nil {
+		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
+	}
+	return &Outcome{journal.Run, journal.Dir()}, err
+}
+
+// earlierResults gathers what a chain of follow-ups has produced, newest first.
+func earlierResults(store *state.Store, id string) ([]executor.Input, error) {
+	const longestChain = 20
+	var results []executor.Input
+	for n := 0; id != "" && n < longestChain; n++ {
+		if found, _ := store.Find(id); found == "" {
+			break // it has been cleaned
+		}
+		run, err := store.Load(id)
+		if err != nil {
+			return nil, err
+		}
+		for i, record := range slices.Backward(run.Tasks) {
+			if len(record.Attempts) > 0 && (record.Status == state.Completed || record.Status == state.Failed) {
+				result := executor.InputOf(run, store.RunDir(id), i)
+				if result.ID += " of run " + id; run.Undone {
+					result.ID, result.Files = result.ID+" (since undone)", nil
+				}
+				results = append(results, result)
+			}
+		}
+		id = run.Settings.Continues
+	}
+	return results, nil
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// inputFlags name what to compile.
+type inputFlags struct{ file string }
+
+func (f *inputFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.file, "file", "f", "", "read a request or a graph from `FILE`, or from standard input for -")
+}
+
+func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, explain bool) (app.Compiled, error) {
+	switch {
+	case f.file != "" && len(args) > 0:
+		return app.Compiled{}, errors.New("give a request or -f FILE, not both")
+	case f.file == "" && len(args) == 0:
+		return app.Compiled{}, fmt.Errorf(`no request; try: %s "Run the linter and run the tests", or -f FILE`, cmd.CommandPath())
+	case len(args) == 1 && (args[0] == "-" || isInputFile(args[0])):
+		return app.Compiled{}, fmt.Errorf("that names a file; try: %s -f %s", cmd.CommandPath(), shell.Quote(args[0]))
+	}
+	return c.Compile(app.Input{Request: strings.Join(args, " "), File: f.file, Stdin: c.stdin, Explain: explain})
+}
+
+// isInputFile catches a forgotten -f, which would otherwise pay an agent to guess.
+func isInputFile(arg string) bool {
+	_, err := os.Stat(arg)
+	return err == nil && slices.Contains([]string{".yaml", ".yml", ".json", ".md", ".txt"}, filepath.Ext(arg))
+}
+
+// choice is a flag with a fixed set of values, of which the first is the default.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func choiceFlag(cmd *cobra.Command, name, usage string, allowed ...string) *choice {
+	c := &choice{allowed[0], allowed}
+	cmd.Flags().Var(c, name, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+	return c
+}
+
+func (c *choice) String() string { return c.value }
+
+func (c *choice) Type() string { return strings.Join(c.allowed, "|") }
+
+func (c *choice) Set(value string) error {
+	if c.value = value; !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("want one of %s", strings.Join(c.allowed, ", "))
+	}
+	return nil
+}
+
+func runFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("run", "", "act on the run with this `ID`, not the latest")
+}
+
+// sessionFlags are those that run and resume share.
+type sessionFlags struct {
+	given    state.Settings
+	maxTime  time.Duration
+	schedule *choice
+	approve  []string
+	yes      bool
+	json     bool
+}
+
+func (f *sessionFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.IntVarP(&f.given.Jobs, "jobs", "j", 0, "run up to `N` tasks at once (default: the number of cores, and at least 4)")
+	f.schedule = choiceFlag(cmd, "schedule", "start a task once its own dependencies are done, or stage by stage", string(executor.Eager), string(executor.Stages))
+	flags.StringVar(&f.given.Runner, "runner", "", "do agent tasks with the runner of this `NAME`")
+	flags.BoolVar(&f.given.Optional, "optional", false, "also run the tasks marked optional")
+	flags.StringSliceVar(&f.approve, "approve", nil, "open the approval gate of these `TASKS`")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "open every approval gate")
+	flags.Int64Var(&f.given.Limits.Tokens, "max-tokens", 0, "pause once agents have used `N` tokens")
+	flags.Float64Var(&f.given.Limits.Cost, "max-cost", 0, "pause once agents have cost this many `DOLLARS`")
+	flags.DurationVar(&f.maxTime, "max-time", 0, "pause after this much `TIME`, such as 20m")
+	flags.IntVar(&f.given.Limits.Steps, "max-steps", 0, "allow each agent task `N` replies from its model")
+	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
+}
+
+func (f *sessionFlags) validate(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("jobs") && f.given.Jobs < 1 {
+		return errors.New("-j must be at least 1")
+	}
+	if limits := f.given.Limits; limits.Tokens < 0 || limits.Cost < 0 || math.IsNaN(limits.Cost) || math.IsInf(limits.Cost, 0) || f.maxTime < 0 || limits.Steps < 0 {
+		return errors.New("a --max limit must be a number from 0; 0 lifts it")
+	}
+	return nil
+}
+
+// adjust applies only the flags that were given, so that a resume keeps the rest.
+func (f *sessionFlags) adjust(cmd *cobra.Command) func(*state.Settings) {
+	return func(s *state.Settings) {
+		for name, apply := range map[string]func(){
+			"jobs":       func() { s.Jobs = f.given.Jobs },
+			"schedule":   func() { s.Schedule = f.schedule.value },
+			"runner":     func() { s.Runner = f.given.Runner },
+			"optional":   func() { s.Optional = f.given.Optional },
+			"in-place":   func() { s.InPlace = f.given.InPlace },
+			"branch":     func() { s.Branch = f.given.Branch },
+			"max-tokens": func() { s.Limits.Tokens = f.given.Limits.Tokens },
+			"max-cost":   func() { s.Limits.Cost = f.given.Limits.Cost },
+			"max-time":   func() { s.Limits.Time = taskgraph.Duration(f.maxTime) },
+			"max-steps":  func() { s.Limits.Steps = f.given.Limits.Steps },
+		} {
+			if cmd.Flags().Changed(name) {
+				apply()
+			}
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/view"
+	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+func needsTask(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("name one task, as in: %s t1; detoks status lists them", cmd.CommandPath())
+	}
+	return nil
+}
+
+func (c *cli) status() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show how the latest run stands, also while it is going", Args: cobra.NoArgs,
+		Example: "  detoks status\n  detoks status --run k3xq --json",
+	}
+	runID := runFlag(cmd)
+	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		outcome, err := c.Load(*runID)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return view.WriteJSON(c.stdout, outcome, c.Secrets)
+		}
+		return c.print(view.Summary(outcome, pin(*runID, outcome), true))
+	}
+	return cmd
+}
+
+func (c *cli) logs() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "logs TASK", Short: "Print a task's whole output", Args: needsTask,
+		Example: "  detoks logs t2\n  detoks logs t2 --follow\n  detoks logs t2 --attempt 1",
+	}
+	runID := runFlag(cmd)
+	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until the task ends")
+	attempt := cmd.Flags().Uint16("attempt", 0, "print the `N`th attempt, not the latest")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return c.Logs(cmd.Context(), c.verbatim(), *runID, args[0], int(*attempt), *follow)
+	}
+	return cmd
+}
+
+func (c *cli) runs() *cobra.Command {
+	cmd := &cobra.Command{Use: "runs", Short: "List the project's runs, newest first", Example: "  detoks runs\n  detoks runs --json", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print a JSON list")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		runs := []state.Summary{}
+		err := c.WithStore(func(store *state.Store) (err error) {
+			runs, err = store.List()
+			return err
+		})
+		switch {
+		case err != nil && !errors.Is(err, state.ErrNoRuns):
+			return err
+		case *asJSON:
+			return taskgraph.Encode(c.stdout, runs, taskgraph.JSON)
+		case len(runs) == 0:
+			c.Notify(state.ErrNoRuns.Error())
+		}
+		return c.print(view.Runs(runs))
+	}
+	return cmd
+}
+
+func (c *cli) decide(verb string, approved bool) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: verb + " TASK", Short: "Let a waiting task run, or mark a manual one done", Args: needsTask,
+		Long:    "Record your answer for a task. A run that is going acts on it at once; a paused one does at detoks resume.",
+		Example: fmt.Sprintf("  detoks %s t3", verb),
+	}
+	if !approved {
+		cmd.Short = "Fail a waiting task, so that its dependents are skipped"
+	}
+	runID := runFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		run, i, err := c.Decide(*runID, args[0], approved)
+		if err != nil {
+			return err
+		}
+		return c.print(view.Decided(run, i, approved, pin(*runID, &app.Outcome{Run: run})))
+	}
+	return cmd
+}
+
+func (c *cli) diff() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "diff [TASK]", Short: "Show what a run's agents changed, or what one task did", Args: cobra.MaximumNArgs(1),
+		Example: "  detoks diff\n  detoks diff t2 --stat",
+	}
+	runID := runFlag(cmd)
+	stat := cmd.Flags().Bool("stat", false, "list the files instead of their lines")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		return c.Diff(c.verbatim(), *runID, strings.Join(args, ""), *stat)
+	}
+	return cmd
+}
+
+func (c *cli) undo() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "undo", Short: "Take a run's edits back, and leave your own", Args: cobra.NoArgs,
+		Example: "  detoks undo\n  detoks undo --run k3xq --yes",
+	}
+	runID := runFlag(cmd)
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx, _, release := c.interruptible(cmd.Context())
+		defer release()
+		saved, err := c.Undo(ctx, *runID, func(run *state.Run, changes []workspace.FileChange) error {
+			if err := c.print(view.UndoPlan(run, changes)); err != nil || *yes || c.confirm(ctx, "Go ahead?") {
+				return err
+			}
+			return exitError{exitPaused, errors.New("nothing was undone; to go ahead: detoks undo --yes" + pin(*runID, &app.Outcome{Run: run}))}
+		})
+		if errors.Is(err, workspace.ErrNothingLanded) {
+			return c.print("Nothing to undo: no agent's change from that run is in the working directory.\n")
+		} else if err != nil {
+			return err
+		}
+		return c.print("Undone. The files as they were a moment ago are saved in " + saved + "\n")
+	}
+	return cmd
+}
+
+func (c *cli) clean() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "clean", Short: "Remove old runs, with their logs and refs", Args: cobra.NoArgs,
+		Long:    "Remove old runs. One that is paused, or holds work that never landed, goes only if you agree.",
+		Example: "  detoks clean\n  detoks clean --keep 0 --yes",
+	}
+	keep := cmd.Flags().Uint16("keep", 1, "keep the newest `N` runs")
+	yes := cmd.Flags().BoolP("yes", "y", false, "also drop work that never landed, without asking")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cleanings, err := c.Clean(int(*keep), func(cleaning app.Cleaning) bool {
+			return *yes || c.confirm(cmd.Context(), view.AtStake(cleaning)+"Remove it for good?")
+		})
+		if errors.Is(err, state.ErrNoRuns) {
+			err = nil
+		}
+		return errors.Join(c.print(view.Cleaned(cleanings, int(*keep))), err)
+	}
+	return cmd
+}

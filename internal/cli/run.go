@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/view"
+	"github.com/detoks/detoks/state"
+)
+
+func (c *cli) run() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [REQUEST]",
+		Short: "Compile a request, or read a graph, and run it",
+		Example: `  detoks run "Run the linter and run the tests, then run the build"
+  detoks run "Fix the typo in README.md and bump the version in package.json, then run the tests"
+  detoks run -f plan.yaml -j 8 --max-cost 2
+  detoks run --continue "now add tests for it"`,
+	}
+	var input inputFlags
+	var flags sessionFlags
+	input.register(cmd)
+	flags.register(cmd)
+	cmd.Flags().BoolVar(&flags.given.InPlace, "in-place", false, "let editors take turns in the working directory, with no undo")
+	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "leave the working directory alone, and commit each task to a new branch of this `NAME`")
+	cmd.MarkFlagsMutuallyExclusive("in-place", "branch")
+	dryRun := cmd.Flags().Bool("dry-run", false, "show what would run, and run nothing")
+	follows := cmd.Flags().Bool("continue", false, "give the tasks the results of the latest run")
+	runID := cmd.Flags().String("run", "", "continue from the run with this `ID`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := flags.validate(cmd); err != nil {
+			return err
+		}
+		compiled, err := c.compileInput(cmd, input, args, *dryRun)
+		if err != nil {
+			return err
+		}
+		if *dryRun {
+			return c.dryRun(cmd, &flags, compiled)
+		}
+		// The graph has used up standard input, but the person is still there.
+		if input.file == "-" && !isTerminal(c.stdin) && isTerminal(c.stderr) {
+			if terminal, err := os.Open("/dev/tty"); err == nil {
+				c.useTerminal(terminal)
+			}
+		}
+		if !*follows && *runID == "" {
+			runID = nil
+		}
+		return c.attend(cmd, &flags, "", func(ctx context.Context, session app.Session) (*app.Outcome, error) {
+			return c.Run(ctx, compiled, runID, session)
+		})
+	}
+	return cmd
+}
+
+func (c *cli) dryRun(cmd *cobra.Command, flags *sessionFlags, compiled app.Compiled) error {
+	staffing, err := c.DryRun(compiled, app.Session{Approve: flags.approve, Adjust: flags.adjust(cmd)})
+	if err != nil {
+		return err
+	}
+	format := "text"
+	if flags.json {
+		format = "json"
+	}
+	return c.printInspection(view.Inspect(staffing, compiled.Types), format)
+}
+
+func (c *cli) resume() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resume",
+		Short: "Continue a failed, paused, interrupted or killed run",
+		Long: `Continue a run. Finished tasks are kept unless they, or what they depend on, have changed.
+A run that came from a file reads that file again.`,
+		Example: `  detoks resume
+  detoks resume --max-cost 5
+  detoks resume --from t2 --hint "keep the old function as a wrapper"`,
+		Args: cobra.NoArgs,
+	}
+	var flags sessionFlags
+	var r app.Resumption
+	flags.register(cmd)
+	runID := runFlag(cmd)
+	cmd.Flags().StringSliceVar(&r.From, "from", nil, "run these `TASKS` and their descendants again")
+	cmd.Flags().StringVar(&r.Hint, "hint", "", "tell the agent of --from this `TEXT`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := flags.validate(cmd); err != nil {
+			return err
+		}
+		if r.RunID = *runID; r.Hint != "" && len(r.From) == 0 {
+			return errors.New("--hint needs --from TASK, to say whose agent gets it")
+		}
+		return c.attend(cmd, &flags, *runID, func(ctx context.Context, session app.Session) (*app.Outcome, error) {
+			return c.Resume(ctx, r, session)
+		})
+	}
+	return cmd
+}
+
+// attend sees a run through: signals and questions while it goes, then its result and exit code.
+func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, start func(context.Context, app.Session) (*app.Outcome, error)) error {
+	ctx, hurry, release := c.interruptible(cmd.Context())
+	session := app.Session{Watcher: c.progress, Approve: flags.approve, Yes: flags.yes, Hurry: hurry, Adjust: flags.adjust(cmd)}
+	if c.terminal != nil {
+		session.Approver = c.progress
+	}
+	outcome, err := start(ctx, session)
+	if release(); outcome == nil {
+		return err
+	}
+	var shown error
+	if c.progress.Say("\n"); flags.json {
+		c.progress.Say(view.Summary(outcome, pin(runID, outcome), false))
+		shown = view.WriteJSON(c.stdout, outcome, c.Secrets)
+	} else {
+		shown = c.print(view.Answers(outcome) + view.Summary(outcome, pin(runID, outcome), false))
+	}
+	if err = errors.Join(err, shown); err != nil {
+		return exitError{exitFailed, err}
+	}
+	return exitError{code: map[state.Status]int{
+		state.Completed: exitDone, state.Failed: exitFailed, state.Paused: exitPaused, state.Interrupted: exitInterrupted,
+	}[outcome.Run.Status]}
+}
+
+// pin is what suggested commands need when the user is not looking at the latest run.
+func pin(runID string, outcome *app.Outcome) string {
+	if runID == "" {
+		return ""
+	}
+	return " --run " + outcome.Run.ID
+}
+
+// interruptible ends its context at the first signal, and closes hurry at the second.
+func (c *cli) interruptible(parent context.Context) (ctx context.Context, hurry <-chan struct{}, release func()) {
+	ctx, cancel := context.WithCancel(parent)
+	signals, second, released := make(chan os.Signal, 2), make(chan struct{}), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// Otherwise `detoks run | head` would kill detoks and orphan its tasks.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		for _, react := range []func(){
+			func() {
+				cancel()
+				c.progress.Say("Stopping; tasks have 5 s to tidy up. Press Ctrl-C again to stop now.\n")
+			},
+			func() { close(second) },
+		} {
+			select {
+			case <-signals:
+				react()
+			case <-released:
+				return
+			}
+		}
+	}()
+	return ctx, second, func() {
+		signal.Stop(signals)
+		close(released)
+		cancel()
+	}
+}

@@ -1,0 +1,69 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Decided confirms an answer, with exactly what it was for.
+func Decided(run *state.Run, i int, approved bool, pin string) string {
+	verb, task := "Rejected", &run.Plan.Nodes[i].Task
+	if approved {
+		verb = "Approved"
+	}
+	text := fmt.Sprintf("%s %s:\n%s\n", verb, Visible(task.ID), indent(exactly(task), "    "))
+	if run.Status != state.Running {
+		text += "Next: detoks resume" + pin + "\n"
+	}
+	return text
+}
+
+// UndoPlan lists what an undo would change.
+func UndoPlan(run *state.Run, changes []workspace.FileChange) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Undoing run %s changes %s:\n", run.ID, count(len(changes), "file"))
+	for _, change := range changes {
+		fmt.Fprintf(&text, "  %-8s %s\n", change.Action, strings.ReplaceAll(Visible(change.Path), "\n", `\n`))
+	}
+	if slices.ContainsFunc(run.Plan.Nodes, func(n taskgraph.Node) bool {
+		return n.Type == taskgraph.Execute || n.Run != "" && n.Type != taskgraph.Validate
+	}) {
+		text.WriteString("What the run's commands did is not recorded, and stays.\n")
+	}
+	return text.String()
+}
+
+// AtStake says what removing a run would lose.
+func AtStake(c app.Cleaning) string {
+	if len(c.Unlanded) == 0 {
+		return fmt.Sprintf("Run %s is paused.\n", c.RunID)
+	}
+	return fmt.Sprintf("Run %s holds work that never landed:\n%s\n", c.RunID, indent(strings.Join(c.Unlanded, "\n"), "  "))
+}
+
+// Cleaned sums up a clean.
+func Cleaned(cleanings []app.Cleaning, keep int) string {
+	var kept strings.Builder
+	removed := 0
+	for _, c := range cleanings {
+		if c.Removed {
+			removed++
+		} else {
+			kept.WriteString(AtStake(c))
+		}
+	}
+	text := "Removed " + count(removed, "run")
+	if keep > 0 {
+		text += fmt.Sprintf("; the newest %d stay (--keep 0 removes those too)", keep)
+	}
+	if text += ".\n" + kept.String(); kept.Len() > 0 {
+		text += "Those were kept; detoks clean --yes removes them.\n"
+	}
+	return text
+}

@@ -1,0 +1,171 @@
+package view
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/detoks/detoks/classifier"
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Inspection is a lowered plan with every decision explained.
+type Inspection struct {
+	Version      int             `json:"version"`
+	Request      string          `json:"request,omitempty"`
+	Notes        []string        `json:"notes,omitempty"`
+	Tasks        []InspectedTask `json:"tasks"`
+	Stages       [][]string      `json:"stages"`
+	CriticalPath []string        `json:"critical_path"`
+}
+
+// InspectedTask is one node of an Inspection.
+type InspectedTask struct {
+	taskgraph.Task
+	Stage    int    `json:"stage"`
+	Rechecks string `json:"rechecks,omitempty"`
+	Evidence string `json:"type_evidence,omitempty"`
+	Guess    bool   `json:"type_is_guess,omitempty"`
+	RunsWith string `json:"runs_with"`
+	Gate     string `json:"gate,omitempty"`
+}
+
+// Inspect explains a staffed plan.
+func Inspect(s *app.Staffing, types map[string]classifier.Result) *Inspection {
+	plan := s.Plan
+	in := &Inspection{Version: taskgraph.Version, Request: plan.Graph.Request, Notes: plan.Graph.Notes, CriticalPath: plan.IDs(plan.CriticalPath())}
+	for _, stage := range plan.Stages {
+		in.Stages = append(in.Stages, plan.IDs(stage))
+	}
+	in.Tasks = make([]InspectedTask, len(plan.Nodes))
+	for i := range plan.Nodes {
+		node := &plan.Nodes[i]
+		task := InspectedTask{Task: node.Task, Stage: node.Stage, RunsWith: runsWith(s, i), Gate: s.Assignments[i].Gate}
+		task.DependsOn, task.Why = plan.IDs(node.Deps), make(map[string]string, len(node.Deps))
+		for _, dep := range node.Deps {
+			task.Why[plan.Nodes[dep].ID] = plan.Reason(i, dep)
+		}
+		if node.RecheckOf != taskgraph.None {
+			task.Rechecks = plan.Nodes[node.RecheckOf].ID
+		}
+		if result, known := types[cmp.Or(task.Rechecks, node.ID)]; known {
+			task.Evidence, task.Guess = result.Evidence(), result.Guess
+		} else if !node.Join {
+			task.Evidence = "as the graph says"
+		}
+		in.Tasks[i] = task
+	}
+	return in
+}
+
+func runsWith(s *app.Staffing, i int) string {
+	node, job := &s.Plan.Nodes[i], &s.Assignments[i]
+	switch {
+	case node.Join:
+		return "nothing: it only gathers dependencies"
+	case node.Done:
+		return "nothing: marked done"
+	case node.Manual:
+		return "a person"
+	case node.Run != "":
+		return "shell"
+	case s.Unstaffed[i] != nil:
+		return "nothing yet: " + strings.SplitN(s.Unstaffed[i].Error(), ". ", 2)[0]
+	case job.Runner == "":
+		return "nothing: optional"
+	case job.Place == executor.EditsTree:
+		return job.Runner + ", editing in place"
+	}
+	return job.Runner + [...]string{", read-only", ", with the project's commands", ", editing its own copy", ", with a free shell"}[job.Access]
+}
+
+// WriteText shows the stages, and under each task why it is what and where it is.
+func (in *Inspection) WriteText(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	say := func(format string, args ...any) { _, _ = out.WriteString(Visible(fmt.Sprintf(format, args...))) }
+	byStage := make([][]*InspectedTask, len(in.Stages))
+	for i := range in.Tasks {
+		byStage[in.Tasks[i].Stage] = append(byStage[in.Tasks[i].Stage], &in.Tasks[i])
+	}
+	for stage, tasks := range byStage {
+		say("Stage %d\n", stage)
+		for _, t := range tasks {
+			say("  %s  %s  %s\n", t.ID, cmp.Or(string(t.Type), "join"), strings.ReplaceAll(t.Title(), "\n", "\n        "))
+			if t.Evidence != "" {
+				say("      type: %s\n", t.Evidence)
+			}
+			if t.Run != "" {
+				say("      runs: $ %s\n", strings.ReplaceAll(t.Run, "\n", "\n              "))
+			} else {
+				say("      runs: %s\n", t.RunsWith)
+			}
+			for _, line := range [][2]string{{"check", t.Check}, {"gate", t.Gate}, {"locks", strings.Join(t.Locks, ", ")}, {"source", t.Source}} {
+				if line[1] != "" {
+					say("      %s: %s\n", line[0], line[1])
+				}
+			}
+			for _, dep := range t.DependsOn {
+				guess := ""
+				if strings.HasPrefix(t.Why[dep], compile.Unsure) {
+					guess = " (a guess)"
+				}
+				say("      after %s: %s%s\n", dep, t.Why[dep], guess)
+			}
+		}
+	}
+	if len(in.Notes) > 0 {
+		say("\nNotes\n")
+	}
+	for _, note := range in.Notes {
+		say("  - %s\n", strings.ReplaceAll(note, "\n", "\n    "))
+	}
+	say("\nCritical path: %s (%d of %s)\n", strings.Join(in.CriticalPath, " -> "), len(in.CriticalPath), count(len(in.Tasks), "task"))
+	return out.Flush()
+}
+
+// mostListed is how many tasks a plan or a summary shows before it abridges.
+const mostListed = 40
+
+func idWidth(plan *taskgraph.Plan) int {
+	const widest = 24
+	columns := 0
+	for i := range plan.Nodes {
+		columns = max(columns, displayWidth(plan.Nodes[i].ID))
+	}
+	return min(columns, widest)
+}
+
+// planLines is the short form of a plan that a run opens with.
+func planLines(s *app.Staffing) string {
+	var text strings.Builder
+	plan, shown, columns := s.Plan, 0, idWidth(s.Plan)
+	for stage, nodes := range plan.Stages {
+		for n, i := range nodes {
+			if shown++; shown > mostListed {
+				fmt.Fprintf(&text, "  … and %d more; detoks inspect shows them all\n", len(plan.Nodes)-mostListed)
+				return text.String()
+			}
+			node, label := &plan.Nodes[i], ""
+			if n == 0 {
+				label = fmt.Sprint("stage ", stage)
+			}
+			how := runsWith(s, i)
+			if node.Run != "" && node.Text != "" {
+				how = "$ " + oneLine(node.Run, 60)
+			}
+			if s.Assignments[i].Gate != "" {
+				how += "; needs approval"
+			}
+			if len(node.Checks) > 0 {
+				how += "; only if " + strings.Join(plan.IDs(node.Checks), " or ") + " fails"
+			}
+			fmt.Fprintf(&text, "  %-8s %s  %-8s  %s  [%s]\n", label, pad(Visible(node.ID), columns), node.Type, oneLine(node.Title(), 60), Visible(how))
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,224 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Answers returns what agents said, in task order.
+func Answers(o *app.Outcome) string {
+	const longest = 64 << 10
+	var text strings.Builder
+	for i := range o.Run.Tasks {
+		node, record := &o.Run.Plan.Nodes[i], &o.Run.Tasks[i]
+		if record.Status != state.Completed || !node.NeedsAgent() || !state.IsAnswer(record.Output) {
+			continue
+		}
+		fmt.Fprintf(&text, "── %s: %s\n%s\n\n", Visible(node.ID), oneLine(node.Text, 70), strings.TrimSpace(Plain(output(o, i, longest))))
+	}
+	return text.String()
+}
+
+// output returns a task's result, or a pointer to it if it cannot be read.
+func output(o *app.Outcome, i, size int) string {
+	record := &o.Run.Tasks[i]
+	if record.Output == "" {
+		return ""
+	}
+	text, err := state.Excerpt(filepath.Join(o.Dir, record.Output), size, logPath(o, i))
+	if err != nil {
+		return "[" + err.Error() + "]"
+	}
+	return text
+}
+
+func logPath(o *app.Outcome, i int) string {
+	attempts := o.Run.Tasks[i].Attempts
+	if len(attempts) == 0 {
+		return ""
+	}
+	return filepath.Join(o.Dir, state.LogName(attempts[len(attempts)-1]))
+}
+
+// detailOf says what there is to know of a task beyond its status.
+func detailOf(record *state.Record) string {
+	var details []string
+	if record.Reason != "" {
+		details = append(details, record.Reason)
+	}
+	switch change := record.Change; {
+	case change == nil:
+	case change.Landed:
+		details = append(details, "changed "+list(change.Files, 4))
+	case record.Status != state.Running:
+		details = append(details, "its work is kept in "+change.Ref)
+	}
+	return strings.Join(details, "; ")
+}
+
+// Summary says how a run stands. What needs the user comes last, where they will see it.
+// pin is what to add to a command so that it acts on this run.
+func Summary(o *app.Outcome, pin string, everyTask bool) string {
+	var text strings.Builder
+	run, columns := o.Run, idWidth(o.Run.Plan)
+	counts, listed := map[state.Status]int{}, 0
+	var taskTime time.Duration
+	for i := range run.Tasks {
+		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
+		if taskTime += record.Took; node.Join {
+			continue
+		}
+		counts[record.Status]++
+		routine := record.Status == state.Completed || record.Status == state.Unneeded || record.Status == state.Pending || record.Status == state.Skipped
+		if !everyTask && len(run.Tasks) > mostListed && (routine || listed >= mostListed) {
+			continue
+		}
+		listed++
+		text.WriteString(taskLine(run, i, columns))
+	}
+	text.WriteString(attention(o))
+
+	var tally []string
+	for _, status := range []state.Status{state.Completed, state.Failed, state.Skipped, state.Unneeded, state.Waiting, state.Interrupted, state.Running, state.Pending} {
+		if counts[status] > 0 {
+			tally = append(tally, fmt.Sprint(counts[status], " ", status))
+		}
+	}
+	fmt.Fprintf(&text, "\nRun %s %s: %s\n", run.ID, standing(run), strings.Join(tally, ", "))
+	fmt.Fprintf(&text, "%s wall time for %s of task time", duration(wallTime(run)), duration(taskTime))
+	if run.Usage.Calls > 0 {
+		text.WriteString("; " + usage(run.Usage))
+	}
+	text.WriteString("\n")
+	for _, step := range nextSteps(run, pin) {
+		fmt.Fprintf(&text, "Next: %s\n", Visible(step))
+	}
+	return strings.TrimLeft(text.String(), "\n")
+}
+
+func wallTime(run *state.Run) time.Duration { return run.ElapsedAt(time.Now()) }
+
+func standing(run *state.Run) string {
+	text := string(run.Status)
+	if run.Reason != "" {
+		text += " (" + Visible(run.Reason) + ")"
+	}
+	if run.Undone {
+		text += " and undone"
+	}
+	return text
+}
+
+func taskLine(run *state.Run, i, columns int) string {
+	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
+	took := ""
+	if record.Status == state.Running && record.Ended.IsZero() {
+		took = duration(time.Since(record.Started))
+	} else if len(record.Attempts) > 0 {
+		took = duration(record.Took)
+	}
+	detail := detailOf(record)
+	if node.Recheck != taskgraph.None && run.Tasks[node.Recheck].Status == state.Completed {
+		detail += "; passed after repair"
+	}
+	if record.Decision != nil && record.Decision.Approved {
+		detail += "; approved"
+	} else if record.Decision != nil {
+		detail += "; rejected"
+	}
+	if detail != "" {
+		detail = "  (" + oneLine(strings.TrimPrefix(detail, "; "), 300) + ")"
+	}
+	return fmt.Sprintf("%s  %-11s %6s  %s%s\n", pad(Visible(node.ID), columns), record.Status, took, oneLine(node.Title(), 50), detail)
+}
+
+// attention shows each waiting task exactly, and each failure with the end of its log.
+func attention(o *app.Outcome) string {
+	const mostShown = 3
+	var text strings.Builder
+	var failed, waiting []int
+	for i, record := range o.Run.Tasks {
+		if o.Run.Unrepaired(i) {
+			failed = append(failed, i)
+		} else if record.Wait == state.ForApproval || record.Wait == state.ForPerson {
+			waiting = append(waiting, i)
+		}
+	}
+	for _, i := range waiting[:min(len(waiting), mostListed)] {
+		node := &o.Run.Plan.Nodes[i]
+		fmt.Fprintf(&text, "\n%s %s\n%s\n", Visible(node.ID), Visible(o.Run.Tasks[i].Reason), indent(exactly(&node.Task), "    "))
+	}
+	shown := failed[:min(len(failed), mostShown)]
+	for _, i := range shown {
+		fmt.Fprintf(&text, "\n%s failed: %s\n", Visible(o.Run.Plan.Nodes[i].ID), Visible(o.Run.Tasks[i].Reason))
+		for _, line := range lastLines(logPath(o, i), 12/len(shown)) {
+			fmt.Fprintf(&text, "  | %s\n", line)
+		}
+	}
+	return text.String()
+}
+
+func lastLines(path string, most int) []string {
+	const window, longest = 16 << 10, 200
+	text, _ := state.Excerpt(path, 2*window, path)
+	lines := strings.FieldsFunc(Plain(text[max(0, len(text)-window):]), func(r rune) bool { return r == '\n' })
+	lines = lines[max(0, len(lines)-most):]
+	for n, line := range lines {
+		if len(line) > longest {
+			lines[n] = strings.ToValidUTF8(line[:longest], "") + "…"
+		}
+	}
+	return lines
+}
+
+func nextSteps(run *state.Run, pin string) []string {
+	command := func(words ...string) string { return "detoks " + strings.Join(words, " ") + pin }
+	first := func(test func(i int) bool) string {
+		for i := range run.Tasks {
+			if test(i) {
+				return shell.Quote(run.Plan.Nodes[i].ID)
+			}
+		}
+		return ""
+	}
+	var steps []string
+	if id := first(func(i int) bool { return run.Unrepaired(i) && len(run.Tasks[i].Attempts) > 0 }); id != "" {
+		steps = append(steps, command("logs", id))
+	}
+	if id := first(func(i int) bool {
+		task := &run.Tasks[i]
+		return (task.Wait == state.ForApproval || task.Wait == state.ForPerson) && task.Decision == nil
+	}); id != "" {
+		steps = append(steps, command("approve", id)+" (or reject)")
+	}
+	switch limit, _, _ := strings.Cut(run.Reason, " "); {
+	case run.Status == state.Running:
+	case run.Status != state.Completed && limit != "":
+		steps = append(steps, command("resume", limit, "MORE"))
+	case run.Status != state.Completed:
+		steps = append(steps, command("resume"))
+	case run.Settings.Branch != "":
+		steps = append(steps, "git log --stat "+shell.Quote(run.Settings.Branch))
+	case !run.Undone && slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed && t.Change.Ref != "" }):
+		steps = append(steps, command("diff")+" (or undo)")
+	}
+	return steps
+}
+
+// Runs lists runs, newest first.
+func Runs(runs []state.Summary) string {
+	var text strings.Builder
+	for _, run := range runs {
+		fmt.Fprintf(&text, "%s  %-11s  %9s  %s\n", run.ID, run.Status, count(run.Tasks, "task"), oneLine(cmp.Or(run.Title, "-"), 60))
+	}
+	return text.String()
+}

@@ -1,0 +1,140 @@
+// Package view shows plans and runs to people and to programs. Nothing that a
+// user or a task wrote reaches the terminal as a control sequence.
+package view
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/detoks/detoks/state"
+)
+
+var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])`)
+
+func isControl(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+}
+
+// Plain removes colours and other control sequences from a program's output.
+func Plain(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = escapeSequence.ReplaceAllString(text, "")
+	}
+	return strings.Map(func(r rune) rune {
+		if isControl(r) {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// Visible spells control characters out, so that a command cannot hide part of itself.
+func Visible(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
+		if isControl(r) {
+			shown.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			shown.WriteRune(r)
+		}
+	}
+	return shown.String()
+}
+
+// PlainWriter passes output on without its control sequences.
+type PlainWriter struct{ io.Writer }
+
+func (w PlainWriter) Write(p []byte) (int, error) {
+	// A character may be split between writes, so its bytes are passed on as they are.
+	whole := len(p)
+	for whole > 0 && whole > len(p)-4 && p[whole-1] >= 0x80 {
+		whole--
+	}
+	_, err := io.WriteString(w.Writer, Plain(string(p[:whole]))+strings.ReplaceAll(string(p[whole:]), "\u009b", ""))
+	return len(p), err
+}
+
+func runeWidth(r rune) int {
+	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+		return 2
+	}
+	// Decomposed Hangul is as wide as its first letter.
+	if unicode.Is(unicode.Mn, r) || r >= 0x1160 && r <= 0x11ff {
+		return 0
+	}
+	return 1
+}
+
+func displayWidth(text string) int {
+	total := 0
+	for _, r := range text {
+		total += runeWidth(r)
+	}
+	return total
+}
+
+// oneLine fits text into a number of columns.
+func oneLine(text string, columns int) string {
+	text = Visible(strings.Join(strings.Fields(text[:min(len(text), 16*columns)]), " "))
+	if displayWidth(text) <= columns {
+		return text
+	}
+	used := 0
+	for at, r := range text {
+		if used += runeWidth(r); used >= columns {
+			return text[:at] + "…"
+		}
+	}
+	return text
+}
+
+func pad(text string, columns int) string {
+	return text + strings.Repeat(" ", max(0, columns-displayWidth(text)))
+}
+
+func indent(text, margin string) string {
+	return margin + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+margin)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func duration(d time.Duration) string {
+	if d < time.Minute {
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}
+
+// usage never shows an unknown cost as zero.
+func usage(u state.Usage) string {
+	tokens := fmt.Sprintf("%d tokens", u.Tokens())
+	if u.Tokens() == 0 && !u.CostKnown() {
+		tokens = "tokens unknown"
+	}
+	switch {
+	case u.CostKnown():
+		return fmt.Sprintf("%s, $%.4f", tokens, u.Cost)
+	case u.Cost > 0:
+		return fmt.Sprintf("%s, cost unknown (at least $%.4f)", tokens, u.Cost)
+	}
+	return tokens + ", cost unknown"
+}
+
+func list(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", Visible(strings.Join(names[:most], ", ")), len(names)-most)
+	}
+	return Visible(strings.Join(names, ", "))
+}
