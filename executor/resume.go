@@ -158,14 +158,13 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 	record := &m.run.Tasks[old]
 	switch changed := m.change(i, old); {
 	case idle:
-		return "", true
+		return "", behind != taskgraph.None || changed != "" || record.Status != state.Completed && record.Status != state.Unneeded
 	case slices.Contains(m.From, i):
 		return "--from names it", true
 	case changed != "" && (changed != "what it depends on" || behind == taskgraph.None):
 		return changed + " changed", true
 	case record.Status == state.Unneeded && behind == taskgraph.None && (len(node.Checks) > 0 || node.RecheckOf != taskgraph.None) && m.stillUnneeded(i):
-		m.stale[i] = taskgraph.None
-		return "", true
+		// There is still nothing to repair.
 	case !m.stands(old):
 		return unfinished(record), true
 	case m.run.Undone && record.Change != nil && record.Change.Landed:

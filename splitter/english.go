@@ -323,7 +323,12 @@ func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool 
 	verb, after := &ws[next.verb], ws.at(next.verbEnd)
 	bare := after.Kind == Punctuation && !after.bracketed || after.Is("and") || after.Is("then")
 	switch shapes := d.sense != "run" && d.sense != "operate" && d.sense != "find" && d.sense != "test"; {
-	case d.mood == Statement && !announced, ws[i].Text == ":" && !announced && !verb.Is("chore"):
+	case d.mood == Statement && !announced, verb.Is("narrows") && !after.Is("pronoun") && next.link <= And && d.mood == Command:
+		return false
+	case ws[i].Text == ":" && (!announced && !verb.Is("chore") || d.mood == Command && !ws[i-1].Is("agenda") && ws[d.start:i].Has("quotes")):
+		return false
+	case shapes && d.specifies && next.sense == "run" && after.IsLiteral() && !announced && ws[i].Text != ",":
+		// In "add a job to build it and run `x`" the command may be the job's.
 		return false
 	case i == d.verbEnd && d.mood == Command && next.link <= And:
 		// Two verbs that share an object name one act, unless each is a step in itself.

@@ -70,7 +70,7 @@ func (ws Words) openingAt(i int) opening {
 		if o.text == i && (link != Unlinked && length == 1 || strings.Trim(w.Text, ",;:.-–—") == "") {
 			o.text += length
 		}
-		if o.first == i && (w.Is("and") || strings.Trim(w.Text, ",;:.-–—") == "") {
+		if o.first == i && (w.Is("and") && length == 1 || strings.Trim(w.Text, ",;:.-–—") == "") {
 			o.first += length
 		}
 		i += length

@@ -35,7 +35,7 @@ func Read(name string, data []byte) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	r := &reader{name: name, allowance: 8*len(data) + 1<<20}
+	r := &reader{name: name, allowance: 8*len(data) + 1<<20, bangs: bangsIn(name, data)}
 	file := r.file(root)
 	if r.allowance < 0 {
 		return File{}, Diagnostics{{Position{File: name}, "YAML aliases expand this file to over 8 times its size; use a task with join: true for a shared list of dependencies"}}
@@ -55,6 +55,7 @@ type reader struct {
 	names    suggester
 	// allowance is what aliases may still expand to, in bytes.
 	allowance int
+	bangs map[Position]bool
 }
 
 func (r *reader) at(n *yaml.Node) Position { return Position{r.name, n.Line, n.Column} }
@@ -227,8 +228,8 @@ func (r *reader) text(n *yaml.Node, key string) string {
 	switch {
 	case n.Kind != yaml.ScalarNode:
 		r.problems.add(r.at(n), `%q must be text; quote it if it starts with [ or { or holds ": "`, key)
-	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
-		r.problems.add(r.at(n), "YAML drops a leading %q; quote the value of %q", n.Tag, key)
+	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"), r.bangs[r.at(n)]:
+		r.problems.add(r.at(n), `YAML drops a leading "!"; quote the value of %q`, key)
 	case !isNull(n):
 		return n.Value
 	}

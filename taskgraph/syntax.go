@@ -112,3 +112,20 @@ func (j *jsonTree) seekToken() {
 		}
 	}
 }
+
+// bangsIn finds each "! ". YAML reads one as an empty tag and leaves no trace of
+// it, which would turn the command `! grep x` into its opposite.
+func bangsIn(name string, data []byte) map[Position]bool {
+	bangs, at := map[Position]bool{}, Position{name, 1, 1}
+	for i, b := range data {
+		if b == '!' && i+1 < len(data) && data[i+1] == ' ' {
+			bangs[at] = true
+		}
+		if b == '\n' {
+			at.Line, at.Column = at.Line+1, 1
+		} else if utf8.RuneStart(b) {
+			at.Column++
+		}
+	}
+	return bangs
+}

@@ -4,6 +4,7 @@ package app
 
 import (
 	"os"
+	"sync"
 
 	"github.com/detoks/detoks/internal/project"
 	"github.com/detoks/detoks/internal/workspace"
@@ -24,7 +25,8 @@ type App struct {
 
 type settings struct {
 	project.Config
-	commands project.Commands
+	// commands reads the build files, which a graph of commands has no need of.
+	commands func() project.Commands
 }
 
 // New finds the project around the working directory.
@@ -46,11 +48,13 @@ func (a *App) configure() (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	commands, notices := a.Commands(config)
-	for _, notice := range notices {
-		a.Notify(notice)
-	}
-	a.settings = &settings{config, commands}
+	a.settings = &settings{config, sync.OnceValue(func() project.Commands {
+		commands, notices := a.Commands(config)
+		for _, notice := range notices {
+			a.Notify(notice)
+		}
+		return commands
+	})}
 	return a.settings, nil
 }
 

@@ -156,7 +156,8 @@ func (a *App) newAgent(settings *settings, name string) *agent {
 		// Without one it may send the project to a free hosted model.
 		found.err = fmt.Errorf("runner %q needs a model; add to detoks.yaml: runners: {%s: {kind: opencode, model: PROVIDER/MODEL}}", name, name)
 	}
-	own := slices.DeleteFunc([]string{settings.commands.Test, settings.commands.Lint, settings.commands.Build}, func(command string) bool { return command == "" })
+	commands := settings.commands()
+	own := slices.DeleteFunc([]string{commands.Test, commands.Lint, commands.Build}, func(command string) bool { return command == "" })
 	if config.Kind == "command" {
 		found.runner = runner.Command{Environment: a.environment(), Argv: slices.Concat([]string(config.Command), config.Args)}
 	} else {

@@ -116,7 +116,7 @@ func (a *App) compileRequest(request string) (Compiled, error) {
 	if err != nil {
 		return Compiled{}, err
 	}
-	result, err := compile.Request(request, settings.commands.ByName())
+	result, err := compile.Request(request, settings.commands().ByName())
 	for _, notice := range result.Notices {
 		a.Notify(notice)
 	}

@@ -140,6 +140,7 @@ func TestCorpus(t *testing.T) {
 				result, err := Request(c.Prompt, nil)
 				require.NoError(t, err)
 				require.Empty(t, taskgraph.DAGValidator{}.Validate(result.Graph), c.ID)
+				requireNoWordLost(t, c.Prompt, result.Graph)
 				c.judge(result.Graph, func(figure string, held bool, what string) {
 					count := total[figure]
 					if count[1]++; held {

@@ -19,6 +19,9 @@ func needsApproval(s *step) bool {
 	if s.reads() || s.is(taskgraph.Planning, taskgraph.Document) {
 		return false
 	}
+	if len(s.Main) > 0 && (s.Main[0].Is("program") || s.Main[0].Is("file-program")) && s.Main[0].Text != "make" && isRisky(s.Main.String()) {
+		return true
+	}
 	if s.Type == taskgraph.Execute {
 		for _, c := range append([]*splitter.Clause{s.Clause}, s.details...) {
 			if c.Main.Has("outward") || slices.ContainsFunc(c.Main, func(w splitter.Word) bool { return w.IsLiteral() && isRisky(w.Text) }) {
@@ -38,12 +41,13 @@ func needsApproval(s *step) bool {
 
 var (
 	outwardWord = regexp.MustCompile(`(^|[^a-z])(deploy|redeploy|publish|unpublish|push|upload|destroy|drop|dropdb|truncate|prune|purge|wipe|flushall|flushdb|uninstall)($|[^a-z])`)
+	sweeping = regexp.MustCompile(`^-\w*[rR]|^--recursive|[*$]`)
 	destroysSQL = regexp.MustCompile(`\b(drop\s+(table|database|schema|index|view|column)|truncate\s|delete\s+from)`)
 
 	// riskyCalls lists, by program, the arguments that make it reach out or destroy. None means always.
 	riskyCalls = map[string][]string{
 		"ssh": nil, "scp": nil, "sftp": nil, "rsync": nil, "dd": nil, "shred": nil, "mkfs": nil, "sudo": nil, "reboot": nil, "shutdown": nil,
-		"mail": nil, "sendmail": nil, "ansible-playbook": nil, "vercel": nil, "goreleaser": nil, "semantic-release": nil, "rm": nil,
+		"mail": nil, "sendmail": nil, "ansible-playbook": nil, "vercel": nil, "goreleaser": nil, "semantic-release": nil,
 		"git":       {"clean", "--hard", "-D", "restore", "--force", "-f", "clear", "--", "filter-branch", "send-email"},
 		"find":      {"-delete", "rm"},
 		"xargs":     {"rm"},
@@ -78,7 +82,10 @@ func isRiskyCall(words []string) bool {
 	if arguments, listed := riskyCalls[program]; listed && (arguments == nil || slices.ContainsFunc(words[1:], func(word string) bool { return slices.Contains(arguments, word) })) {
 		return true
 	}
-	if program == "echo" || program == "printf" || program == "grep" || program == "cat" || program == "touch" || program == "ls" {
+	if program == "rm" {
+		return slices.ContainsFunc(words[1:], sweeping.MatchString)
+	}
+	if program == "git" && slices.Contains(words, "stash") && !slices.Contains(words, "drop") || program == "echo" || program == "printf" || program == "grep" || program == "cat" || program == "touch" || program == "ls" {
 		return false
 	}
 	// A subcommand or script name says what it does; a path or a message does not.

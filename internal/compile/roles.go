@@ -182,7 +182,9 @@ func (r *roles) block(b int, in *scope) *scope {
 			r.place(c, in, role == asDetail)
 		}
 	}
-	if detailed && r.open != nil {
+	// "Update the README to say:" is followed by text, not by tasks.
+	quotes := !hasChildren && last.Introduces && last.Words.Has("quotes")
+	if (detailed || quotes) && r.open != nil {
 		inner.owner = r.open
 	} else if hasChildren {
 		inner.asks = r.verblessItemsAsk(b+1, inner)
@@ -256,7 +258,7 @@ func narrows(c *splitter.Clause) bool {
 	if c.Mood == splitter.Pasted || c.Block.Kind == splitter.Heading {
 		return false
 	}
-	return c.Words.Has("narrows") && c.Mood != splitter.Statement || c.Words.Has("if") && !c.Words.Has("fails") || c.Words.Has("elsewhere")
+	return c.Words.Has("narrows") && (c.Mood != splitter.Statement || c.Words[0].Is("narrows")) || c.Words.Has("if") && !c.Words.Has("fails") || c.Words.Has("elsewhere")
 }
 
 func anyAsks(clauses []splitter.Clause) bool {

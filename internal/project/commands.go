@@ -108,11 +108,12 @@ func recipes(program string, rule *regexp.Regexp) func(dir, text string) (Comman
 }
 
 func taskfile(_, text string) (Commands, error) {
-	var file struct{ Tasks map[string]yaml.Node }
+	// A node, since decoding into a map compares every key with every other.
+	var file struct{ Tasks yaml.Node }
 	err := yaml.Unmarshal([]byte(text), &file)
 	var targets []string
-	for name := range file.Tasks {
-		targets = append(targets, name)
+	for pair := range slices.Chunk(file.Tasks.Content, 2) {
+		targets = append(targets, pair[0].Value)
 	}
 	return named("task", targets), err
 }

@@ -159,7 +159,7 @@ func (w *Workspace) conflict(change *state.Change, conflicts []string, recoverin
 	if len(unexplained) == 0 {
 		return &executor.Error{Verdict: executor.Outrun, Reason: fmt.Sprintf("its change to %s conflicts with that of %s", brief(conflicts), brief(others))}
 	}
-	return &executor.Error{Verdict: executor.Obstructed, Reason: fmt.Sprintf("its change conflicts with your own edit of %s; both are kept. Move or revert yours, then resume", brief(unexplained))}
+	return &executor.Error{Verdict: executor.Obstructed, Reason: fmt.Sprintf("its change conflicts with your own edit of %s; both are kept. Move or revert yours and resume, or have it redone with resume --from", brief(unexplained))}
 }
 
 func (w *Workspace) conflictsCausedBy(l landing, change *state.Change, conflicts []string) ([]string, error) {

@@ -1,0 +1,234 @@
+package executor_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+func planOf(t *testing.T, tasks string) *taskgraph.Plan {
+	file, err := taskgraph.Read("g", []byte("tasks: ["+tasks+"]"))
+	require.NoError(t, err)
+	plan, err := taskgraph.NewPlan(file.Graph)
+	require.NoError(t, err)
+	return plan
+}
+
+func describe(plan *taskgraph.Plan, decisions []executor.Decision) []string {
+	var lines []string
+	for _, d := range decisions {
+		lines = append(lines, plan.Nodes[d.Node].ID+" "+string(d.Status)+d.BlockedBy)
+	}
+	return lines
+}
+
+func TestLongestChainStartsFirst(t *testing.T) {
+	plan := planOf(t, "{id: short, run: x}, {id: long, run: x}, {id: next, run: x, depends_on: long}")
+	s := executor.NewScheduler(plan, make([]executor.Job, 3), executor.Policy{Jobs: 1}, nil)
+	assert.Equal(t, []string{"long running"}, describe(plan, s.Next()))
+}
+
+func TestRetriesBackOff(t *testing.T) {
+	s := executor.NewScheduler(planOf(t, "{id: a, run: x, retries: 3}"), make([]executor.Job, 1), executor.Policy{Jobs: 1}, nil)
+	var delays []string
+	for s.Next(); !s.Idle(); s.Next() {
+		s.Report(0, executor.Failed, "no")
+		delays = append(delays, s.Next()[0].Delay.String())
+		s.Wake(0)
+	}
+	assert.Equal(t, []string{"500ms", "1s", "2s", "0s"}, delays)
+}
+
+func TestUsageLimitHoldsOneRunner(t *testing.T) {
+	plan := planOf(t, "{id: a, text: x, retries: 5}, {id: b, text: x}, {id: c, text: x}")
+	jobs := []executor.Job{{Runner: "one"}, {Runner: "one"}, {Runner: "two"}}
+	s := executor.NewScheduler(plan, jobs, executor.Policy{Jobs: 1}, nil)
+	s.Next()
+	s.Report(0, executor.Limited, "limit")
+	assert.Equal(t, []string{"a waiting", "b waiting", "c running"}, describe(plan, s.Next()))
+}
+
+func TestAGateDoesNotHoldLaterStages(t *testing.T) {
+	plan := planOf(t, "{id: gate, run: x}, {id: a, run: x}, {id: b, run: x, depends_on: a}")
+	s := executor.NewScheduler(plan, []executor.Job{{Gate: "ask"}, {}, {}}, executor.Policy{Jobs: 4, Schedule: executor.Stages}, nil)
+	assert.Equal(t, []string{"gate waiting", "a running"}, describe(plan, s.Next()))
+	s.Report(1, executor.Succeeded, "")
+	assert.Equal(t, []string{"a completed", "b running"}, describe(plan, s.Next()))
+}
+
+// world plays a driver, with every choice drawn at random, and checks each decision.
+type world struct {
+	t      *rapid.T
+	run    *state.Run
+	jobs   []executor.Job
+	policy executor.Policy
+	// open holds the action that each task has yet to answer.
+	open map[int]executor.Action
+	// holding has the tasks that have started and not yet given up their locks.
+	holding map[int]bool
+}
+
+func drawWorld(t *rapid.T) *world {
+	g := &taskgraph.Graph{}
+	often := func(label string, percent int) bool { return rapid.IntRange(0, 99).Draw(t, label) >= 100-percent }
+	for i := range rapid.IntRange(1, 14).Draw(t, "tasks") {
+		earlier := func() string { return fmt.Sprint("t", rapid.IntRange(0, i-1).Draw(t, "earlier")) }
+		task := taskgraph.Task{
+			ID: fmt.Sprint("t", i), Text: "x", Retries: rapid.IntRange(0, 1).Draw(t, "retries"), Done: often("done", 10),
+			Locks: rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 0, 2).Draw(t, "locks"),
+		}
+		for range min(i, rapid.IntRange(0, 2).Draw(t, "deps")) {
+			task.DependsOn = append(task.DependsOn, earlier())
+		}
+		if g.Tasks = append(g.Tasks, task); i > 0 && often("repairs", 20) {
+			if g.Tasks[i].Repairs = (taskgraph.IDs{earlier()}); len(taskgraph.DAGValidator{}.Validate(g)) > 0 {
+				g.Tasks[i].Repairs = nil
+			}
+		}
+	}
+	w := &world{t: t, run: &state.Run{}}
+	w.apply(&state.Event{Kind: state.Planned, Graph: g, Settings: &state.Settings{}})
+	for range w.run.Tasks {
+		job := executor.Job{Place: executor.Place(rapid.IntRange(0, 3).Draw(t, "place"))}
+		if often("limited", 30) {
+			job.Runner, job.MaxParallel = "agent", 2
+		}
+		if often("gated", 15) {
+			job.Gate = "ask"
+		}
+		w.jobs = append(w.jobs, job)
+	}
+	w.policy = executor.Policy{Jobs: rapid.IntRange(1, 5).Draw(t, "jobs"), Schedule: rapid.SampledFrom([]executor.Schedule{executor.Eager, executor.Stages}).Draw(t, "schedule")}
+	return w
+}
+
+// apply also shows that every prefix of a journal is a valid state.
+func (w *world) apply(events ...*state.Event) {
+	for _, e := range events {
+		require.NoError(w.t, w.run.Apply(e))
+	}
+	require.NoError(w.t, state.StateValidator{}.Validate(w.run))
+}
+
+func (w *world) observe(d executor.Decision) {
+	node := &w.run.Plan.Nodes[d.Node]
+	e := &state.Event{Kind: state.Moved, Task: node.ID, Status: d.Status, BlockedBy: d.BlockedBy, Wait: d.Wait}
+	if d.Action == executor.Start {
+		e.Attempt = w.run.Attempts + 1
+		require.NotEqual(w.t, state.Completed, w.run.Tasks[d.Node].Status, "a finished task runs again")
+		for other := range w.holding {
+			for _, lock := range node.Locks {
+				require.NotContains(w.t, w.run.Plan.Nodes[other].Locks, lock)
+			}
+		}
+		w.holding[d.Node] = true
+	}
+	if d.Status != "" {
+		w.apply(e)
+	}
+	if d.Action != executor.Record {
+		w.open[d.Node] = d.Action
+	}
+	var running, agents, commands, writers int
+	for i, action := range w.open {
+		switch job := w.jobs[i]; action {
+		case executor.Land:
+			writers++
+		case executor.Start:
+			running, agents = running+1, agents+min(1, job.MaxParallel)
+			if job.Place == executor.InTree {
+				commands++
+			} else if job.Place == executor.EditsTree {
+				writers++
+			}
+		}
+	}
+	require.LessOrEqual(w.t, running, w.policy.Jobs)
+	require.LessOrEqual(w.t, agents, 2)
+	require.True(w.t, writers == 0 || writers == 1 && commands == 0, "the working directory changes under a command")
+}
+
+// play runs a scheduler, and a twin that hears the same, until it is idle or steps run out.
+func (w *world) play(steps int, verdicts ...executor.Verdict) {
+	s, twin := executor.NewScheduler(w.run.Plan, w.jobs, w.policy, w.run.Tasks), executor.NewScheduler(w.run.Plan, w.jobs, w.policy, w.run.Tasks)
+	w.open, w.holding = map[int]executor.Action{}, map[int]bool{}
+	for range steps {
+		decisions := s.Next()
+		require.Equal(w.t, twin.Next(), decisions)
+		for _, d := range decisions {
+			w.observe(d)
+		}
+		require.Equal(w.t, len(w.open) == 0, s.Idle())
+		waiting := slices.IndexFunc(w.run.Tasks, func(r state.Record) bool { return r.Wait == state.ForApproval })
+		if waiting >= 0 && (s.Idle() || rapid.Bool().Draw(w.t, "answer")) {
+			approved := len(verdicts) == 1 || rapid.Bool().Draw(w.t, "approved")
+			s.Decide(waiting, approved)
+			twin.Decide(waiting, approved)
+			continue
+		} else if s.Idle() {
+			return
+		}
+		i := rapid.SampledFrom(slices.Sorted(maps.Keys(w.open))).Draw(w.t, "next")
+		action, verdict := w.open[i], rapid.SampledFrom(verdicts).Draw(w.t, "verdict")
+		delete(w.open, i)
+		switch {
+		case action == executor.Rest:
+			s.Wake(i)
+			twin.Wake(i)
+			continue
+		case action == executor.Start && verdict == executor.Succeeded && w.jobs[i].Place == executor.InCopy:
+			verdict = executor.Produced
+			w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Change: &state.Change{Accepted: true}})
+		case action == executor.Land && verdict == executor.Failed:
+			verdict = executor.Outrun
+		}
+		if verdict != executor.Produced {
+			delete(w.holding, i)
+		}
+		s.Report(i, verdict, "")
+		twin.Report(i, verdict, "")
+	}
+}
+
+func TestSchedulerOnAnyGraph(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := drawWorld(t)
+		w.play(1000, executor.Succeeded, executor.Succeeded, executor.Failed)
+		for i, record := range w.run.Tasks {
+			if record.Status == state.Pending {
+				behindPerson := slices.ContainsFunc(w.run.Plan.Nodes[i].Deps, func(dep int) bool {
+					return w.run.Tasks[dep].Status == state.Waiting || w.run.Tasks[dep].Status == state.Pending
+				})
+				require.True(t, behindPerson, "%s was forgotten", w.run.Plan.Nodes[i].ID)
+			}
+		}
+	})
+}
+
+func TestAnyKilledRunResumesToTheEnd(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := drawWorld(t)
+		w.play(rapid.IntRange(0, 30).Draw(t, "steps"), executor.Succeeded, executor.Succeeded, executor.Failed)
+		w.run.Interrupt()
+		before := slices.Clone(w.run.Tasks)
+		w.apply(executor.Resumption{Plan: w.run.Plan}.Events(w.run)...)
+		w.play(1000, executor.Succeeded)
+		for i, record := range w.run.Tasks {
+			node := &w.run.Plan.Nodes[i]
+			repaired := record.Status == state.Failed && !w.run.Unrepaired(i)
+			require.True(t, record.Status == state.Completed || record.Status == state.Unneeded || repaired, "%s is %s", node.ID, record.Status)
+			if before[i].Status == state.Completed {
+				require.Equal(t, before[i].Attempts, record.Attempts, "%s was paid for twice", node.ID)
+			}
+		}
+	})
+}

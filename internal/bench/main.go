@@ -1,0 +1,109 @@
+// Bench measures the built program beside make, ninja, go-task and git.
+// docs/benchmarks.md has the method and the figures.
+//
+//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|scale]...
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+)
+
+var rounds = flag.Int("rounds", 5, "how often to time each command; the median is shown")
+
+var sections = []struct {
+	name string
+	run  func(*bench)
+}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"scale", scale}}
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	top, err := os.MkdirTemp("", "detoks-bench-")
+	must(err)
+	defer func() { must(os.RemoveAll(top)) }()
+	bin := filepath.Join(top, "bin")
+	build := exec.Command("go", "build", "-o", filepath.Join(bin, "detoks"), "./cmd/detoks")
+	build.Stderr = os.Stderr
+	must(build.Run())
+	// Only these are on PATH, so that detoks finds no real agent.
+	for _, name := range []string{"make", "ninja", "task", "git", "sh", "sleep", "cat", "rm"} {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			log.Panicf("%s is needed; docs/benchmarks.md says how to install the peers", name)
+		}
+		must(os.Symlink(path, filepath.Join(bin, name)))
+	}
+	fmt.Printf("%s/%s, %d cores, median of %d\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds)
+	for _, section := range sections {
+		if flag.NArg() == 0 || slices.Contains(flag.Args(), section.name) {
+			section.run(&bench{dir: filepath.Join(top, section.name), bin: bin, home: filepath.Join(top, "home")})
+		}
+	}
+}
+
+func must(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+type bench struct{ dir, bin, home string }
+
+func (b *bench) write(name, text string) {
+	path := filepath.Join(b.dir, name)
+	must(os.MkdirAll(filepath.Dir(path), 0o755))
+	must(os.WriteFile(path, []byte(text), 0o755))
+}
+
+type sample struct {
+	wall time.Duration
+	mib  int64
+}
+
+// once times a whole process. Its output goes to a file, as each tool's would in CI.
+func (b *bench) once(argv ...string) sample {
+	out, err := os.Create(b.dir + ".out")
+	must(err)
+	cmd := exec.Command(filepath.Join(b.bin, argv[0]), argv[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, out, out
+	cmd.Env = []string{"PATH=" + b.bin, "HOME=" + b.home, "GIT_CONFIG_NOSYSTEM=1"}
+	start := time.Now()
+	err = cmd.Run()
+	wall := time.Since(start)
+	if must(out.Close()); err != nil {
+		text, _ := os.ReadFile(out.Name())
+		log.Panicf("%v: %v\n%s", argv, err, text[max(0, len(text)-2000):])
+	}
+	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+	if runtime.GOOS == "darwin" { // which counts bytes, not KiB
+		peak >>= 10
+	}
+	return sample{wall, peak}
+}
+
+// compare times the commands in turn, so that a busy moment falls on all of them alike.
+func (b *bench) compare(times int, commands ...[]string) []sample {
+	samples := make([][]sample, len(commands))
+	for range times {
+		for i, argv := range commands {
+			samples[i] = append(samples[i], b.once(argv...))
+		}
+	}
+	medians := make([]sample, len(commands))
+	for i, all := range samples {
+		slices.SortFunc(all, func(x, y sample) int { return int(x.wall - y.wall) })
+		medians[i] = all[len(all)/2]
+	}
+	return medians
+}
+
+func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
