@@ -4,7 +4,10 @@
 package classifier
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/detoks/detoks/splitter"
 	"github.com/detoks/detoks/taskgraph"
@@ -22,8 +25,10 @@ type Result struct {
 // Evidence says in the user's own words why the type was chosen.
 func (r Result) Evidence() string {
 	switch {
+	case r.Guess && r.With != "":
+		return fmt.Sprintf("a guess, from %q and the tasks around it", strings.TrimSpace(r.By+" "+r.With))
 	case r.Guess && r.By != "":
-		return fmt.Sprintf("a guess: %q is not a known verb", r.By)
+		return fmt.Sprintf("a guess: %q does not decide it", r.By)
 	case r.Guess:
 		return "a guess: no known verb"
 	case r.By == "" && r.With == "":
@@ -44,16 +49,16 @@ func Classify(text string) Result {
 
 // Clause types one clause of a split request.
 func Clause(c *splitter.Clause) Result {
-	result := Result{Type: taskgraph.Modify, By: c.Verb.String(), Guess: true}
-	name := c.Sense
+	name := cmp.Or(c.Sense, "unknown")
 	if !c.Asks() {
 		name = "fragment"
 	}
-	sense, known := senses()[name]
-	if !known {
-		return result
+	sense := senses()[name]
+	result := Result{Type: sense.usual, By: c.Verb.String(), Guess: name == "fragment" || name == "unknown"}
+	// A list item that only names a thing asks for that thing.
+	if c.Mood == splitter.Fragment && c.Block.Kind == splitter.Item && !c.Words.Has("complaint") && !c.Words.Has("small-fix") && c.Text[0] < utf8.RuneSelf {
+		result.Type = taskgraph.Create
 	}
-	result.Type, result.Guess = sense.usual, name == "fragment"
 	for _, override := range sense.overrides {
 		if words, holds := override.match(c); holds {
 			result.Type, result.With, result.Guess = override.kind, words.String(), false

@@ -32,7 +32,7 @@ func TestEveryExampleInTheManual(t *testing.T) {
 
 func TestEvidence(t *testing.T) {
 	assert.Equal(t, `from "Write" with "release notes"`, classifier.Classify("Write the release notes").Evidence())
-	assert.Equal(t, `a guess: "Frobnicate" is not a known verb`, classifier.Classify("Frobnicate the widget").Evidence())
+	assert.Equal(t, `a guess: "Frobnicate" does not decide it`, classifier.Classify("Frobnicate the widget").Evidence())
 	assert.True(t, classifier.Classify("").Guess)
 }
 

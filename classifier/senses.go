@@ -74,6 +74,8 @@ func (cond condition) match(c *splitter.Clause) (splitter.Words, bool) {
 		if rest := afterVerb(c); len(rest) > 0 && rest[0].Is(cond.class) {
 			found = rest.Find(cond.class)
 		}
+	case "names":
+		found = c.Object.Find(cond.class)
 	case "has":
 		found = anywhere(c.Main, cond.class)
 	}
@@ -106,7 +108,7 @@ func head(phrase splitter.Words, class string) splitter.Words {
 	if last < 0 {
 		return nil
 	}
-	if class == "docs" && IsDocument(&phrase[last]) {
+	if class == "docs" && IsDocument(&phrase[last]) || class == "code-file" && isCodeFile(&phrase[last]) {
 		return phrase[last : last+1]
 	}
 	for start := max(0, last-2); start <= last; start++ {
@@ -118,11 +120,9 @@ func head(phrase splitter.Words, class string) splitter.Words {
 }
 
 func anywhere(words splitter.Words, class string) splitter.Words {
-	if class == "checks" {
-		for i := range words {
-			if words[i].IsLiteral() && checkerIn(words[i].Text) != "" {
-				return words[i : i+1]
-			}
+	for i := range words {
+		if w := &words[i]; class == "checks" && w.IsLiteral() && checkerIn(w.Text) != "" || class == "code-file" && isCodeFile(w) {
+			return words[i : i+1]
 		}
 	}
 	return words.Find(class)
@@ -133,6 +133,10 @@ var documentName = regexp.MustCompile(`(?i)\.(md|mdx|rst|adoc)$|^(readme|changel
 // IsDocument reports whether a word names a file of prose.
 func IsDocument(w *splitter.Word) bool {
 	return (w.Kind == splitter.Path || w.Kind == splitter.Code) && documentName.MatchString(w.Text)
+}
+
+func isCodeFile(w *splitter.Word) bool {
+	return w.Kind == splitter.Path && path.Ext(w.Text) != "" && !IsDocument(w)
 }
 
 // checkerIn returns the word that makes a command a check. Only the program and

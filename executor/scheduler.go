@@ -249,10 +249,7 @@ func (s *Scheduler) admit(i int) {
 	}
 	switch {
 	case node.Done || node.Optional && !s.policy.Optional:
-		if t.root = root; root == taskgraph.None {
-			t.root = failedCheck
-		}
-		if node.Done {
+		if t.root = root; node.Done {
 			settle(state.Unneeded, "marked done")
 		} else {
 			settle(state.Unneeded, "optional; --optional runs it")
@@ -266,7 +263,11 @@ func (s *Scheduler) admit(i int) {
 	case len(node.Checks) > 0 && failedCheck == taskgraph.None:
 		settle(state.Unneeded, "nothing to repair: "+strings.Join(s.plan.IDs(node.Checks), ", ")+" passed")
 	case node.RecheckOf != taskgraph.None && !slices.ContainsFunc(node.Deps, func(dep int) bool { return s.tasks[dep].status == state.Completed }):
-		settle(state.Unneeded, "no repair ran")
+		if s.tasks[node.RecheckOf].status == state.Failed {
+			s.skip(i, node.RecheckOf) // its repairs are all done or optional
+		} else {
+			settle(state.Unneeded, "no repair ran")
+		}
 	case node.Join:
 		settle(state.Completed, "")
 	default:

@@ -1,6 +1,9 @@
 package splitter
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // englishCut walks one English sentence, clause by clause.
 type englishCut struct {
@@ -20,6 +23,8 @@ type draft struct {
 	subordinate bool
 	// specifies is set once the clause has begun to say how a thing should behave.
 	specifies bool
+	// embeds is set inside a clause with a subject of its own: "when we stop and restart it".
+	embeds bool
 }
 
 func cutEnglish(words Words) []Clause {
@@ -40,13 +45,21 @@ func (e *englishCut) draftAt(i int) draft {
 	d := draft{opening: ws.openingAt(i)}
 	d.lead = d.end
 	first := ws.at(d.lead)
-	leads := isLeadWord(first) && !ws.isQuestion(d.lead) || first.Is("if") && !ws.isQuestion(d.lead) || first.phrase("if") > 1
+	leads := isLeadWord(first) && !ws.isQuestion(d.lead) || first.Is("if") && !ws.isQuestion(d.lead) || first.phrase("if") > 1 && (first.Text != "should" || !ws[len(ws)-1].Is("question-mark"))
 	if p, found := ws.phraseAt(d.lead, d.requested); found && !leads && (p.mood != Prohibition || !e.redirect(&d, p)) {
 		d.phrase = p
 		return d
 	}
+	if d.mood == 0 && first.Is("preposition") && ws.at(d.lead+1).Is("wh") && ws[len(ws)-1].Is("question-mark") {
+		d.phrase = phrase{Question, d.lead + 1, d.lead + 1, d.lead + 2, "ask"} // "In which file…?"
+		return d
+	}
 	if d.mood == 0 && !e.afterLead(&d, leads) {
 		d.phrase = phrase{mood: ws.remarkMood(d.lead), start: d.lead, verb: d.lead, verbEnd: d.lead}
+		// "Finish with a short report" asks for one.
+		if d.link >= First && d.link <= Finally && (first.Text == "a" || first.Text == "an") && !ws.predicateFollows(d.lead) {
+			d.mood, d.sense = Wish, "want"
+		}
 		return d
 	}
 	lead := ws[d.lead:d.start]
@@ -103,7 +116,7 @@ func (e *englishCut) afterLead(d *draft, leads bool) bool {
 			return false
 		}
 		o := ws.openingAt(i)
-		p, found := ws.phraseAt(o.end, o.requested)
+		p, found := ws.phraseAt(o.end, o.requested || leads && w.Text == "," && (ws[d.lead].Is("if") || ws[d.lead].Is("once")))
 		if !found || !leads && w.Text == "," && (p.sense == "" || !e.standsAlone(p)) || o.link == And && p.mood != Command {
 			continue
 		}
@@ -131,7 +144,7 @@ func (ws Words) remarkMood(i int) Mood {
 		if w.Is("relative") && n > 0 {
 			break
 		}
-		if isFinite(w) || w.Is("subject") && n == 0 || w.isPast() && w.isVerb() && n > 0 && !rest[n-1].Is("determiner") && !rest[n-1].Is("preposition") && n < len(rest)-1 {
+		if isFinite(w) && !rest.at(n-1).Is("preposition") && rest.at(n-1).Text != "the" || w.Is("subject") && n == 0 || w.isPast() && w.isVerb() && n > 0 && !rest[n-1].Is("determiner") && !rest[n-1].Is("preposition") && n < len(rest)-1 {
 			return Statement
 		}
 	}
@@ -185,6 +198,7 @@ func (e *englishCut) boundary(d *draft) (int, draft) {
 				d.verb, d.verbEnd, d.sense = p.verb, p.verbEnd, p.sense
 			}
 		}
+		d.embeds = ws[i].Is("we") && (ws[i-1].Is("subordinator") || ws[i-1].Is("wh") || ws[i-1].Is("if")) || d.embeds && ws[i].Text != ","
 		if w := &ws[i]; w.Is("specifies") || w.Text == "to" && ws.at(i+1).isVerb() && ws.at(i+1).isBaseForm() || w.Text == ":" {
 			d.specifies = d.specifies || w.Text != "that" || i > d.verbEnd
 		}
@@ -199,7 +213,7 @@ func (e *englishCut) clauseAt(d *draft, i int) (draft, bool) {
 		return next, true
 	}
 	o := ws.openingAt(i)
-	separated := isSeparator(w) || len(o.connective) > 0 && (e.chat || w.Is("and") || w.Is("but") || w.Is("then")) || o.requested && e.chat
+	separated := isSeparator(w) || len(o.connective) > 0 && (w.Is("mid-link") || e.chat && w.Is("filler")) && (e.chat || w.Is("and") || w.Is("but") || w.Is("then")) || o.requested && e.chat
 	// In "lint first, then…" and "add X too, and…" the first word belongs to the clause before.
 	if !isSeparator(w) && !w.Is("and") && !w.Is("but") && (isSeparator(ws.at(i+1)) || ws.at(i+1).Is("and") && !w.Is("filler") || ws.at(i+1).Is("then")) || ws.at(i-1).Is("determiner") && !ws[i-1].Is("pronoun") {
 		separated = false
@@ -207,7 +221,8 @@ func (e *englishCut) clauseAt(d *draft, i int) (draft, bool) {
 	if !separated && (!(e.chat || d.subordinate) || !e.runsOn(i) || d.specifies || i == d.verbEnd) || o.end >= len(ws) || d.mood == Prohibition && o.link <= And {
 		return draft{}, false
 	}
-	if d.conditional && !ws.at(o.end).Is("if") && (o.link < Then || !ws[d.lead:d.start].Has("fails")) && o.link != Separately {
+	// What follows "if they pass" is skipped with it when they do not, so it may be a task of its own.
+	if lead := ws[d.lead:d.start]; d.conditional && !(lead.Has("went-well") && !lead.Has("reverses") && w.Text == ",") && !ws.at(o.end).Is("if") && (o.link < Then || !ws[d.lead:d.start].Has("fails")) && o.link != Separately {
 		return draft{}, false
 	}
 	next := e.draftAt(i)
@@ -230,7 +245,7 @@ func (e *englishCut) clauseAt(d *draft, i int) (draft, bool) {
 // trailingAction splits "deploy it after running the tests".
 func (e *englishCut) trailingAction(d *draft, i int) (draft, bool) {
 	ws, at := e.words, i
-	for ws.at(at).Text == "," || ws.at(at).Is("but") || ws.at(at).Text == "only" {
+	for ws.at(at).Text == "," || ws.at(at).Is("but") || ws.at(at).Is("though") || ws.at(at).Text == "only" {
 		if at++; at > i+2 {
 			break
 		}
@@ -271,7 +286,7 @@ func (e *englishCut) runsOn(i int) bool {
 	w, before := &ws[i], ws.at(i-1)
 	sense, length := w.verb()
 	if w.Is("contracted-wh") {
-		return !before.isFunctionWord() && !before.isVerb() && !before.Is("recipient")
+		return !before.isFunctionWord() && !before.isVerb() && !before.Is("recipient") && !ws.at(i-2).Is("wondering")
 	}
 	if length == 0 || !w.isBaseForm() || sense == "keep" || sense == "do" || w.bracketed || before.Is("program") || before.Is("dont") || before.Text == "not" ||
 		before.isFunctionWord() && !before.Is("ends-clause") || before.Is("wish") {
@@ -305,7 +320,7 @@ func (e *englishCut) divides(d, next *draft, i int) bool {
 		return announced || next.lead == next.start && w.Text != "which" && direct && (d.mood != Command || comma || e.chat) || d.mood == Question && !comma && w.Is("wh") && direct
 	case Wish:
 		return announced || next.lead == next.start && !ws[next.start].Is("pronoun") && next.verb > next.start && (comma && d.mood != Command || comma && next.link == And || d.mood == Wish) ||
-			d.mood == Statement && next.sense != "should"
+			d.mood == Statement && next.sense != "should" || comma && d.mood == Wish && next.verb == next.start
 	}
 	if d.subordinate && d.lead < d.start || d.mood == Statement && (announced || e.standsAlone(next.phrase) && (comma || next.link == Unlinked || ws[i].Text == "so")) {
 		return true
@@ -321,9 +336,11 @@ func (e *englishCut) divides(d, next *draft, i int) bool {
 func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool {
 	ws := e.words
 	verb, after := &ws[next.verb], ws.at(next.verbEnd)
-	bare := after.Kind == Punctuation && !after.bracketed || after.Is("and") || after.Is("then")
-	switch shapes := d.sense != "run" && d.sense != "operate" && d.sense != "find" && d.sense != "test"; {
-	case d.mood == Statement && !announced, verb.Is("narrows") && !after.Is("pronoun") && next.link <= And && d.mood == Command:
+	bare := after.Kind == Punctuation && !after.bracketed || after.Is("and") || after.Is("then") || after.Is("filler") || after.Is("please")
+	switch shapes := slices.Contains([]string{"make", "add", "write", "build", "change", "want", "should"}, d.sense); {
+	case next.link <= And && i > d.verbEnd && ws.isBareInfinitive(i-1), d.mood == Question && next.link <= And && ws[i].Is("and") && !verb.Is("chore") && !after.Is("pronoun"):
+		return false
+	case d.mood == Statement && !announced, d.embeds && d.mood == Question && !announced && ws[i].Text != ",", verb.Is("narrows") && !after.Is("pronoun") && next.link <= And && d.mood == Command:
 		return false
 	case ws[i].Text == ":" && (!announced && !verb.Is("chore") || d.mood == Command && !ws[i-1].Is("agenda") && ws[d.start:i].Has("quotes")):
 		return false
@@ -336,15 +353,27 @@ func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool 
 	case shapes && (d.specifies || ws[d.verb].Is("causative") || d.sense == "should") && !verb.Is("chore") && !after.Is("recipient"):
 		return announced && !bare && !ws[d.verb].Is("causative") || next.link == And && ws[i].Text == "," && e.standsAlone(next.phrase) && !verb.Is("behaviour") ||
 			!verb.Is("behaviour") && next.sense != "" && next.sense != "change" && e.standsAlone(next.phrase)
-	case announced:
+	case announced, verb.Is("standalone") && after.Is("first"):
 		return !bare || verb.Is("standalone") || !verb.Is("noun") && next.sense != ""
 	case bare:
 		// "the tests and build" lists nouns; "fix it and deploy" does not.
 		before := &ws[i-1]
 		listsNouns := verb.Is("noun") && (before.isVerb() && !before.Is("pronoun") || d.sense == "run" && verb.Is("command") && !before.IsLiteral() || after.Text == "," || after.Is("and")) && !verb.Is("ships")
-		return verb.Is("standalone") && !listsNouns && !(before.Is("crud") && verb.Is("crud"))
+		return (verb.Is("standalone") || next.sense == "operate" && !verb.Is("noun")) && !listsNouns && !(before.Is("crud") && verb.Is("crud"))
 	}
-	return e.standsAlone(next.phrase) && !(ws[i-1].Is("crud") && verb.Is("crud") && !startsObject(after))
+	// In a series of commands, a word that could be a noun is one more verb.
+	inSeries := ws[i].Text == "," && d.first > 0 && ws[d.first-1].Text == "," && d.link == And && d.mood == Command && next.link == And && verb.Is("chore")
+	return (inSeries || e.standsAlone(next.phrase)) && !(ws[i-1].Is("crud") && verb.Is("crud") && !startsObject(after))
+}
+
+// isBareInfinitive reports whether word i is a verb with no object in "how to request, approve and expire it".
+func (ws Words) isBareInfinitive(i int) bool {
+	for n := 0; n < 4 && ws.at(i).isVerb() && ws[i].isBaseForm() && !ws[i].Is("runtime"); i, n = i-2, n+1 {
+		if ws.at(i-1).Text != "," {
+			return ws.at(i-1).Text == "to" && (n > 0 || !ws[i].Is("noun") || ws.at(i-2).Is("before-infinitive"))
+		}
+	}
+	return false
 }
 
 // standsAlone tells "and test the parser" from "and test scripts".
@@ -359,8 +388,8 @@ func (e *englishCut) standsAlone(p phrase) bool {
 	case p.sense == "":
 		return after.Kind == Code
 	case verb.Is("noun"):
-		return after.IsLiteral() || after.Is("particle") || after.Is("adverb") || after.Kind == Number ||
-			(after.Is("preposition") || after.Kind == Punctuation) && verb.Is("standalone") ||
+		return after.IsLiteral() || ws.ahead(p.verbEnd).Has("it") && !ws.at(p.start-2).isVerb() && !ws.ahead(p.verbEnd).Has("and") && !ws.ahead(p.verbEnd).Has("specifies") || after.Is("particle") || after.Is("adverb") || after.Kind == Number ||
+			(after.Is("preposition") || after.Kind == Punctuation) && verb.Is("standalone") || verb.Is("acts-on-names") ||
 			verb.Is("takes-clause") && ws.predicateFollows(p.verbEnd)
 	}
 	return true
@@ -379,7 +408,9 @@ func (e *englishCut) fragmentDivides(d, next *draft, i int) bool {
 	if !object.Has("tests") && !object.Has("docs") && !object.Has("plan") && !object.Has("checks") || ws.predicateFollows(next.start) {
 		return false
 	}
-	if next.link > And && next.link != First || ws[i].Text == "+" || ws[i].Text == "plus" {
+	// "an endpoint and some tests for it"
+	points := next.link == And && ws.ahead(next.start).Has("it") && object.Has("tests") && d.mood == Wish
+	if points || next.link > And && next.link != First || ws[i].Text == "+" || ws[i].Text == "plus" {
 		next.mood, next.sense = Wish, "want"
 		return true
 	}
@@ -389,7 +420,7 @@ func (e *englishCut) fragmentDivides(d, next *draft, i int) bool {
 func (e *englishCut) emit(d draft, end int) {
 	ws := e.words[:end]
 	// Only before a known verb is it certain that "next" or "first" was a connective.
-	if d.mood != Question && (d.mood != Command || d.sense == "") && !d.subordinate {
+	if d.mood != Question && (d.mood != Command || d.sense == "" || d.lead < d.start && e.words.at(d.text-1).Text != ",") && !d.subordinate {
 		d.text = d.first
 	}
 	d.text, d.lead, d.start = min(d.text, end-1), min(d.lead, end), min(d.start, end)
@@ -406,6 +437,9 @@ func (e *englishCut) emit(d draft, end int) {
 		c.Condition = c.Lead
 	} else if at := c.Main.index("if"); at >= 0 && !c.Main[:at].asksWhether() {
 		c.Condition = c.Main[at:]
+	}
+	if last := len(e.clauses) - 1; last >= 0 && c.Condition == nil && e.clauses[last].Condition.Has("went-well") && c.Link != Separately {
+		c.Condition = e.clauses[last].Condition
 	}
 	if c.Asks() {
 		c.readTrailingLink(len(e.clauses) > 0)
@@ -430,7 +464,7 @@ func (c *Clause) readTrailingLink(follows bool) {
 			}
 		}
 		rest := main.at(i + length)
-		closes := rest.Kind == Punctuation || rest.Is("filler") || rest.Is("please")
+		closes := rest.Kind == Punctuation || rest.Is("adverb") || rest.Is("filler") || rest.Is("please")
 		switch {
 		case w.Is("once") && !w.Is("when") && (main[i:min(len(main), i+8)].Has("done") || main.at(i+1).Is("pronoun") || main.at(i+1).Kind == Punctuation) && w.Text != "once",
 			w.Is("once") && main[i:min(len(main), i+8)].Has("done"):
@@ -445,7 +479,7 @@ func (c *Clause) readTrailingLink(follows bool) {
 		case link == First && (follows || c.Link == And || main.Has("though")):
 			link = Earlier
 		}
-		if link > c.Link {
+		if link > c.Link && (c.Link != Then || link != Meanwhile) {
 			c.Link, c.Connective = link, main[i:min(len(main), i+length)].String()
 		}
 	}

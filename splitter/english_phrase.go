@@ -2,6 +2,7 @@ package splitter
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 )
 
@@ -33,6 +34,8 @@ var linkClasses = []struct {
 	{"then", Then}, {"first", First}, {"also", Also}, {"and", And}, {"but", And},
 }
 
+var ticketNumber = regexp.MustCompile(`^(?:#\d+|[A-Z]{2,10}-\d+)$`)
+
 // openingAt reads connectives, fillers and punctuation from word i on.
 func (ws Words) openingAt(i int) opening {
 	o := opening{text: i, first: i}
@@ -56,14 +59,15 @@ func (ws Words) openingAt(i int) opening {
 		case w.Text == "to" && (ws.at(i-1).Text == "," || ws.at(i-1).Is("and")) && ws[0].Is("please"):
 			// Your job is to add it, to test it and to ship it.
 			length = 1
-		case length == 0 && (w.Is("adverb") || strings.HasPrefix(w.Text, "@") && w.Kind == Plain):
+		case length == 0 && (w.Is("adverb") || strings.HasPrefix(w.Text, "@") && w.Kind == Plain || i == 0 && ticketNumber.MatchString(w.Raw) && ws.at(1).isVerb()):
 			length = 1
 		}
 		if length == 0 {
 			break
 		}
 		length = min(length, len(ws)-i)
-		if link > o.link {
+		// "Then, in parallel:" still comes after what went before.
+		if link > o.link && (o.link != Then || link != Meanwhile) {
 			o.link, o.connective = link, ws[i:i+length]
 		}
 		// A bare connective is not part of the clause; a longer one reads well in it.
@@ -89,7 +93,7 @@ func (ws Words) phraseAt(i int, requested bool) (phrase, bool) {
 	if n := w.phrase("dont"); n > 0 && n >= length {
 		return phrase{mood: Prohibition, start: i, verb: i + n, verbEnd: i + n}, true
 	}
-	if ws.isQuestion(i) && (length == 0 || ws.at(i+1).Is("subject")) {
+	if ws.isQuestion(i) && (length == 0 || ws.at(i+1).Is("subject") || ws[len(ws)-1].Is("question-mark")) {
 		return phrase{Question, i, i, i + 1, "ask"}, true
 	}
 	if length > 0 && ws.isImperative(i, length, requested) {
@@ -100,6 +104,9 @@ func (ws Words) phraseAt(i int, requested bool) (phrase, bool) {
 			sense = cmp.Or(ws.separatedSense(i), sense)
 		}
 		return phrase{Command, i, i, min(i+length, len(ws)), sense}, true
+	}
+	if next := ws.at(i + 1); w.Is("program") && next.isVerb() && next.isBaseForm() && !ws.predicateFollows(i+2) && !ws.at(i+2).Is("complaint") {
+		return phrase{Command, i, i, i + 1, "run"}, true
 	}
 	if wish, found := ws.wishAt(i); found {
 		return wish, true
@@ -114,7 +121,7 @@ func (ws Words) phraseAt(i int, requested bool) (phrase, bool) {
 func (ws Words) separatedSense(i int) string {
 	rest := ws.ahead(i + 1)
 	for n := 1; n < min(len(rest), 6) && !rest[n-1].Is("preposition") && !rest[n-1].Is("and") && !rest[n-1].Is("relative"); n++ {
-		if w := &rest[n]; w.Is("particle") || n == 1 && rest[0].Is("pronoun") && (rest.at(2).Kind == Punctuation || rest.at(2).Is("preposition")) {
+		if w := &rest[n]; w.Is("particle") && rest.at(n+2).Text != "date" || n == 1 && rest[0].Is("pronoun") && (rest.at(2).Kind == Punctuation || rest.at(2).Is("preposition")) {
 			v := vocabulary()
 			return cmp.Or(v.senseOf(ws[i].Stem, w.Text, rest.at(n+1).Text), v.senseOf(ws[i].Stem, w.Text))
 		}
@@ -126,7 +133,9 @@ func (ws Words) separatedSense(i int) string {
 func (ws Words) isImperative(i, length int, requested bool) bool {
 	w, next := &ws[i], ws.at(i+length)
 	if !w.isBaseForm() {
-		return w.isGerund() && ws.at(i-1).Is("before-gerund")
+		// "Would you mind upgrading it, rebuilding it and testing it?"
+		inSeries := (ws.at(i-1).Text == "," || ws.at(i-1).Is("and")) && ws[:min(i, 5)].Has("opens-gerunds")
+		return w.isGerund() && (ws.at(i-1).Is("before-gerund") || inSeries)
 	}
 	if strings.HasPrefix(next.Text, "*") && next.attached {
 		next = ws.at(i + length + 1)
@@ -134,16 +143,22 @@ func (ws Words) isImperative(i, length int, requested bool) bool {
 	if requested || startsObject(next) {
 		return true
 	}
-	if next.Text == "of" || next.Text == ":" && w.Is("noun") || next.Text == "for" && w.Is("noun") && !w.Is("takes-for") {
+	if next.Text == "of" && length == 1 || next.Text == ":" && w.Is("noun") || next.Text == "for" && w.Is("noun") && !w.Is("takes-for") {
 		return false
 	}
 	if w.Is("takes-clause") && !next.Is("finite") {
 		return true
 	}
 	if !w.Is("noun") {
+		// "Inline scripts are not allowed"
+		if ws.at(i+length+1).Is("be") && next.Kind == Plain && !next.isFunctionWord() {
+			return false
+		}
 		return !next.Is("finite") || next.isPast() && !next.Is("auxiliary")
 	}
-	return !ws.predicateFollows(i + length)
+	// "Design signed off on it"
+	reports := next.isPast() && next.isVerb() && ws.at(i+length+1).isFunctionWord()
+	return !reports && !ws.predicateFollows(i+length)
 }
 
 // predicateFollows reports whether a finite verb comes before any word that opens a clause of its own.
@@ -172,7 +187,7 @@ func (ws Words) looksLikeVerb(i int, requested bool) bool {
 		return false
 	}
 	for _, ending := range []string{"ed", "ing", "ly", "tion", "ment", "ness", "day"} {
-		if strings.HasSuffix(w.Text, ending) {
+		if strings.HasSuffix(w.Text, ending) && !strings.HasSuffix(w.Text, "eed") {
 			return false
 		}
 	}
@@ -199,7 +214,7 @@ func (ws Words) isQuestion(i int) bool {
 		if marked {
 			return !strings.HasPrefix(next.Text, "any") || w.Text != "should"
 		}
-		return next.Is("subject") && next.Text != "it" || w.Is("be") && (startsObject(next) || next.Text == "there")
+		return next.Is("subject") && next.Text != "it" || w.Is("be") && (startsObject(next) || next.Text == "there") && ws[len(ws)-1].Text != "."
 	}
 	return false
 }
@@ -216,7 +231,7 @@ func (ws Words) wishAt(i int) (phrase, bool) {
 			}
 			continue
 		}
-		if rest.at(n - 1).Is("be") {
+		if rest.at(n-1).Is("be") || rest.at(n-1).Text == "not" {
 			return phrase{}, false
 		}
 		return ws.wish(i, i+n, min(i+n+length, len(ws))), true
@@ -233,11 +248,11 @@ func (ws Words) wish(start, modal, after int) phrase {
 	sense, length := w.verb()
 	personal := start == modal || ws[modal-1].Is("subject") && ws[modal-1].Text != "it" || ws[start].Is("doer") || ws[modal].Is("impersonal")
 	switch {
-	case w.Is("unchanged") || w.Is("dont") || sense == "keep" || ws[start].Is("no"):
+	case w.Is("unchanged") || w.Is("dont") || sense == "keep" && !w.Is("conforms") || ws[start].Is("no"):
 		p.mood = Prohibition
-	case length > 0 && (personal && w.isBaseForm() && !ws.at(after+length).Is("preposition-for") || w.isPast() || w.isGerund() || sense == "describe"):
+	case length > 0 && sense != "keep" && (personal && w.isBaseForm() && !ws.at(after+length).Is("preposition-for") || w.isPast() || w.isGerund() || sense == "describe"):
 		p.verb, p.verbEnd, p.sense = after, min(after+length, len(ws)), sense
-	case !personal:
+	case !personal && !ws[modal].Is("subject-wanted"):
 		p.sense = "should"
 	}
 	return p
@@ -250,6 +265,9 @@ func (ws Words) objects(p phrase) (object, place Words) {
 		start++
 	}
 	object = ws.nounPhrase(start)
+	if p.mood == Wish && ws.at(p.verb).Is("subject-wanted") {
+		return ws[:p.verb].nounPhrase(p.start), nil
+	}
 	if p.mood == Wish && (p.sense == "should" || len(object) == 0) {
 		return object, ws[p.start:p.verb]
 	}
@@ -273,7 +291,8 @@ func (ws Words) nounPhrase(start int) Words {
 		if n > 1 && w.Is("auxiliary") && !rest[n-1].Is("subject") {
 			return rest[:n-1]
 		}
-		if n > 0 && (w.Is("subject") || w.Is("relative") || w.Is("wh") || w.Is("determiner") && !rest[n-1].Is("determiner") || w.Text == "so" || w.isGerund() && n > 1 && startsObject(rest.at(n+1))) ||
+		described := n > 0 && (w.isGerund() || w.isPast() || w.Is("lead")) && (rest[n-1].Is("docs") || rest[n-1].Is("plan") || rest[n-1].Is("tests"))
+		if described || n > 0 && (w.Is("subject") || w.Is("relative") || w.Is("wh") || w.Is("determiner") && !rest[n-1].Is("determiner") || w.Text == "so" || w.isGerund() && n > 1 && startsObject(rest.at(n+1))) ||
 			w.Is("preposition") || w.Is("subordinator") || w.Is("if") || w.bracketed {
 			return rest[:n]
 		}

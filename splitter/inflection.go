@@ -2,6 +2,8 @@ package splitter
 
 import "strings"
 
+var againPrefixes = []string{"re-", "re", "un", "auto-", "force-", "hard-", "full-"}
+
 // englishStem undoes -s, and -ed or -ing where that leaves a known verb.
 func (l *lexicon) englishStem(word string) string {
 	if verb, found := l.irregular[word]; found {
@@ -10,9 +12,11 @@ func (l *lexicon) englishStem(word string) string {
 	if len(word) <= 3 && word != "prs" || l.isVerb(word) || l.isFunctionWord(word) {
 		return word
 	}
-	// "re-run" and "re-enable" are their verbs again.
-	if again, found := strings.CutPrefix(word, "re-"); found && l.isVerb(again) {
-		return again
+	// "re-enable" and "resubmit" have the sense of their verbs.
+	for _, prefix := range againPrefixes {
+		if verb, found := strings.CutPrefix(word, prefix); found && len(verb) > 3 && l.isVerb(verb) && (prefix == "re-" || !l.has("noun", verb) || l.senseOf(verb) == "handle") && !strings.HasSuffix(word, "ed") {
+			return verb
+		}
 	}
 	for _, ending := range []string{"ing", "ed", "es"} {
 		base, found := strings.CutSuffix(word, ending)
@@ -62,7 +66,7 @@ func (l *lexicon) respell(word string) string {
 	return word
 }
 
-func (w *Word) isBaseForm() bool { return w.Text == w.Stem || w.Text == "re-"+w.Stem }
+func (w *Word) isBaseForm() bool { return strings.HasSuffix(w.Text, w.Stem) }
 
 func (w *Word) isGerund() bool { return !w.isBaseForm() && strings.HasSuffix(w.Text, "ing") }
 

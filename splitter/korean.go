@@ -2,6 +2,7 @@ package splitter
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -22,9 +23,11 @@ type koreanCut struct {
 }
 
 var (
-	questionEnd = regexp.MustCompile(`(나요|까요?|가요|냐|니|는지요?|은지|건지|건가|는가|인가|뭐야|뭐지|뭐임|뭔지|어디야|어디임|어때요?|궁금\S*|습니까|알고싶\S*)$`)
-	statedEnd   = regexp.MustCompile(`(다|요|음|임|함|됨|짐|림|남|옴|김|뜸|떠|네|어|아|야|돼|져|려|나|거든|데|듯|중|지|죠|해|봄|감|셈)$`)
-	midStop     = regexp.MustCompile(`(는데|은데|인데|던데|한데|니까|니다|어요|아요|해요|네요|거든|거든요|는데요|지만)$`)
+	questionEnd  = regexp.MustCompile(`(나요|까요?|가요|냐|니|는지요?|은지|건지|건가|는가|인가|뭐야|뭐지|뭐임|뭔지|어디야|어디임|어때요?|궁금\S*|습니까|알고싶\S*)$`)
+	statedEnd    = regexp.MustCompile(`(다|요|음|임|함|됨|짐|림|남|옴|김|뜸|떠|네|어|아|야|돼|져|려|나|거든|데|듯|중|지|죠|해|봄|감|셈)$`)
+	outcomeEnd   = regexp.MustCompile(`(하게|되게|도록|[^대따별바제]로)$`)
+	plainPresent = regexp.MustCompile(`[는한린친꾼운든간낸]다$`)
+	midStop      = regexp.MustCompile(`(는데|은데|인데|던데|한데|니까|니다|어요|아요|해요|네요|거든|거든요|는데요|지만)$`)
 )
 
 func cutKorean(words Words) []Clause {
@@ -50,7 +53,7 @@ func cutKorean(words Words) []Clause {
 // lastWord skips closing punctuation, brackets and chatter such as ㅠㅠ.
 func (k *koreanCut) lastWord() int {
 	last := len(k.words) - 1
-	for last > 0 && (k.words[last].Kind == Punctuation || k.words[last].bracketed || k.words[last].Is("filler") ||
+	for last > 0 && (k.words[last].Kind == Punctuation || k.words[last].bracketed || k.words[last].Is("filler") || k.words[last].Text == "요청" ||
 		strings.Trim(k.words[last].Text, "ㅋㅎㅠㅜㅇ") == "") {
 		last--
 	}
@@ -66,8 +69,14 @@ func (k *koreanCut) finalMood(last int) (Mood, *predicate) {
 	}
 	text := ws[last].Text
 	asked := ws[last:].index("question-mark") >= 0
-	if final != nil {
+	asksWh := asked && ws.Has("direct-wh") && !politeRequest.MatchString(text)
+	if final != nil && !asksWh && !(asked && final.sense == "" && (ws.Has("wh") || final.ending == wishes)) {
 		switch final.ending {
+		case modifies:
+			// 첫째, 컬럼을 찾는다: a step of a procedure, in the plain present.
+			if final.sense != "" && plainPresent.MatchString(text) && (k.words[0].Is("first") || k.words[0].Is("then") || k.words[0].Is("finally")) {
+				return Command, final
+			}
 		case requests, joins, precedes:
 			return Command, final
 		case bareNoun:
@@ -83,11 +92,14 @@ func (k *koreanCut) finalMood(last int) (Mood, *predicate) {
 			}
 			return Wish, final
 		case forbids, redirects:
+			if ws[final.start].Is("forgets") && len(k.predicates) > 1 {
+				return Command, &k.predicates[len(k.predicates)-2]
+			}
 			return Prohibition, nil
 		}
 	}
 	switch {
-	case ws[last].Is("please"):
+	case ws[last].Is("please"), ws.at(last+1).Text == "좀" && !asked:
 		return Command, nil
 	case ws[last].Is("wish"):
 		return Wish, nil
@@ -95,9 +107,11 @@ func (k *koreanCut) finalMood(last int) (Mood, *predicate) {
 		return Prohibition, nil
 	case asked, isHangul(text) && questionEnd.MatchString(text) && (ws.Has("wh") || !strings.HasSuffix(text, "지") && !strings.HasSuffix(text, "니") && !strings.HasSuffix(text, "니까")):
 		return Question, nil
-	case isHangul(text) && statedEnd.MatchString(text) && ws.Has("direct-wh") && !strings.HasSuffix(text, "다"):
+	case ws[max(0, last-3):].Has("direct-wh") && !strings.HasSuffix(text, "다") && !strings.HasSuffix(text, "는지") && !ws.Has("unsure"):
 		return Question, nil
-	case isHangul(text) && statedEnd.MatchString(text) && len(ws[last].tags) == 0 && !strings.HasSuffix(text, "는지") && !strings.HasSuffix(text, "이지"):
+	case final == nil && last > 0 && !ws.Has("dont") && outcomeEnd.MatchString(text):
+		return Wish, nil // 헤더 색 좀 연하게
+	case isHangul(text) && statedEnd.MatchString(text) && (len(ws[last].tags) == 0 || midStop.MatchString(text) || strings.HasSuffix(text, "에요")) && !strings.HasSuffix(text, "는지") && !strings.HasSuffix(text, "이지"):
 		return Statement, nil
 	}
 	return Fragment, nil
@@ -122,6 +136,15 @@ func (k *koreanCut) read(n int, mood Mood) {
 		// The bare infinitive is also how a verb leans on the next one: 찾아 고쳐줘.
 		if politeRequest.MatchString(ws[p.start:p.end].text()) || p.end-p.start > 1 || next.link > And || ws.at(p.end).Text == "," {
 			k.cut(p, Command, And)
+		} else if asks && (p.sense == "find" || p.sense == "explain") && p.start > k.main && k.nextSense(n) != "tell" && k.nextSense(n) != "look" {
+			p.ending = leadsTo
+			k.join(n)
+		}
+	case modifies:
+		// 게시하는 건 …하고 나서 해 주세요 names its task first.
+		final := &k.predicates[len(k.predicates)-1]
+		if asks && p.sense != "" && ws.at(p.end).Is("as-for") && final.sense == "do" && len(k.predicates) > n+2 && k.predicates[len(k.predicates)-2].ending == precedes {
+			k.cut(&predicate{p.conjugation, p.start, p.end + 1, requests}, Command, And)
 		}
 	case wishes:
 		if next.link != Unlinked || ws.at(p.end).Text == "," || strings.HasSuffix(ws[p.end-1].Text, "고") {
@@ -133,7 +156,7 @@ func (k *koreanCut) read(n int, mood Mood) {
 		k.main = p.end
 	case bareNoun:
 		separated := isSeparator(ws.at(p.end)) && ws.at(p.end).Text != ":" || next.link != Unlinked && (next.link != And || ws.at(p.end+1).Kind != Punctuation && !k.startsPredicate(n+1, p.end+1))
-		if separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || next.link > And) {
+		if separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || ws.at(p.end).Text == "," && p.start > k.main+1 || next.link > And || ws.at(p.end).Text == "및") && !ws[p.start-1].endsList() {
 			k.cut(p, Command, And)
 		}
 	case joins, precedes, leadsTo, awaits, overlaps:
@@ -152,6 +175,9 @@ func (ws Words) text() string {
 	}
 	return text.String()
 }
+
+// endsList reports whether the word after this one is an entry in a list of nouns: 조회, 등록, 삭제.
+func (w *Word) endsList() bool { return w.Kind == Punctuation || w.Is("and") }
 
 func (k *koreanCut) startsPredicate(n, i int) bool {
 	return n < len(k.predicates) && k.predicates[n].start == i
@@ -194,14 +220,25 @@ func (k *koreanCut) describes(i int) bool {
 		if describing.MatchString(w.Text) {
 			return true
 		}
-		if politeRequest.MatchString(w.Text) || strings.HasSuffix(w.Text, "고") && len(w.Text) > 6 {
+		if politeRequest.MatchString(w.Text) || politeJoin.MatchString(w.Text) || w.Is("backref") {
 			return false
 		}
 	}
 	return false
 }
 
-var describing = regexp.MustCompile(`.(도록|게끔|[하되리히이지나오뜨가]게|[하되주리히이지나오뜨가내]는)$`)
+var describing = regexp.MustCompile(`.(도록|게끔|[하되리히이지나오뜨가]게|[하되리히이지나오뜨가내]는)$|주는$`)
+
+// specifies reports whether a verb is one of the things that something to be made should do.
+func (k *koreanCut) specifies(p *predicate) bool {
+	final := k.predicates[len(k.predicates)-1].sense
+	makes := final == "make" || final == "add" || final == "write" || final == "describe"
+	routine := p.sense == "" || p.sense == "revise" || p.sense == "change" || p.sense == "operate" || p.sense == "check" || k.words[p.start].Is("behaviour")
+	if !routine || !makes && !k.words[p.start].Is("behaviour") {
+		return false
+	}
+	return k.describes(p.end)
+}
 
 // join cuts after a connective ending, unless both verbs name one act.
 func (k *koreanCut) join(n int) {
@@ -222,19 +259,19 @@ func (k *koreanCut) join(n int) {
 		k.link, k.connective, k.stated = Earlier, ws[p.start:p.end], p
 	case polite:
 		k.cut(p, Command, And)
-	case p.sense == "" && p.ending != joins && p.ending != precedes, ws[p.start].Is("leaning") || ws[p.start].Is("behaviour") && k.describes(p.end):
+	case p.sense == "" && p.ending != joins && p.ending != precedes, ws[p.start].Is("leaning") || k.specifies(p):
 	case own.Has("actor") || ws[p.start].Is("done") || p.ending == overlaps && bare:
 		if p.ending == precedes {
 			k.link, k.connective, k.main = max(k.link, Then), ws[k.main:p.end], p.end
 		}
-	case bare && (p.ending == precedes || p.ending == awaits) && !ws[p.start].Is("standalone"),
+	case bare && (p.ending == precedes || p.ending == awaits) && !ws[p.start].Is("standalone") && !ws.at(p.start-1).Is("again"),
 		p.ending == leadsTo && own.Has("gather"), p.sense == "look" && own.Has("backref"):
 		// 수정 후, 결과 보고: these only point back at an earlier task.
 		if p.ending != awaits {
 			k.link, k.connective = max(k.link, Then), ws[k.main:p.end]
 		}
 		k.main = p.end
-	case p.ending == leadsTo && (len(following) == 0 && p.sense != "run" && p.sense != "find" || k.nextSense(n) == "tell" || p.sense == "run" && k.nextSense(n) == "look" || bare || ws[min(len(ws)-1, k.nextVerb(n))].Is("replaces")),
+	case p.ending == leadsTo && (len(following) == 0 && p.sense != "run" && p.sense != "find" || k.nextSense(n) == "tell" || p.sense == "run" && k.nextSense(n) == "look" || bare && !ws[p.start].Is("standalone") || ws.at(k.nextVerb(n)).Is("replaces") || len(following) == 0 && ws.at(k.nextVerb(n)).Is("swaps")),
 		p.ending == joins && len(following) == 0 && (p.sense == "find" || p.sense == "look") && !ws.at(k.nextVerb(n)).Is("standalone") && k.nextSense(n) != "fix" && k.nextSense(n) != "remove":
 	case p.ending == awaits:
 		k.cut(p, Command, Earlier)
@@ -315,14 +352,22 @@ func (k *koreanCut) emit(end int, mood Mood, p *predicate) {
 		c.Sense, c.Verb = p.sense, ws[verb:min(end, p.end)]
 		c.Verb[0].Stem = p.verb
 		c.readLightVerb()
+	case mood == Wish && outcomeEnd.MatchString(ws[min(end-1, k.lastWord())].Text):
+		c.Sense = "change"
 	case mood == Command || mood == Wish:
 		c.Sense = "want"
 	}
 	if c.Sense == "keep" {
 		c.Mood = Prohibition
 	}
-	if mood == Wish && c.Sense == "" {
+	if mood == Wish && (c.Sense == "" || c.Sense == "do") && (c.Verb.Has("wish") || c.Verb.Has("exists")) {
+		c.Sense = "want"
+	} else if mood == Wish && c.Sense == "" {
 		c.Sense = "should"
+	}
+	// 커밋해줘, 정렬 고치고 나서: an afterthought that goes first.
+	if p != nil && p.ending == precedes && end == len(k.words) && (len(k.clauses) > 0 || InClass("but", c.Connective) || c.Words.Has("but")) {
+		c.Link, c.Connective, c.Subordinate = Earlier, c.Verb.String(), true
 	}
 	c.readKoreanPlace()
 	c.readKoreanLink(len(k.clauses) > 0)
@@ -332,6 +377,10 @@ func (k *koreanCut) emit(end int, mood Mood, p *predicate) {
 // readLightVerb takes the sense of 배포 진행해줘 from its noun.
 func (c *Clause) readLightVerb() {
 	if c.Sense != "do" {
+		return
+	}
+	if last := c.Object.at(len(c.Object) - 1).Text; strings.HasSuffix(last, "게") || strings.HasSuffix(last, "도록") || strings.HasSuffix(last, "로") && !strings.HasSuffix(last, "대로") {
+		c.Sense = "change" // 닫히게 해줘, 90초로 하고
 		return
 	}
 	for i := len(c.Object) - 1; i >= max(0, len(c.Object)-3); i-- {
@@ -367,7 +416,7 @@ func (c *Clause) readKoreanLink(follows bool) {
 	}
 	for _, l := range linkClasses {
 		found := c.Words.Find(l.class)
-		if len(found) == 0 || !isHangul(found[0].Text) || l.link <= Also || found[0].Is("opens-only") {
+		if len(found) == 0 || !isHangul(found[0].Text) || l.link <= Also || c.Mood == Question && l.link == Finally || found[0].Is("opens-only") {
 			continue
 		}
 		link := l.link
@@ -376,6 +425,12 @@ func (c *Clause) readKoreanLink(follows bool) {
 		}
 		if link > c.Link {
 			c.Link, c.Connective = link, found.String()
+		}
+	}
+	// 단, 린트부터 통과시키고요
+	if (c.Words.Has("but") || InClass("but", c.Connective)) && c.Link <= And {
+		if i := slices.IndexFunc(c.Words, func(w Word) bool { return strings.HasSuffix(w.Text, "부터") }); i >= 0 {
+			c.Link, c.Connective = Earlier, c.Words[i].Raw
 		}
 	}
 	// 도 on the object, as in 문서도 고쳐줘, says "also".

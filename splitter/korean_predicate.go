@@ -38,22 +38,22 @@ var endings = []struct {
 }{
 	{regexp.MustCompile(`말(고|구|되|아주시고|아주고)요?$|않고$`), redirects},
 	{regexp.MustCompile(`(지|진|지는|지도)(마|말|않(았으면|는다|습니다|음|기|아도))|면안|선안|서는안|금지|안해도|필요(는|가|도)?없`), forbids},
-	{regexp.MustCompile(`(면|음)(좋|감사|고맙|고마|됩|돼|되|될|함|합니|해요?$|하)|야(만)?(해|돼|되|함|됨|한다|합니|됩니|겠|할|될|하|지)|필요(해|함|합니|하|가있|있|$)|고싶`), wishes},
+	{regexp.MustCompile(`(면|음)(좋|감사|고맙|고마|됩|돼|되|될|함|합니|해요?$|하)|야(만)?(해|돼|되|함|됨|한다|합니|됩니|겠|할|될|하|지)|필요(해|함|합니|하|가있|있|$)|고싶|[쳐해꿔려워]도(돼|됩|좋)`), wishes},
 	{regexp.MustCompile(`기(직)?전(에|에는|엔)?$|기에앞서$`), awaits},
-	{regexp.MustCompile(`(고|구)(나서|나선|나서는|서|나면)$|(뒤|후|다음|담)(에|에는|엔|에도)?$`), precedes},
+	{regexp.MustCompile(`(고|구)(나서|나선|나서는|서|나면)$|(뒤|후|다음|담)(에|에는|엔|에도|에요)?$`), precedes},
 	{regexp.MustCompile(`면서$|동안(에)?$|김에$`), overlaps},
 	{regexp.MustCompile(`[다라려냐자](고|구)요?$|(있|없)(고|구)$|도록$|게$`), modifies},
 	{regexp.MustCompile(`(고|구|며)요?$`), joins},
-	{regexp.MustCompile(`(면|거든|경우|경우에|경우에는|경우엔|시에|시에는)$`), supposes},
-	{regexp.MustCompile(`(줘|줭|죠|조|주라|주삼|주셈|주쇼|줄래|세요|세여|시오|봐|바|봐라|자|놔|둬|버려|바람|바래|바랍니다|바라요|요망|부탁|부탁해|드려|드림|드립니다|드릴게|드리겠습니다|` +
+	{regexp.MustCompile(`(면|됐음|거든|경우|경우에|경우에는|경우엔|시에|시에는)$`), supposes},
+	{regexp.MustCompile(`(줘|줭|쥬|주세영|죠|조|주라|주삼|주셈|주쇼|줄래|세요|세여|시오|봐|바|봐라|자|놔|둬|버려|바람|바래|바랍니다|바라요|요망|부탁|부탁해|부탁합니다|부탁할게|볼까|드려|드림|드립니다|드릴게|드리겠습니다|` +
 		`시겠어|시겠습니까|실래|줄수있\S*|실수있\S*|시다|할것|[을볼줄둘릴]것|ㄱ|셈|삼)(요|여|용|염)?$`), requests},
 	{regexp.MustCompile(`(서|하여|해가지고)$`), leadsTo},
 }
 
 // helper matches a word that only continues the predicate before it.
-var helper = regexp.MustCompile(`^(?:(?:주|줘|줄|줬|준|줭)(?:[고구라세십시셔셨실신래삼셈면요여서는어으]\S*)?|` +
-	`(?:보[고구자세시신아면]|봐|본$|볼래|봅시|두[고자세시신]|둬|둔$|놓|놔|버[려리린]|싶|부탁|바[람랍래]|요망|ㄱ|말[고구아것자되]|말$|마[세라요]|마$|않|금지|좀$|필요[해함합하]|필요$)\S*|` +
-	`나서\S?|나면|난|(?:뒤|후|이후|직후|다음|담|전|직전|동안|김)(?:에|에는|엔|에도)?|앞서|경우(?:에|에는|엔)?)$`)
+var helper = regexp.MustCompile(`^(?:(?:주|줘|줄|줬|준|줭|쥬)(?:[기고구라세십시셔셨실신래삼셈면요여서는어으]\S*)?|` +
+	`(?:보[고구자세시신아면]|낸$|내[고줘]|봐|본$|볼래|봅시|두[고자세시신면]|둬|둔$|놓|놔|버[려리린]|싶|부탁|바[람랍래]|요망|볼까|ㄱ|말[고구아것자되]|말$|마[세라요십]|마$|않|금지|좀$|필요[해함합하]|필요$)\S*|` +
+	`나서\S?|나면|난|(?:뒤|후|이후|직후|다음|담|전|직전|동안|김)(?:에|에는|엔|에도|에요)?|앞서|경우(?:에|에는|엔)?)$`)
 
 // modal matches what follows -야, -면 or -ㄹ to finish a wish or a request.
 var modal = regexp.MustCompile(`^(?:해|하|함|한다|합|할|돼|되|됨|됩|될|좋|감사|고맙|고마|안$|안[돼됨됩되]|것|거$|듯|같|수$|있|없)`)
@@ -63,7 +63,7 @@ var doing = regexp.MustCompile(`^(?:하|해|한|할|했|함|합|시[키켜킨킬
 // predicateAt reads the predicate that starts at word i.
 func (ws Words) predicateAt(i int) (predicate, bool) {
 	w := &ws[i]
-	if w.Kind != Plain || w.bracketed || w.Is("not-verb") {
+	if w.Kind != Plain || w.bracketed || w.Is("not-verb") && (w.Stem == w.Text || !ws.at(i+1).Is("after-item")) {
 		return predicate{}, false
 	}
 	p := predicate{start: i, end: i + 1}
@@ -94,7 +94,7 @@ func (ws Words) predicateAt(i int) (predicate, bool) {
 }
 
 var (
-	politeRequest = regexp.MustCompile(`줘|줭|주라|주세|줄래|봐|하자|하세|시오|바랍|부탁|해라`)
+	politeRequest = regexp.MustCompile(`줘|줭|쥬|주삼|주셈|주라|주세|줄래|봐|하자|하세|시오|바랍|부탁|해라`)
 	unknownAction = regexp.MustCompile(`(하기|한|하고|해준|주신|고나서)`)
 )
 
@@ -105,8 +105,11 @@ func (ws Words) readStem(p *predicate) (tail string, known bool) {
 		// An English verb counts where Korean carries it: push해줘, merge 하고, lint 후.
 		sense, length := w.verb()
 		next := ws.at(p.start + 1)
-		if length != 1 || !w.isBaseForm() || next.Kind == Plain && !doing.MatchString(next.Text) && !helper.MatchString(next.Text) || next.IsLiteral() {
+		if length != 1 || !w.isBaseForm() || w.Is("team") || next.Kind == Plain && !doing.MatchString(next.Text) && !helper.MatchString(next.Text) || next.IsLiteral() {
 			return "", false
+		}
+		if ws.at(p.start - 1).Is("program") {
+			sense = "run" // helm upgrade 해줘
 		}
 		p.conjugation = conjugation{w.Stem, sense, true}
 		return "", true
@@ -141,7 +144,7 @@ func (ws Words) readStem(p *predicate) (tail string, known bool) {
 var (
 	verbEnding    = regexp.MustCompile(`^(?:$|[고구며서지자기는도면은을으게라야요주줘줄줭준보봐본볼두둬둔놓놔버내낸세십시신어습죠조뒤후다담])`)
 	lightParticle = regexp.MustCompile(`^(?:도|만|을|를|은|는|까지|부터)$`)
-	lightVerb     = regexp.MustCompile(`^(?:하[고구자세지면기]|해$|해[줘주봐야서라요]|한$|할$|부탁|좀$|ㄱ|바[람랍]|요망|필요|금지)`)
+	lightVerb     = regexp.MustCompile(`^(?:하[고구자세지면기]|해$|해[줘쥬주봐야서라요]|한$|할$|부탁|좀$|ㄱ|바[람랍]|요망|필요|금지|떠|뜨[고자])`)
 )
 
 func continuesPredicate(tail, next string, noun, known bool) bool {
@@ -149,7 +152,7 @@ func continuesPredicate(tail, next string, noun, known bool) bool {
 	switch {
 	case tail == "" && noun && (lightVerb.MatchString(next) || next == "시"):
 		return true
-	case last == '야' || last == '면' || last == '안' || last == '수' || last == '것' || last == '듯' || last.final() == finalL && known:
+	case last == '야' || last == '면' || last == '도' && known && tail != "도" || last == '안' || last == '수' || last == '것' || last == '듯' || last.final() == finalL && known:
 		return modal.MatchString(next)
 	case last == '고' && strings.HasPrefix(next, "있"), last == '요' && strings.HasPrefix(next, "없"):
 		return true
@@ -210,5 +213,5 @@ func hasPast(tail string) bool {
 func (ws Words) followsObject(i int, tail string) bool {
 	before := ws.at(i - 1).Text
 	return strings.Contains(tail, "주고") || strings.Contains(tail, "주시고") || strings.Contains(tail, "주구") ||
-		utf8.RuneCountInString(tail) > 2 && (strings.HasSuffix(before, "을") || strings.HasSuffix(before, "를") || strings.HasSuffix(tail, "하고") && i > 0 && !ws.at(i+1).Is("with"))
+		utf8.RuneCountInString(tail) > 2 && (strings.HasSuffix(before, "을") || strings.HasSuffix(before, "를") || strings.HasSuffix(before, "로") || ws.at(i+1).Text == "," || strings.HasSuffix(tail, "하고") && i > 0 && !ws.at(i+1).Is("with"))
 }

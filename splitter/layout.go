@@ -2,6 +2,7 @@ package splitter
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -42,15 +43,16 @@ type Block struct {
 }
 
 var (
-	listMarker = regexp.MustCompile(`^(?:(?:[-*+–—]|->|=>)[\s\p{Zs}]+|[•·◦▪●○■▶►→☐✅※]\s*|` +
+	listMarker = regexp.MustCompile(`^(?:(?:[-*+–—]|->|=>)[\s\p{Zs}]+|[•·◦▪●○■□▶►→☐✅※]\s*|[ㅁㅇ] |` +
 		`(?:(?i:step)\s*(\d{1,3})|(\d{1,3})\s*단계)\s*[:.)-]?\s+|` +
-		`(\d{1,6})(?:(?:\.\d{1,3})*[.)]|\s+[-–]|:)[\s\p{Zs}]+|\((\d{1,3}|[a-z])\)\s*|([a-hA-H]|[ivx]{1,4})[.)]\s+|([①-⑳])\s*|[가나다라마바사][.)]\s+)`)
+		`(\d{1,6})(?:(?:\.\d{1,3})*[.)]|\s+[-–]|:)[\s\p{Zs}]+|\((\d{1,3}|[a-z]|[iv]{2,4})\)\s*|([a-hA-H]|[ivx]{1,4})[.)]\s+|([①-⑳])\s*|(?:하나|둘|셋|넷|다섯),\s+|[가나다라마바사ㄱㄴㄷㄹㅁㅂㅅ][.)]\s+)`)
 	tightMarker = regexp.MustCompile(`^(?:(\d{1,2})[.)]|-)[\p{Hangul}\p{Lu}]`)
+	ticketLine  = regexp.MustCompile(`^(?:#\d+|[A-Z]{2,10}-\d+):? \p{Lu}`)
 	checkbox    = regexp.MustCompile(`^\[([ xX✓✔]?)\]\s*`)
 	headingMark = regexp.MustCompile(`^#{1,6}\s+`)
-	boldLine    = regexp.MustCompile(`^(?:\*\*[^*]+\*\*|__[^_]+__|\[[^\]]{2,40}\]):?$`)
+	boldLine    = regexp.MustCompile(`^(?:[■□◆▶●]\s*\S+(?: \S+)?|\*\*[^*]+\*\*|\*[^* ][^*]{1,30}\*|__[^_]+__|\[[^\]]{2,40}\]):?$`)
 	pastedLine  = regexp.MustCompile(`^(?:[>|]|<!--|[-=*_]{3,}$|\$ |at [\w$.<>/]+ ?\(|at \S+:\d|File "|Traceback |Caused by:|goroutine \d|npm (?:ERR|WARN|error)|` +
-		`\[?\d{4}-\d\d-\d\d[T ]\d|\[?\d\d:\d\d:\d\d|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|FAILED|HINT|DETAIL)\b|--- FAIL|` +
+		`\[?\d{4}-\d\d-\d\d[T ]\d|\[?\d\d:\d\d\b|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|FAILED|HINT|DETAIL)\b|--- FAIL|` +
 		`[\w.]*(?:Error|Exception|Warning)(?:\[\w+\])?: |(?:error|warning|fatal|panic|hint|help|remote)(?:\[\w+\])?: |\S+\.\w+:\d+:\d+: )`)
 )
 
@@ -150,9 +152,13 @@ func (b *Block) readMarker(text string) bool {
 	length := 0
 	if match := listMarker.FindStringSubmatch(text); match != nil {
 		length = len(match[0])
-		b.Number, b.Step = ordinal(strings.Join(match[1:], "")), match[1]+match[2] != ""
+		b.Number, b.Step = ordinal(strings.Join(match[1:], "")), match[1]+match[2] != "" || strings.Contains(match[0], ",")
 	} else if match := tightMarker.FindStringSubmatch(text); match != nil {
 		length, b.Number = len(match[1])+1, ordinal(match[1])
+	}
+	if ticketLine.MatchString(text) {
+		b.Kind = Item
+		return true
 	}
 	b.Ticked = strings.HasPrefix(text, "✅")
 	if box := checkbox.FindStringSubmatch(text[length:]); box != nil {
@@ -167,12 +173,14 @@ func (b *Block) readMarker(text string) bool {
 	return length > 0
 }
 
-// ordinal reads 3, c or ③ as 3, and anything else as 0.
+// ordinal reads 3, c, iii or ③ as 3, and anything else as 0.
 func ordinal(marker string) int {
 	r, size := utf8.DecodeRuneInString(strings.ToLower(marker))
 	switch {
 	case size == len(marker) && r >= 'a' && r <= 'h':
 		return int(r-'a') + 1
+	case strings.Trim(marker, "iv") == "":
+		return slices.Index([]string{"i", "ii", "iii", "iv", "v", "vi", "vii", "viii"}, marker) + 1
 	case r >= '①' && r <= '⑳':
 		return int(r-'①') + 1
 	}

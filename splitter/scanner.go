@@ -1,6 +1,7 @@
 package splitter
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode"
@@ -132,7 +133,11 @@ func (s *scanner) word() {
 		length += 2
 	}
 	raw := rest[:length]
-	s.emit(kindOf(raw), length, apostrophes.Replace(strings.ToLower(norm.NFC.String(raw))))
+	text := apostrophes.Replace(strings.ToLower(norm.NFC.String(raw)))
+	if hangul {
+		text = cmp.Or(strings.TrimRight(text, "ㅠㅜㅋㅎ"), text) // 고쳐줘ㅠㅠ
+	}
+	s.emit(kindOf(raw), length, text)
 }
 
 var (

@@ -114,7 +114,7 @@ func (l *lexicon) tag(words Words) {
 }
 
 // match tags word i with every phrase that starts there. A Korean entry that
-// ends in * matches any word that it begins.
+// ends in * matches any word that it begins, and one that starts with * any that it ends.
 func (l *lexicon) match(from *entry, words Words, i, length int) {
 	w := words.at(i + length)
 	if from.next == nil || w.Kind == Code || w.Kind == Quote {
@@ -138,6 +138,9 @@ func (l *lexicon) match(from *entry, words Words, i, length int) {
 			_, size := utf8.DecodeRuneInString(w.Text[end:])
 			end += size
 			follow(w.Text[:end] + "*")
+			if start := len(w.Stem) - end; start > 0 {
+				follow("*" + w.Stem[start:])
+			}
 		}
 	}
 }

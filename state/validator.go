@@ -29,7 +29,7 @@ func (v StateValidator) Validate(run *Run) error {
 		node, task := &run.Plan.Nodes[i], &run.Tasks[i]
 		blocker := taskgraph.None
 		for _, dep := range node.Deps {
-			repairing := task.Status != Unneeded && run.Tasks[dep].Status == Failed && slices.Contains(node.Checks, dep)
+			repairing := run.Tasks[dep].Status == Failed && slices.Contains(node.Checks, dep)
 			if unmet[dep] != taskgraph.None && !repairing {
 				blocker = unmet[dep]
 			}
@@ -47,7 +47,11 @@ func (v StateValidator) Validate(run *Run) error {
 func (StateValidator) task(run *Run, i, blocker int) string {
 	node, task := &run.Plan.Nodes[i], &run.Tasks[i]
 	switch task.Status {
-	case Pending, Unneeded:
+	case Pending:
+	case Unneeded:
+		if node.RecheckOf != taskgraph.None && run.Tasks[node.RecheckOf].Status == Failed {
+			return "is unneeded although the check that it repeats failed"
+		}
 	case Skipped:
 		if root, known := run.Plan.Index(task.BlockedBy); !known || run.Tasks[root].Status != Failed {
 			return fmt.Sprintf("was skipped for %q, which did not fail", task.BlockedBy)

@@ -55,7 +55,7 @@ type reader struct {
 	names    suggester
 	// allowance is what aliases may still expand to, in bytes.
 	allowance int
-	bangs map[Position]bool
+	bangs     map[Position]bool
 }
 
 func (r *reader) at(n *yaml.Node) Position { return Position{r.name, n.Line, n.Column} }

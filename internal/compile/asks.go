@@ -25,7 +25,14 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 	announced := c.Link > splitter.And
 	switch {
 	case len(c.Lead) > 0 && c.Lead[len(c.Lead)-1].Text == ":" && c.Lead.Has("strictly-background"),
+		len(c.Words) > 2 && c.Words[1].Text == ":" && c.Words[0].Is("strictly-background"),
 		i > 0 && clauses[i-1].Sentence == c.Sentence && r.open == nil && clauses[i-1].Lead.Has("strictly-background"):
+		return asNote
+	case c.Words.Has("template") && len(c.Words.Without("template")) == 0:
+		return asNote
+	case c.Mood == splitter.Command && (c.Words.Has("leaves-alone") && r.asking > 1 || c.Sense == "want" && c.Words.Has("announces") && c.Words.Has("count") && r.asking > 1):
+		return asNote
+	case c.Mood == splitter.Command && c.Sense == "do" && r.asking > 0 && len(r.steps) == 0 && c.Object.Has("agenda") && isLeadIn(c):
 		return asNote
 	case c.Mood == splitter.Command:
 		if begun && !announced && c.Sentence != clauses[i-1].Sentence && r.onlySaysHow(c) {
@@ -42,12 +49,18 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 		return asTask
 	case c.Mood == splitter.Wish:
 		return r.roleOfWish(clauses, i, begun)
+	case c.Mood == splitter.Prohibition && c.Block.Box && c.Main[0].Is("no") && in.asks && !begun:
+		return asTask
 	case c.Mood == splitter.Prohibition && !(item && in.asks && r.asking == 0):
 		return rest
 	case item && !begun && !anyAsks(clauses[i:min(len(clauses), i+lookahead)]):
-		if in.asks && (c.Mood == splitter.Fragment || c.Words.Has("complaint") || r.asking == 0) {
+		if in.asks && (c.Mood == splitter.Fragment || c.Block.Box || c.Words.Has("complaint") || r.asking == 0 || in.inOrder != "") {
 			return asTask
 		}
+	case len(r.steps) > 0 && (c.Link == splitter.Then || c.Link == splitter.Finally || c.Link == splitter.Earlier) && !c.Introduces && !c.Words.Has("complaint") &&
+		c.Sentence != r.steps[len(r.steps)-1].Sentence && len(c.Main.Without("filler", "adverb")) > 1 && !c.Main[0].Is("subject"):
+		// Whatever is given a place in the sequence is a step, even with no verb that is known.
+		return asTask
 	case c.Mood == splitter.Fragment && (c.Words.Has("please") || announced || r.asking == 0 && len(r.blocks) > 1) && !c.Introduces && !classifier.Clause(c).Guess:
 		return asTask
 	case c.Mood == splitter.Statement && (c.Link == splitter.Also || c.Link == splitter.Separately) && c.Words.Has("complaint") && !anyAsks(clauses[i:min(len(clauses), i+2)]) && len(r.steps) > 0:
@@ -77,14 +90,19 @@ func (r *roles) roleOfWish(clauses []splitter.Clause, i int, begun bool) role {
 	case r.open != nil && begun && c.Link <= splitter.And && (c.Sense == "should" || c.Sense == "want") && !c.Main.Has("doer") &&
 		(subject.Is("pronoun") || subject.Is("backref") || c.Main.Has("must") || r.sharesTopic(c)):
 		return asDetail
+	case c.Link <= splitter.And && c.Block.Kind != splitter.Item && c.Words.Has("restricts"), c.Words.Has("no-wish"),
+		subject.Is("you") && c.Words[0].Is("therefore"):
+		return asNote
 	case c.Link > splitter.And || c.Block.Kind == splitter.Item:
 		return asTask
-	case c.Main.Has("others-want") && !subject.Is("doer") && !subject.Is("others-want"), c.Main.Has("must") && c.Sense == "should":
+	case c.Sense == "should" && subject.Is("it") && !begun && anyAsks(clauses[i+1:min(len(clauses), i+2)]):
+		return asNote
+	case c.Main.Has("others-want") && !subject.Is("doer") && !subject.Is("others-want") && (len(r.steps) == 0 || subject.Text != "the"), c.Main.Has("must") && c.Sense == "should":
 		return asNote
 	}
 	// A goal stated up front, with the steps to follow.
 	if next := i + 1; !begun && next < len(clauses) && clauses[next].Mood == splitter.Command && clauses[next].Link <= splitter.First && clauses[next].Link != splitter.Also &&
-		clauses[next].Sentence != c.Sentence && (c.Sense == "want" || c.Sense == "should" || clauses[next].Link == splitter.First) {
+		clauses[next].Sentence != c.Sentence && (c.Sense == "want" && clauses[next].Sense != "check" && !clauses[next].Words.Has("it") || clauses[next].Link == splitter.First) {
 		return asNote
 	}
 	return asTask
@@ -139,7 +157,7 @@ func (r *roles) childrenOnlyDetail(b int) bool {
 	for _, item := range items {
 		first := &item[0]
 		// "where they are stored" is a topic, not a question.
-		if anyAsks(item) && first.Mood != splitter.Wish && (first.Mood != splitter.Question || first.Words.Has("question-mark")) {
+		if anyAsks(item) && (first.Mood != splitter.Wish || len(first.Lead) > 0) && (first.Mood != splitter.Question || first.Words.Has("question-mark")) {
 			asking++
 		}
 		if first.Words.Has("question-mark") || first.Sense == "run" || first.Sense == "fix" || first.Sense == "operate" || first.Verb.Has("chore") && !first.Verb.Has("specifying") || first.Link >= splitter.First {
@@ -153,6 +171,8 @@ func (r *roles) childrenOnlyDetail(b int) bool {
 	switch {
 	case !parent.Asks():
 		return nested && asking == 0 && len(parent.Words.Without()) > 2 && parent.Link == splitter.Unlinked
+	case parent.Words.Has("to-handle") && 2*asking > len(items):
+		return false
 	case isLeadIn(parent):
 		return literals == len(items) && parent.Sense != "run"
 	case nested:
@@ -167,11 +187,13 @@ func (r *roles) childrenOnlyDetail(b int) bool {
 // verblessItemsAsk reports whether items such as "docstrings for lib/geo" are tasks in the list at block b.
 func (r *roles) verblessItemsAsk(b int, in *scope) bool {
 	items := r.listAt(b)
-	asking := 0
+	asking, typed := 0, 0
 	for _, item := range items {
 		if anyAsks(item) || item[0].Block.Box {
 			asking++
+		} else if item[0].Mood == splitter.Fragment && !classifier.Clause(&item[0]).Guess {
+			typed++
 		}
 	}
-	return r.asking == 0 || 3*asking >= len(items) || in.assorted && items[0][0].Mood == splitter.Fragment || in.lead != nil && in.lead.Asks()
+	return r.asking == 0 || typed == len(items) || in.anyOrder != "" || in.inOrder != "" || 3*asking >= len(items) || in.assorted && items[0][0].Mood == splitter.Fragment || in.lead != nil && in.lead.Asks()
 }

@@ -38,7 +38,7 @@ func bindCommands(steps []*step, project Commands) []*step {
 }
 
 func (s *step) mayBind(previous *step) bool {
-	if s.narrowed || s.scope.conditional || s.Mood == splitter.Question || s.Mood == splitter.Prohibition || s.Mood == splitter.Statement {
+	if s.narrowed || s.adopted || s.scope.conditional || s.Mood == splitter.Question || s.Mood == splitter.Prohibition || s.Mood == splitter.Statement {
 		return false
 	}
 	if len(s.Condition) > 0 {

@@ -2,9 +2,10 @@
 // request and project commands give the same graph, and nothing is run.
 //
 // The passes, in order: tell tasks from notes (roles.go), put them in the order
-// that the request states (sequence.go), bind commands (commands.go), find
-// repairs (repairs.go), infer edges (edges.go) and gate what cannot be undone
-// (gates.go).
+// that the request states (sequence.go), bind commands (commands.go), weigh
+// each type in its context (retype.go), find repairs (repairs.go), infer edges
+// (edges.go) and gate what cannot be undone (gates.go). Where rules level off,
+// two small linear models advise (model.go).
 package compile
 
 import (
@@ -37,6 +38,10 @@ type Result struct {
 
 // Request compiles what a developer typed.
 func Request(request string, commands Commands) (Result, error) {
+	return compileWith(embeddedModel(), request, commands)
+}
+
+func compileWith(advice adviser, request string, commands Commands) (Result, error) {
 	if len(request) > MaxRequestSize {
 		return Result{}, ErrTooLong
 	}
@@ -52,12 +57,14 @@ func Request(request string, commands Commands) (Result, error) {
 		notices = append(notices, "the request is not in English or Korean, so it is split at list items only and kept in order; each type is a guess")
 	} else {
 		steps, notes = readRoles(request, clauses)
-		steps = findRepairs(bindCommands(sequence(steps), commands))
+		steps = bindCommands(sequence(steps), commands)
+		retype(steps, advice)
+		steps = findRepairs(steps)
 	}
 	if len(steps) > taskgraph.MaxTasks {
 		return Result{}, fmt.Errorf("the request has %d tasks; the limit is 200,000", len(steps))
 	}
-	result := assemble(steps)
+	result := assemble(steps, advice)
 	result.Graph.Request, result.Graph.Notes, result.Notices = request, notes, notices
 	return result, nil
 }
@@ -81,13 +88,13 @@ func hasWords(clauses []splitter.Clause) bool {
 	return false
 }
 
-func assemble(steps []*step) Result {
+func assemble(steps []*step, advice adviser) Result {
 	for i, s := range steps {
 		s.index, s.id = i, "t"+strconv.Itoa(i+1)
 	}
 	result := Result{Graph: &taskgraph.Graph{}, Types: make(map[string]classifier.Result, len(steps))}
 	joins := joiner{}
-	for i, edges := range inferEdges(steps) {
+	for i, edges := range inferEdges(steps, advice) {
 		s := steps[i]
 		task := taskgraph.Task{ID: s.id, Type: s.Type, Text: s.text, Run: s.run, Approval: needsApproval(s)}
 		for _, check := range s.repairs {

@@ -230,7 +230,7 @@ func requireNoWordLost(t *testing.T, request string, g *taskgraph.Graph) {
 	}
 	for word := range strings.FieldsFuncSeq(request, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		droppable := len(word) <= 4 || word == "단계"
-		for _, class := range []string{"and", "but", "also", "then", "first", "finally", "meanwhile", "separately", "earlier", "once", "before", "while"} {
+		for _, class := range []string{"and", "but", "also", "then", "first", "finally", "meanwhile", "separately", "earlier", "once", "before", "while", "though"} {
 			droppable = droppable || splitter.InClass(class, strings.ToLower(word))
 		}
 		require.True(t, droppable || strings.Contains(kept, word), "%q is lost from %q", word, request)
@@ -239,7 +239,7 @@ func requireNoWordLost(t *testing.T, request string, g *taskgraph.Graph) {
 
 func FuzzRequest(f *testing.F) {
 	for _, file := range []string{"en", "ko"} {
-		for _, c := range loadCorpus(f, "testdata/corpus/"+file+".jsonl") {
+		for _, c := range loadCorpus(f, file) {
 			f.Add(c.Prompt)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,13 +17,32 @@ import (
 var misses = flag.String("misses", "", "list the misses of these figures, such as split,order")
 
 type labelled struct {
-	ID, Prompt string
-	Tasks      []struct {
-		Anchor string
-		Types  []taskgraph.Type
-	}
+	ID, Prompt          string
+	Tasks               []labelledTask
 	Before, Independent [][2]int
 	Notes               []string
+}
+
+type labelledTask struct {
+	Anchor string
+	Types  []taskgraph.Type
+}
+
+type corpusSet struct {
+	name string
+	// heldOut sets have shaped neither the rules nor the model.
+	heldOut bool
+}
+
+func corpusSets() (sets []corpusSet) {
+	const tuned, all = 10, 10
+	for _, language := range []string{"en", "ko"} {
+		sets = append(sets, corpusSet{name: language})
+		for n := 1; n <= all; n++ {
+			sets = append(sets, corpusSet{fmt.Sprint(language, "-fresh", n), n > tuned})
+		}
+	}
+	return sets
 }
 
 type tally map[string][2]int
@@ -41,8 +59,8 @@ func (t tally) String() string {
 	return text
 }
 
-func loadCorpus(t testing.TB, file string) []labelled {
-	data, err := os.ReadFile(file)
+func loadCorpus(t testing.TB, name string) []labelled {
+	data, err := os.ReadFile("testdata/corpus/" + name + ".jsonl")
 	require.NoError(t, err)
 	var cases []labelled
 	for line := range strings.Lines(string(data)) {
@@ -105,7 +123,7 @@ func (c labelled) judge(g *taskgraph.Graph, report func(figure string, held bool
 			report("type", slices.Contains(label.Types, got.Type), fmt.Sprintf("%q is %s, want %v", got.Text, got.Type, label.Types))
 		}
 	}
-	report("split", split, fmt.Sprintf("%q\n\tgot %q\n\twant %v", c.Prompt, texts, c.Tasks))
+	report("split", split, fmt.Sprintf("got %q, notes %.60q, want %q", texts, g.Notes, words[len(c.Notes):]))
 	ordered := reachability(len(c.Tasks), c.Before)
 	for a, x := range homes {
 		for b, y := range homes {
@@ -130,13 +148,11 @@ func (c labelled) judge(g *taskgraph.Graph, report func(figure string, held bool
 }
 
 func TestCorpus(t *testing.T) {
-	files, err := filepath.Glob("testdata/corpus/*.jsonl")
-	require.NoError(t, err)
-	for _, file := range files {
-		name := strings.TrimSuffix(filepath.Base(file), ".jsonl")
+	for _, set := range corpusSets() {
+		name := set.name
 		t.Run(name, func(t *testing.T) {
 			total := tally{}
-			for _, c := range loadCorpus(t, file) {
+			for _, c := range loadCorpus(t, name) {
 				result, err := Request(c.Prompt, nil)
 				require.NoError(t, err)
 				require.Empty(t, taskgraph.DAGValidator{}.Validate(result.Graph), c.ID)

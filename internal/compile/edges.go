@@ -20,7 +20,7 @@ type edge struct {
 const window = 64
 
 // inferEdges returns each step's edges, without those that others imply.
-func inferEdges(steps []*step) [][]edge {
+func inferEdges(steps []*step, advice adviser) [][]edge {
 	all := make([][]edge, len(steps))
 	var carried []edge
 	for start := 0; start < len(steps); {
@@ -29,15 +29,15 @@ func inferEdges(steps []*step) [][]edge {
 		for end > start+1 && end < len(steps) && slices.ContainsFunc(steps[end:min(len(steps), end+lookahead)], func(s *step) bool { return len(s.repairs) > 0 && s.repairs[0].index < end }) {
 			end--
 		}
-		carried = inferWindow(steps[start:end], all[start:end], carried)
+		carried = inferWindow(readOrder(steps[start:end], advice), all[start:end], carried)
 		start = end
 	}
 	return all
 }
 
 // inferWindow fills in edges, and returns those that the next window starts from.
-func inferWindow(steps []*step, edges [][]edge, carried []edge) []edge {
-	order := readOrder(steps)
+func inferWindow(order *ordering, edges [][]edge, carried []edge) []edge {
+	steps := order.steps
 	ancestors := make([]uint64, len(steps))
 	var awaited uint64
 	for j, s := range steps {

@@ -41,7 +41,7 @@ func needsApproval(s *step) bool {
 
 var (
 	outwardWord = regexp.MustCompile(`(^|[^a-z])(deploy|redeploy|publish|unpublish|push|upload|destroy|drop|dropdb|truncate|prune|purge|wipe|flushall|flushdb|uninstall)($|[^a-z])`)
-	sweeping = regexp.MustCompile(`^-\w*[rR]|^--recursive|[*$]`)
+	sweeping    = regexp.MustCompile(`^-\w*[rR]|^--recursive|[*$]`)
 	destroysSQL = regexp.MustCompile(`\b(drop\s+(table|database|schema|index|view|column)|truncate\s|delete\s+from)`)
 
 	// riskyCalls lists, by program, the arguments that make it reach out or destroy. None means always.

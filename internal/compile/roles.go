@@ -49,10 +49,10 @@ func readRoles(request string, clauses []splitter.Clause) ([]*step, []string) {
 		return []*step{wholeRequest(request, clauses)}, nil
 	}
 	for _, s := range r.steps {
-		s.text = request[s.Start:s.End]
+		s.text = request[s.start:s.End]
 		s.collect(s.Words, s.Verb)
 		for _, detail := range s.details {
-			s.text = request[s.Start:detail.End]
+			s.text = request[s.start:detail.End]
 			s.collect(detail.Words, nil)
 		}
 	}
@@ -82,6 +82,8 @@ func (r *roles) walk() {
 		switch block.Kind {
 		case splitter.Heading:
 			section, lists = root.under(clauses, -1), nil
+			// With nothing else asked for, the acceptance criteria are the work.
+			section.muted = section.muted && !(section.lead.Words.Has("criteria") && r.asksOnlyUnder(b))
 			r.heading(b, section)
 		case splitter.Verbatim:
 			r.pasted(&clauses[0], section)
@@ -112,6 +114,22 @@ func (r *roles) walk() {
 			lists = append(lists, r.block(b, lists[len(lists)-1]))
 		}
 	}
+}
+
+// asksOnlyUnder reports whether every clause that asks for something is in the section of heading b.
+func (r *roles) asksOnlyUnder(b int) bool {
+	within := 0
+	for _, clauses := range r.blocks[b+1 : min(len(r.blocks), b+lookahead)] {
+		if clauses[0].Block.Kind == splitter.Heading {
+			break
+		}
+		for i := range clauses {
+			if clauses[i].Mood == splitter.Command {
+				within++
+			}
+		}
+	}
+	return within > 0 && within >= r.asking
 }
 
 // heading makes a task of "## Fix the login" when nothing under it asks for one.
@@ -171,8 +189,12 @@ func (r *roles) block(b int, in *scope) *scope {
 		if !hasChildren && !c.Asks() {
 			scope = r.applyOrder(c, scope, r.steps[before:])
 		}
-		titles := block.Kind == splitter.Line && len(clauses) == 1 && c.End == block.End
-		leads := c == last && hasChildren && !detailed && (c.Introduces || !c.Asks() || titles) || hasChildren && !detailed && c.Asks() && isLeadIn(c)
+		titles := block.Kind == splitter.Line && len(clauses) == 1 && (c.End == block.End || len(c.Verb) == 0 || c.Words.Has("announces"))
+		// "We ship tomorrow. In this order:" states a goal, and the list is the work.
+		goal := hasChildren && !detailed && block.Kind == splitter.Line && c != last && inner.inOrder+inner.anyOrder != "" && (c.Mood == splitter.Wish || c.Verb.Has("memo") || c.Sentence == last.Sentence && last.Sense == "do")
+		// "Email from the client:" only labels what is pasted under it.
+		labels := c == last && c.Introduces && b+1 < len(r.blocks) && r.blocks[b+1][0].Mood == splitter.Pasted && r.asking > 1 && isLabel(c)
+		leads := goal || labels || c == last && hasChildren && !detailed && (c.Introduces || !c.Asks() || titles || c.Sense == "do" && inner.inOrder+inner.anyOrder != "") || hasChildren && !detailed && c.Asks() && isLeadIn(c)
 		switch role := r.roleOf(clauses, i, in, len(r.steps) > before); {
 		case leads || c == last && inner.muted && hasChildren:
 			r.place(c, inner, false)
@@ -190,6 +212,11 @@ func (r *roles) block(b int, in *scope) *scope {
 		inner.asks = r.verblessItemsAsk(b+1, inner)
 	}
 	return inner
+}
+
+// isLabel reports whether a clause's verb is better read as a noun.
+func isLabel(c *splitter.Clause) bool {
+	return c.Mood == splitter.Command && c.Verb.Has("noun") && !c.Verb.Has("chore") && c.Sense != "run" && (len(c.Object) == 0 || !c.Object[0].Is("determiner"))
 }
 
 // applyOrder reads a remark such as "These don't overlap". It speaks of the
@@ -224,7 +251,27 @@ func (r *roles) task(c *splitter.Clause, in *scope) {
 			s.link, s.connective = remark.Link, remark.Connective
 		}
 	}
+	// Measuring what was just changed is a check on that change.
+	if s.Type == taskgraph.Analyze && c.Verb.Has("measures") && len(r.steps) > 0 && (r.steps[len(r.steps)-1].changesCode() || r.steps[len(r.steps)-1].Type == taskgraph.Execute) && c.Link != splitter.Separately && c.Link != splitter.Also {
+		s.Type = taskgraph.Validate
+	}
+	r.adoptComplaint(s)
 	r.steps, r.open, r.remarks, r.mutedBy = append(r.steps, s), s, nil, nil
+}
+
+// adoptComplaint makes one task of "The tooltip is clipped. Fix it."
+func (r *roles) adoptComplaint(s *step) {
+	if s.start = s.Start; len(s.remarks) == 0 || len(r.notes) == 0 || s.Mood != splitter.Command {
+		return
+	}
+	remark, last := s.remarks[len(s.remarks)-1], len(r.notes)-1
+	pointsBack := len(s.Object.Without("pronoun", "please", "filler", "particle", "adverb")) == 0 && (s.Sense == "fix" || s.Sense == "do")
+	// "The favicon is blurry, replace it with the SVG"
+	pointsBack = pointsBack || remark.Sentence == s.Sentence && remark.Mood == splitter.Statement && len(s.Object) == 1 && s.Object[0].Is("it") && s.changesCode()
+	if pointsBack && remark.Block == s.Block && remark.Span == r.notes[last] && (remark.Mood == splitter.Statement || remark.Mood == splitter.Fragment) {
+		s.start, s.adopted, r.notes = remark.Start, true, r.notes[:last]
+		s.collect(remark.Words, nil)
+	}
 }
 
 // place adds a clause that is no task to the open task, or else to the notes.

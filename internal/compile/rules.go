@@ -3,6 +3,7 @@ package compile
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/detoks/detoks/splitter"
 	"github.com/detoks/detoks/taskgraph"
@@ -44,6 +45,10 @@ func (o *ordering) why(i, j int, edges [][]edge) string {
 	if o.statedApart(i, j) {
 		return ""
 	}
+	// In "add a field. In parallel: show it here, and show it there", each "it" is the field.
+	if own.backref != "" && i < j-1 && o.statedApart(j-1, j) && o.statedApart(i+1, j) {
+		return fmt.Sprintf("%q refers to %s", own.backref, a.id)
+	}
 	if why := o.inferred(i, j); why != "" || a.Sentence == b.Sentence || o.steps[j-1].Sentence != b.Sentence || b.link == splitter.Separately {
 		return why
 	}
@@ -70,6 +75,8 @@ func (o *ordering) statedApart(i, j int) bool {
 		return !b.is(taskgraph.Validate, taskgraph.Execute)
 	case a.scope.anyOrder != "" && b.scope.anyOrder != "" && a.scope.lead == b.scope.lead || b.Sentence == a.Sentence && b.sentenceAnyOrder(o.steps[:j]):
 		return !(b.sharesLine(a) && own.backref != "" && i == j-1)
+	case i < own.thread && begins.Block.Kind == splitter.Item && begins.link == splitter.Meanwhile && own.thread < j && !b.sharesLine(begins):
+		return false // an item that may run beside its neighbour starts no new line of work
 	case i < own.thread:
 		return own.thread == j || !(own.wholeProject && b.is(taskgraph.Validate, taskgraph.Execute)) || b.sharesLine(begins) && !b.Verb.Has("ships")
 	case a.scope.group != b.scope.group && a.scope.group != nil && b.scope.group != nil:
@@ -84,14 +91,16 @@ func (s *step) sentenceAnyOrder(before []*step) bool {
 	for i := len(before) - 1; i >= 0 && before[i].Sentence == s.Sentence; i-- {
 		first = before[i]
 	}
-	return first.Lead.Has("any-order") || first.Link == splitter.Meanwhile && first.index == 0
+	return first.Lead.Has("any-order") || first.Link == splitter.Then && first.Words[0].Is("meanwhile") || first.Link == splitter.Meanwhile && first.index == 0
 }
 
 // inferred orders two steps by what they mention and by what their types read and write.
 func (o *ordering) inferred(i, j int) string {
 	a, b, own := o.steps[i], o.steps[j], &o.stated[j]
 	adjacent := i == j-1
-	if own.backref != "" && adjacent && !b.explainedByRemark() {
+	refers := own.backref != "" && adjacent && !b.explainedByRemark()
+	// Only a pronoun is sure to point back: "the new composer" may be new to the request.
+	if refers && (splitter.InClass("sure-backref", strings.ToLower(own.backref)) || !o.advice.apart(o, i, j)) {
 		return fmt.Sprintf("%q refers to %s", own.backref, a.id)
 	}
 	if b.isConditional() && adjacent {
@@ -106,11 +115,11 @@ func (o *ordering) inferred(i, j int) string {
 	if b.is(taskgraph.Validate, taskgraph.Execute) {
 		return o.beforeRunning(i, j)
 	}
-	if topic := sharedWord(a.topics, b.topics); topic != "" && !(a.Mood == splitter.Question && b.Mood == splitter.Question) {
-		return fmt.Sprintf("both mention %q", topic)
-	}
-	if o.looksApart(i, j) {
+	if o.advice.apart(o, i, j) {
 		return ""
+	}
+	if topic := sharedWord(a.topics, b.topics); topic != "" {
+		return fmt.Sprintf("both mention %q", topic)
 	}
 	switch {
 	case a.reads() && !b.reads():
@@ -134,14 +143,8 @@ func (s *step) explainedByRemark() bool {
 func (o *ordering) beforeRunning(i, j int) string {
 	a, b, own := o.steps[i], o.steps[j], &o.stated[j]
 	related := sharedWord(a.topics, b.topics) != ""
-	if !own.wholeProject && !related && a.run == "" {
-		// In "- fix A and test it\n- fix B and test it" each check has its own edit.
-		if !b.sharesLine(a) && b.sharesLine(o.steps[j-1]) && (b.Block.Kind == splitter.Item || own.backref != "" && len(o.steps[j-1].Lead) > 0) {
-			return ""
-		}
-		if b.Type == taskgraph.Execute && own.backref == "" && b.Object.Has("runtime") && (b.link == splitter.Also || b.scope.assorted) {
-			return ""
-		}
+	if !own.wholeProject && !related && a.run == "" && o.advice.apart(o, i, j) {
+		return ""
 	}
 	switch {
 	case a.reads() && b.Type == taskgraph.Validate && a.Mood == splitter.Question && !related:
@@ -155,39 +158,4 @@ func (o *ordering) beforeRunning(i, j int) string {
 		return "runs only once " + a.id + " passes"
 	}
 	return unsure
-}
-
-// looksApart reports whether two steps that share no word are separate jobs.
-func (o *ordering) looksApart(i, j int) bool {
-	a, b := o.steps[i], o.steps[j]
-	// A step that continues its neighbour is related to what that one is related to.
-	if i < j-1 && o.stated[j].backref != "" && !b.is(taskgraph.Planning, taskgraph.Document) {
-		return true
-	}
-	listed := a.Block != b.Block && b.Block.Kind == splitter.Item
-	aside := b.link == splitter.Also || b.scope.assorted && (listed || b.Sentence == a.Sentence) || a.scope.group != b.scope.group
-	for k := i + 1; k < j; k++ {
-		aside = aside || o.steps[k].link == splitter.Also && o.steps[k].sharesLine(b)
-	}
-	switch {
-	case b.Mood == splitter.Question || b.Sense == "tell" && !a.is(taskgraph.Validate, taskgraph.Execute) && !a.reads():
-		return true
-	case b.reads():
-		return aside || listed && !a.is(taskgraph.Validate, taskgraph.Execute) || a.Type == b.Type || a.changesCode() && b.Type == taskgraph.Explore
-	case b.Type == taskgraph.Document:
-		if b.Words.Has("describes-all") {
-			return false
-		}
-		return aside || a.Type == taskgraph.Document || a.Words.Has("small-fix") || b.Words.Has("small-fix")
-	case b.Type == taskgraph.Planning:
-		return aside || a.changesCode()
-	case a.reads() || a.Type == taskgraph.Planning:
-		return aside && !b.sharesLine(a) || b.Words.Has("small-fix") && i < j-1
-	case b.Type == taskgraph.Create && b.Main.Has("tests"):
-		return aside && listed
-	case a.is(taskgraph.Validate, taskgraph.Execute):
-		return aside || b.Words.Has("small-fix")
-	}
-	ownFiles := len(a.files) > 0 && len(b.files) > 0
-	return aside || ownFiles || a.Type != taskgraph.Create || a.Words.Has("small-fix") || b.Words.Has("small-fix")
 }

@@ -32,9 +32,15 @@ func (parent *scope) under(clauses []splitter.Clause, indent int) *scope {
 	for i := range clauses {
 		s.readOrder(&clauses[i])
 	}
+	if stated := s.lead.Words.Find("in-order"); stated != nil && s.lead.Asks() && s.anyOrder == "" && !s.lead.Words.Has("reproduce") {
+		s.inOrder = stated.String() // "Release checklist (top to bottom)"
+	}
 	words := s.lead.Words
+	if first := &clauses[0]; first.Link == splitter.Then {
+		s.then = first.Connective
+	}
 	switch short := len(words.Without()) <= 4; {
-	case s.lead.Mood == splitter.Prohibition && (s.lead.Introduces || s.lead.Block.Kind == splitter.Heading) && !words.Has("any-order") && !words.Has("in-order"),
+	case s.lead.Mood == splitter.Prohibition && !s.lead.Verb.Has("obeys") && (s.lead.Introduces || s.lead.Block.Kind == splitter.Heading) && !words.Has("any-order") && !words.Has("in-order"),
 		words.Has("background") && (short && !s.lead.Asks() || words.Has("reproduce")) && !words.Has("assorted"):
 		s.muted = true
 	case s.lead.Link == splitter.Then || s.lead.Link == splitter.Finally:
@@ -64,5 +70,8 @@ func (s *scope) readOrder(c *splitter.Clause) {
 // isLeadIn reports whether a clause only announces what follows: "Do these:", "Can you handle the following?".
 func isLeadIn(c *splitter.Clause) bool {
 	left := c.Object.Without("agenda", "determiner", "count", "assorted", "filler", "please", "adverb", "any-order", "in-order", "generic", "particle")
-	return len(left) == 0 && (c.Introduces || c.Object.Has("agenda")) || c.Sense == "do" && c.Words.Has("agenda")
+	if c.Mood == splitter.Wish && c.Sense == "do" && c.Words.Has("any-order") {
+		return true
+	}
+	return len(left) == 0 && (c.Introduces || c.Object.Has("agenda") || c.Sense == "do" && len(c.Condition) == 0 && c.Link == splitter.Unlinked) || c.Sense == "do" && c.Words.Has("agenda")
 }

@@ -12,22 +12,34 @@ import (
 func sequence(steps []*step) []*step {
 	order := list.New()
 	places := make(map[*step]*list.Element, len(steps))
+	var later *step
 	for i, s := range steps {
-		if s.link != splitter.Earlier || i == 0 {
+		// In "Deploy. Before that, fix A and fix B", B goes first too.
+		if later != nil && s.link == splitter.And && s.Sentence == steps[i-1].Sentence && !steps[i-1].Subordinate && !s.Verb.Has("ships") {
+			places[s], later.after = order.InsertBefore(s, places[later]), append(later.after, s)
+			continue
+		}
+		if later = nil; s.link != splitter.Earlier || i == 0 {
 			places[s] = order.PushBack(s)
 			continue
 		}
-		later := steps[overtaken(steps, i)]
+		later = steps[overtaken(steps, i)]
 		places[s] = order.InsertBefore(s, places[later])
 		// The step takes over the place in the sentence, and with it the link.
 		s.link, s.connective, later.link, later.connective = later.link, later.connective, splitter.Then, s.connective
 		later.after = append(later.after, s)
 	}
 	for _, ref := range itemReferences(steps) {
-		ref.from.after = append(ref.from.after, ref.to)
+		if ref.from.after = append(ref.from.after, ref.to); ref.from.link == splitter.First {
+			ref.from.link = splitter.Unlinked // "2 goes first" is said of the other item
+		}
 		if ref.to.Start > ref.from.Start {
 			order.MoveAfter(places[ref.from], places[ref.to])
 		}
+	}
+	// "Deploy at the very end. First fix it…" names the last step first.
+	if first := steps[0]; len(steps) > 1 && first.link == splitter.Finally {
+		order.MoveToBack(places[first])
 	}
 	sequenced := make([]*step, 0, len(steps))
 	for at := order.Front(); at != nil; at = at.Next() {
@@ -37,13 +49,14 @@ func sequence(steps []*step) []*step {
 }
 
 // overtaken returns the earliest step that step i goes before. "But first"
-// overtakes a whole run of steps joined by "and"; "after" only the last.
+// overtakes a whole run of steps joined by "and", or the whole sentence before; "after" only the last.
 func overtaken(steps []*step, i int) int {
 	first := i - 1
-	if steps[i].Subordinate {
+	if steps[i].Subordinate && !steps[i].Words[:min(len(steps[i].Words), 3)].Has("you") {
 		return first
 	}
-	for first > max(0, i-lookahead) && steps[first].Link == splitter.And && steps[first-1].Sentence == steps[first].Sentence {
+	for first > max(0, i-lookahead) && steps[first-1].Sentence == steps[first].Sentence &&
+		(steps[first].Link == splitter.And || steps[first].Sentence != steps[i].Sentence) {
 		first--
 	}
 	return first
@@ -51,10 +64,14 @@ func overtaken(steps []*step, i int) int {
 
 type reference struct{ from, to *step }
 
-// itemReferences reads "after item 2" and "when 2 and 3 are done".
+// itemReferences reads "after item 2", "when 2 and 3 are done" and "needs the one below".
 func itemReferences(steps []*step) []reference {
 	var references []reference
 	for i, s := range steps {
+		if s.Block.Kind == splitter.Item && s.Words.Has("needs-next") && i+1 < len(steps) && steps[i+1].Block != s.Block {
+			s.link = splitter.Unlinked
+			references = append(references, reference{s, steps[i+1]})
+		}
 		if s.Block.Number == 0 {
 			continue
 		}

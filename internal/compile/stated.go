@@ -10,6 +10,12 @@ import (
 type ordering struct {
 	steps  []*step
 	stated []stated
+
+	advice adviser
+	traits []traits
+	// family groups the steps that words connect; cohesion and flow describe them all.
+	family         []int
+	cohesion, flow string
 }
 
 type stated struct {
@@ -27,14 +33,15 @@ type stated struct {
 	wholeProject bool
 }
 
-func readOrder(steps []*step) *ordering {
-	o := &ordering{steps: steps, stated: make([]stated, len(steps))}
+func readOrder(steps []*step, advice adviser) *ordering {
+	o := &ordering{steps: steps, stated: make([]stated, len(steps)), advice: advice, traits: make([]traits, len(steps))}
 	for j, s := range steps {
 		o.stated[j] = stated{beside: -1, backref: s.backReference(), gather: s.gathering(), wholeProject: s.coversProject()}
 		if j > 0 {
 			o.readLink(j)
 		}
 	}
+	o.readCohesion()
 	return o
 }
 
@@ -93,8 +100,11 @@ func (o *ordering) needsAny(checks []*step, j int, edges [][]edge) bool {
 // backReference returns the words with which a step points at an earlier one.
 func (s *step) backReference() string {
 	words := s.Words[:min(len(s.Words), lookahead)]
-	if words.Find("therefore") != nil && words[0].Is("therefore") {
+	if len(words) > 0 && words[0].Is("therefore") && len(s.remarks) == 0 {
 		return words.Find("therefore").String()
+	}
+	if len(words) > 0 && (s.link == splitter.Meanwhile || s.link == splitter.Also) && len(s.Main) > 0 && s.Main[0].Start > words[0].Start && (words[0].Is("while") || words[0].Is("also")) {
+		words = s.Main[:min(len(s.Main), lookahead)] // "while you're at it"
 	}
 	nouns := 0
 	for i := range words {
@@ -116,6 +126,9 @@ func (s *step) backReference() string {
 
 func (s *step) gathering() string {
 	words := s.Words[:min(len(s.Words), lookahead)]
+	if s.Mood == splitter.Question && len(s.Lead) == 0 {
+		return ""
+	}
 	for i := range words {
 		// "both files" and "everything in lib" name their own things.
 		found := words[i:].Find("gather")

@@ -16,6 +16,9 @@ type step struct {
 	classifier.Result
 	id, text, run string
 	index         int
+	// start is where the text begins: before the clause, if that has adopted the remark that it points at.
+	start   int
+	adopted bool
 
 	// details are the clauses after the main one that belong to the same task.
 	details []*splitter.Clause
