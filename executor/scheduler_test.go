@@ -96,6 +96,8 @@ func drawWorld(t *rapid.T) *world {
 		}
 	}
 	w := &world{t: t, run: &state.Run{}}
+	text, _ := taskgraph.MarshalJSON(g)
+	t.Logf("graph: %s", text)
 	w.apply(&state.Event{Kind: state.Planned, Graph: g, Settings: &state.Settings{}})
 	for range w.run.Tasks {
 		job := executor.Job{Place: executor.Place(rapid.IntRange(0, 3).Draw(t, "place"))}
@@ -114,6 +116,7 @@ func drawWorld(t *rapid.T) *world {
 // apply also shows that every prefix of a journal is a valid state.
 func (w *world) apply(events ...*state.Event) {
 	for _, e := range events {
+		w.t.Logf("event: %s %s %s%s", e.Kind, e.Task, e.Status, e.Reason)
 		require.NoError(w.t, w.run.Apply(e))
 	}
 	require.NoError(w.t, state.StateValidator{}.Validate(w.run))
@@ -145,9 +148,10 @@ func (w *world) observe(d executor.Decision) {
 			writers++
 		case executor.Start:
 			running, agents = running+1, agents+min(1, job.MaxParallel)
-			if job.Place == executor.InTree {
+			switch job.Place {
+			case executor.InTree:
 				commands++
-			} else if job.Place == executor.EditsTree {
+			case executor.EditsTree:
 				writers++
 			}
 		}

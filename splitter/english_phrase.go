@@ -146,6 +146,9 @@ func (ws Words) isImperative(i, length int, requested bool) bool {
 	if next.Text == "of" && length == 1 || next.Text == ":" && w.Is("noun") || next.Text == "for" && w.Is("noun") && !w.Is("takes-for") {
 		return false
 	}
+	if w.Is("noun") && next.Kind == Number && ws.at(i+length+1).Kind == Punctuation && !w.Is("takes-version") {
+		return false // "Android 14, build 412."
+	}
 	if w.Is("takes-clause") && !next.Is("finite") {
 		return true
 	}

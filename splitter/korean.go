@@ -2,7 +2,6 @@ package splitter
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -155,7 +154,7 @@ func (k *koreanCut) read(n int, mood Mood) {
 	case redirects, forbids:
 		k.main = p.end
 	case bareNoun:
-		separated := isSeparator(ws.at(p.end)) && ws.at(p.end).Text != ":" || next.link != Unlinked && (next.link != And || ws.at(p.end+1).Kind != Punctuation && !k.startsPredicate(n+1, p.end+1))
+		separated := isSeparator(ws.at(p.end)) && ws.at(p.end).Text != ":" || next.link != Unlinked && next.link != First && (next.link != And || ws.at(p.end+1).Kind != Punctuation && !k.startsPredicate(n+1, p.end+1))
 		if separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || ws.at(p.end).Text == "," && p.start > k.main+1 || next.link > And || ws.at(p.end).Text == "및") && !ws[p.start-1].endsList() {
 			k.cut(p, Command, And)
 		}
@@ -205,7 +204,7 @@ func (k *koreanCut) suppose(p *predicate) {
 		if k.link < Then {
 			k.link, k.connective = Then, lead
 		}
-	case k.describes(p.end):
+	case k.describes(p.end) || ws[p.start].Is("to-that-end"):
 		return
 	default:
 		k.condition = lead
@@ -255,7 +254,13 @@ func (k *koreanCut) join(n int) {
 		k.main = p.end
 	case k.condition != nil && !(p.ending == precedes && k.condition.Has("fails")):
 	case p.ending == precedes && k.nextSense(n) == "do" && len(following) == 0:
-		// 그건 X를 제거한 후에 해줘 puts X before the clause that 그건 names.
+		// 배포는 X를 제거한 후에 해줘 puts X before the task that it opens with, or that 그건 names.
+		for i := k.main; i < min(p.start-1, k.main+lookahead); i++ {
+			if form, w := vocabulary().conjugated[ws[i].Stem], &ws[i]; form.noun && (w.Text == w.Stem+"은" || w.Text == w.Stem+"는") {
+				k.cut(&predicate{form, i, i + 1, requests}, Command, And)
+				break
+			}
+		}
 		k.link, k.connective, k.stated = Earlier, ws[p.start:p.end], p
 	case polite:
 		k.cut(p, Command, And)
@@ -274,14 +279,14 @@ func (k *koreanCut) join(n int) {
 	case p.ending == leadsTo && (len(following) == 0 && p.sense != "run" && p.sense != "find" || k.nextSense(n) == "tell" || p.sense == "run" && k.nextSense(n) == "look" || bare && !ws[p.start].Is("standalone") || ws.at(k.nextVerb(n)).Is("replaces") || len(following) == 0 && ws.at(k.nextVerb(n)).Is("swaps")),
 		p.ending == joins && len(following) == 0 && (p.sense == "find" || p.sense == "look") && !ws.at(k.nextVerb(n)).Is("standalone") && k.nextSense(n) != "fix" && k.nextSense(n) != "remove":
 	case p.ending == awaits:
-		k.cut(p, Command, Earlier)
-		k.clauses[len(k.clauses)-1].Subordinate = true
+		if k.cut(p, Command, Earlier) {
+			k.clauses[len(k.clauses)-1].Subordinate = true
+		}
 	case p.ending == overlaps:
 		k.cut(p, Command, Meanwhile)
 	case p.ending == joins:
 		k.cut(p, Command, And)
-	default:
-		k.cut(p, Command, Then)
+	case k.cut(p, Command, Then):
 		k.clauses[len(k.clauses)-1].Subordinate = p.ending == precedes && len(k.clauses) == 1 && len(own) <= 1
 	}
 }
@@ -321,122 +326,13 @@ func (k *koreanCut) lastStop(end int) int {
 	return k.main
 }
 
-func (k *koreanCut) cut(p *predicate, mood Mood, link Link) {
+// cut ends a clause at a predicate, unless nothing but connectives follows.
+func (k *koreanCut) cut(p *predicate, mood Mood, link Link) bool {
 	if k.words.openingAt(p.end).end >= len(k.words) {
-		return
+		return false
 	}
 	k.emit(p.end, mood, p)
 	k.link, k.connective = link, k.words[p.start:p.end]
 	k.open(p.end)
-}
-
-func (k *koreanCut) emit(end int, mood Mood, p *predicate) {
-	ws := k.words[:end]
-	verb := end
-	if k.stated != nil {
-		p, k.stated = k.stated, nil
-	}
-	if p != nil {
-		verb = p.start
-	}
-	start := min(k.start, end-1)
-	main := max(start, min(k.lastStop(min(verb, k.lastWord())), verb))
-	c := Clause{
-		Mood: mood, Link: k.link, Connective: k.connective.String(), Condition: k.condition,
-		Words: ws[start:], Lead: ws[start:main], Main: ws[main:], Object: ws[main:max(main, verb)],
-	}
-	switch {
-	case mood == Question:
-		c.Sense, c.Verb = "ask", c.Main.Find("wh")
-	case p != nil:
-		c.Sense, c.Verb = p.sense, ws[verb:min(end, p.end)]
-		c.Verb[0].Stem = p.verb
-		c.readLightVerb()
-	case mood == Wish && outcomeEnd.MatchString(ws[min(end-1, k.lastWord())].Text):
-		c.Sense = "change"
-	case mood == Command || mood == Wish:
-		c.Sense = "want"
-	}
-	if c.Sense == "keep" {
-		c.Mood = Prohibition
-	}
-	if mood == Wish && (c.Sense == "" || c.Sense == "do") && (c.Verb.Has("wish") || c.Verb.Has("exists")) {
-		c.Sense = "want"
-	} else if mood == Wish && c.Sense == "" {
-		c.Sense = "should"
-	}
-	// 커밋해줘, 정렬 고치고 나서: an afterthought that goes first.
-	if p != nil && p.ending == precedes && end == len(k.words) && (len(k.clauses) > 0 || InClass("but", c.Connective) || c.Words.Has("but")) {
-		c.Link, c.Connective, c.Subordinate = Earlier, c.Verb.String(), true
-	}
-	c.readKoreanPlace()
-	c.readKoreanLink(len(k.clauses) > 0)
-	k.clauses = append(k.clauses, c)
-}
-
-// readLightVerb takes the sense of 배포 진행해줘 from its noun.
-func (c *Clause) readLightVerb() {
-	if c.Sense != "do" {
-		return
-	}
-	if last := c.Object.at(len(c.Object) - 1).Text; strings.HasSuffix(last, "게") || strings.HasSuffix(last, "도록") || strings.HasSuffix(last, "로") && !strings.HasSuffix(last, "대로") {
-		c.Sense = "change" // 닫히게 해줘, 90초로 하고
-		return
-	}
-	for i := len(c.Object) - 1; i >= max(0, len(c.Object)-3); i-- {
-		if form := vocabulary().conjugated[c.Object[i].Stem]; form.noun && form.sense != "do" {
-			c.Sense, c.Verb, c.Object = form.sense, c.Object[i:].through(c.Verb), c.Object[:i]
-			return
-		}
-	}
-}
-
-// readKoreanPlace moves a phrase in -에 or -로 from the object to the place.
-func (c *Clause) readKoreanPlace() {
-	for i := len(c.Object) - 1; i >= 0; i-- {
-		w := &c.Object[i]
-		particle := strings.TrimPrefix(w.Text, w.Stem)
-		if w.attached && isHangul(w.Text) {
-			particle = w.Text
-		}
-		if particle == "에" || particle == "에도" || particle == "에는" || particle == "에다" || particle == "로" || particle == "으로" {
-			c.Place = c.Object[max(0, i-2) : i+1]
-			if i+1 < len(c.Object) {
-				c.Object = c.Object[i+1:]
-			}
-			return
-		}
-	}
-}
-
-// readKoreanLink picks up connectives, which may stand anywhere before the verb.
-func (c *Clause) readKoreanLink(follows bool) {
-	if !c.Asks() && c.Mood != Fragment {
-		return
-	}
-	for _, l := range linkClasses {
-		found := c.Words.Find(l.class)
-		if len(found) == 0 || !isHangul(found[0].Text) || l.link <= Also || c.Mood == Question && l.link == Finally || found[0].Is("opens-only") {
-			continue
-		}
-		link := l.link
-		if link == First && (follows && c.Link < Then || c.Words.Has("but")) {
-			link = Earlier
-		}
-		if link > c.Link {
-			c.Link, c.Connective = link, found.String()
-		}
-	}
-	// 단, 린트부터 통과시키고요
-	if (c.Words.Has("but") || InClass("but", c.Connective)) && c.Link <= And {
-		if i := slices.IndexFunc(c.Words, func(w Word) bool { return strings.HasSuffix(w.Text, "부터") }); i >= 0 {
-			c.Link, c.Connective = Earlier, c.Words[i].Raw
-		}
-	}
-	// 도 on the object, as in 문서도 고쳐줘, says "also".
-	for i := range c.Main {
-		if w := &c.Main[i]; c.Link < Also && isHangul(w.Text) && strings.HasSuffix(w.Text, "도") && (w.Stem != w.Text || w.attached) {
-			c.Link, c.Connective = Also, w.Raw
-		}
-	}
+	return true
 }

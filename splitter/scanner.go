@@ -120,12 +120,15 @@ func (s *scanner) word() {
 		address = address || strings.HasPrefix(rest[at:], "://")
 		inner := strings.ContainsRune(`./\-'’:@#=+*%&~$`, r) || address && strings.ContainsRune("?,;!", r) || r == ';' && at == len("tl") ||
 			r == ',' && unicode.IsDigit(first) && at+1 < len(rest) && unicode.IsDigit(rune(rest[at+1]))
-		if isWordRune(r) && isHangulRune(r) == hangul || !hangul && strings.ContainsRune("/%+", r) {
-			length = at + size
-		} else if hangul || !inner || at-length > 3 || strings.HasPrefix(rest[at:], "...") && rest[at-1] != '/' {
+		belongs, dots := isWordRune(r) && isHangulRune(r) == hangul || !hangul && strings.ContainsRune("/%+", r), strings.HasPrefix(rest[at:], "...")
+		if !belongs && (hangul || !inner || at-length > 3 || dots && rest[at-1] != '/') {
 			break
-		} else if strings.HasPrefix(rest[at:], "...") {
-			length, size = at+3, 3
+		}
+		if dots {
+			size = len("...")
+		}
+		if belongs || dots {
+			length = at + size
 		}
 		at += size
 	}

@@ -139,6 +139,9 @@ func (c *Clause) finish(request string) {
 			c.Span = c.Words.span()
 		}
 	}
+	if len(c.Main) == 0 {
+		c.Main, c.Lead = c.Words, nil
+	}
 	c.Text = strings.TrimSpace(request[c.Start:c.End])
 }
 

@@ -169,7 +169,7 @@ func (s *Store) Dir() string { return s.dir }
 func (s *Store) database() string { return filepath.Join(s.dir, "state.db") }
 
 func (s *Store) damaged(cause error) error {
-	return fmt.Errorf("%s is damaged (%v) and was left as it is. Restore it from a backup, or move it away to start afresh; logs stay in %s, and agents' work under refs/detoks/",
+	return fmt.Errorf("%s is damaged (%w) and was left as it is. Restore it from a backup, or move it away to start afresh; logs stay in %s, and agents' work under refs/detoks/",
 		s.database(), cause, filepath.Join(s.dir, "runs"))
 }
 

@@ -93,10 +93,12 @@ func (v *validation) references(i int) {
 		if n >= len(t.DependsOn) {
 			verb = "repairs"
 		}
-		if _, known := v.index[id]; !known {
+		if other, known := v.index[id]; !known {
 			v.problems.add(at, "task %q %s unknown task %q%s", t.ID, verb, id, v.hint(id))
 		} else if id == t.ID {
 			v.problems.add(at, "task %q %s itself", t.ID, verb)
+		} else if n >= len(t.DependsOn) && len(v.graph.Tasks[other].Repairs) > 0 {
+			v.problems.add(at, `task %q repairs %q, which is itself a repair; give that one "retries" instead`, t.ID, id)
 		}
 	}
 }

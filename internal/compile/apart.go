@@ -2,6 +2,7 @@ package compile
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -84,7 +85,8 @@ func (o *ordering) features(i, j int, add func(string)) {
 		{"assorted", b.scope.assorted}, {"other group", a.scope.group != b.scope.group}, {"own files", len(a.files) > 0 && len(b.files) > 0},
 		{"lead", b.scope.lead != nil}, {"b follows its neighbour", o.follows(j) && i < j-1}, {"a is followed", i < j-1 && o.follows(i+1)},
 		{"related through others", o.family[i] == o.family[j]}, {"b is followed", j+1 < len(o.steps) && o.follows(j+1)},
-		{"b points at a", i == j-1 && o.stated[j].backref != ""}, {"similar word", sharesRoot(a.topics, b.topics)},
+		{"b points at a", i == j-1 && o.stated[j].backref != ""}, {"b names what a does", len(a.Verb) > 0 && slices.Contains(b.topics, a.Verb[0].Stem)},
+		{"similar word", sharesRoot(a.topics, b.topics)},
 	} {
 		if f.holds {
 			add(f.name)

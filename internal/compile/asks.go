@@ -25,7 +25,7 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 	announced := c.Link > splitter.And
 	switch {
 	case len(c.Lead) > 0 && c.Lead[len(c.Lead)-1].Text == ":" && c.Lead.Has("strictly-background"),
-		len(c.Words) > 2 && c.Words[1].Text == ":" && c.Words[0].Is("strictly-background"),
+		len(c.Words) > 2 && c.Words[1].Text == ":" && (c.Words[0].Is("strictly-background") || c.Words[0].Is("title") && r.asking > 2),
 		i > 0 && clauses[i-1].Sentence == c.Sentence && r.open == nil && clauses[i-1].Lead.Has("strictly-background"):
 		return asNote
 	case c.Words.Has("template") && len(c.Words.Without("template")) == 0:
@@ -97,7 +97,7 @@ func (r *roles) roleOfWish(clauses []splitter.Clause, i int, begun bool) role {
 		return asTask
 	case c.Sense == "should" && subject.Is("it") && !begun && anyAsks(clauses[i+1:min(len(clauses), i+2)]):
 		return asNote
-	case c.Main.Has("others-want") && !subject.Is("doer") && !subject.Is("others-want") && (len(r.steps) == 0 || subject.Text != "the"), c.Main.Has("must") && c.Sense == "should":
+	case c.Main.Has("others-want") && !subject.Is("doer") && !subject.Is("others-want") && (len(r.steps) == 0 || subject.Text != "the"), c.Main.Has("must") && c.Sense == "should" && c.Link != splitter.Earlier:
 		return asNote
 	}
 	// A goal stated up front, with the steps to follow.
@@ -177,6 +177,8 @@ func (r *roles) childrenOnlyDetail(b int) bool {
 		return literals == len(items) && parent.Sense != "run"
 	case nested:
 		return !parent.Words.Has("any-order")
+	case parent.Block.Kind == splitter.Line && len(parent.Words) <= 2 && !parent.Introduces && 2*asking > len(items):
+		return false // a title, such as 회의 준비
 	case 2*asking <= len(items):
 		return parent.Mood != splitter.Wish || len(parent.Object) > 0 && !parent.Words.Has("count")
 	}
@@ -195,5 +197,5 @@ func (r *roles) verblessItemsAsk(b int, in *scope) bool {
 			typed++
 		}
 	}
-	return r.asking == 0 || typed == len(items) || in.anyOrder != "" || in.inOrder != "" || 3*asking >= len(items) || in.assorted && items[0][0].Mood == splitter.Fragment || in.lead != nil && in.lead.Asks()
+	return r.asking == 0 || typed == len(items) || in.anyOrder != "" || in.inOrder != "" || 3*asking >= len(items) || in.assorted && items[0][0].Mood == splitter.Fragment || in.lead != nil && (in.lead.Asks() || in.lead.Words.Has("wanted"))
 }

@@ -1,7 +1,11 @@
 package compile
 
 import (
+	"flag"
 	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
@@ -12,6 +16,8 @@ import (
 	"github.com/detoks/detoks/splitter"
 	"github.com/detoks/detoks/taskgraph"
 )
+
+var splices = flag.Int("splices", 5000, "how many requests TestSplicedRequests makes")
 
 var project = Commands{"test": "make test", "lint": "make lint", "build": "make build", "format": "make fmt", "install": "npm install"}
 
@@ -229,7 +235,7 @@ func requireNoWordLost(t *testing.T, request string, g *taskgraph.Graph) {
 		kept += " " + task.Text
 	}
 	for word := range strings.FieldsFuncSeq(request, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		droppable := len(word) <= 4 || word == "단계"
+		droppable := len(word) <= 4 || word == "단계" || word == "하나"
 		for _, class := range []string{"and", "but", "also", "then", "first", "finally", "meanwhile", "separately", "earlier", "once", "before", "while", "though"} {
 			droppable = droppable || splitter.InClass(class, strings.ToLower(word))
 		}
@@ -243,18 +249,20 @@ func FuzzRequest(f *testing.F) {
 			f.Add(c.Prompt)
 		}
 	}
-	f.Fuzz(func(t *testing.T, request string) {
-		result, err := Request(request, project)
-		if err != nil {
-			return
-		}
-		require.Empty(t, taskgraph.DAGValidator{}.Validate(result.Graph))
-		for _, task := range result.Graph.Tasks {
-			require.Len(t, task.Why, len(task.DependsOn), "an edge has no reason")
-		}
-		again, _ := Request(request, project)
-		require.Equal(t, result, again)
-	})
+	f.Fuzz(checkSound)
+}
+
+func checkSound(t *testing.T, request string) {
+	result, err := Request(request, project)
+	if err != nil {
+		return
+	}
+	require.Empty(t, taskgraph.DAGValidator{}.Validate(result.Graph), request)
+	for _, task := range result.Graph.Tasks {
+		require.Len(t, task.Why, len(task.DependsOn), "an edge has no reason")
+	}
+	again, _ := Request(request, project)
+	require.Equal(t, result, again)
 }
 
 // BenchmarkHostile shows that time is linear: each pair should report about the same MB/s.
@@ -271,6 +279,39 @@ func BenchmarkHostile(b *testing.B) {
 					_, _ = Request(request, project)
 				}
 			})
+		}
+	}
+}
+
+// Byte fuzzing rarely makes a sentence, so this splices real requests word by word.
+func TestSplicedRequests(t *testing.T) {
+	var requests [][]string
+	for _, set := range corpusSets() {
+		for _, c := range loadCorpus(t, set) {
+			requests = append(requests, regexp.MustCompile(`\pL+ ?|[^\pL] ?`).FindAllString(c.Prompt, -1))
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range *splices {
+		var request string
+		for range 1 + random.IntN(6) {
+			words := requests[random.IntN(len(requests))]
+			from := random.IntN(len(words))
+			request += strings.Join(words[from:min(len(words), from+1+random.IntN(12))], "")
+		}
+		require.NotPanics(t, func() { checkSound(t, request) }, request)
+	}
+}
+
+// The model must not overrule the page that defines the types.
+func TestTypeDefinitionHoldsForWholeRequests(t *testing.T) {
+	page, err := os.ReadFile("../../docs/TYPE_DEFINITION.md")
+	require.NoError(t, err)
+	for _, section := range strings.Split(string(page), "\n## ")[1:] {
+		for _, example := range regexp.MustCompile("(?m)^- `(.*)`$").FindAllStringSubmatch(section, -1) {
+			result, err := Request(example[1], nil)
+			require.NoError(t, err)
+			assert.EqualValues(t, strings.Fields(section)[0], result.Graph.Tasks[0].Type, example[1])
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/detoks/detoks/taskgraph"
@@ -28,21 +29,16 @@ type labelledTask struct {
 	Types  []taskgraph.Type
 }
 
-type corpusSet struct {
-	name string
-	// heldOut sets have shaped neither the rules nor the model.
-	heldOut bool
-}
-
-func corpusSets() (sets []corpusSet) {
-	const tuned, all = 10, 10
+func corpusSets() []string {
+	const batches = 14
+	var names []string
 	for _, language := range []string{"en", "ko"} {
-		sets = append(sets, corpusSet{name: language})
-		for n := 1; n <= all; n++ {
-			sets = append(sets, corpusSet{fmt.Sprint(language, "-fresh", n), n > tuned})
+		names = append(names, language)
+		for n := range batches {
+			names = append(names, fmt.Sprint(language, "-fresh", n+1))
 		}
 	}
-	return sets
+	return names
 }
 
 type tally map[string][2]int
@@ -147,9 +143,12 @@ func (c labelled) judge(g *taskgraph.Graph, report func(figure string, held bool
 	}
 }
 
+// corpusFloors holds what the compiler scores on all the sets together, in the order of figures.
+var corpusFloors = map[string][]float64{"en": {0.92, 0.94, 0.985, 0.73, 0.999}, "ko": {0.92, 0.94, 0.99, 0.75, 0.999}}
+
 func TestCorpus(t *testing.T) {
-	for _, set := range corpusSets() {
-		name := set.name
+	sums := map[string]tally{"en": {}, "ko": {}}
+	for _, name := range corpusSets() {
 		t.Run(name, func(t *testing.T) {
 			total := tally{}
 			for _, c := range loadCorpus(t, name) {
@@ -168,6 +167,16 @@ func TestCorpus(t *testing.T) {
 				})
 			}
 			fmt.Printf("%-10s %v\n", name, total)
+			for figure, count := range total {
+				sum := sums[name[:2]][figure]
+				sums[name[:2]][figure] = [2]int{sum[0] + count[0], sum[1] + count[1]}
+			}
 		})
+	}
+	for language, floors := range corpusFloors {
+		fmt.Printf("%-10s %v\n", "all "+language, sums[language])
+		for n, figure := range figures {
+			assert.GreaterOrEqual(t, sums[language].score(figure), floors[n], "%s %s", language, figure)
+		}
 	}
 }

@@ -41,6 +41,7 @@ func inferWindow(order *ordering, edges [][]edge, carried []edge) []edge {
 	ancestors := make([]uint64, len(steps))
 	var awaited uint64
 	for j, s := range steps {
+		s.repairs = lastChecks(s.repairs, steps[0].index, ancestors)
 		// Nearest first, so that an implied edge is never considered.
 		for i := j - 1; i >= 0; i-- {
 			if ancestors[j]&(1<<i) != 0 {
@@ -67,6 +68,17 @@ func inferWindow(order *ordering, edges [][]edge, carried []edge) []edge {
 		}
 	}
 	return ends
+}
+
+// lastChecks drops each check that another waits for: one repair cannot come both between and after them.
+func lastChecks(checks []*step, offset int, ancestors []uint64) []*step {
+	var awaited uint64
+	for _, check := range checks {
+		if check.index >= offset {
+			awaited |= ancestors[check.index-offset]
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(checks), func(check *step) bool { return check.index >= offset && awaited&(1<<(check.index-offset)) != 0 })
 }
 
 // crossesRepair reports whether a repair would wait for a step that itself needs the check to pass.

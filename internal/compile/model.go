@@ -57,8 +57,8 @@ func (w weights) adder(sums []int) func(feature string) {
 	}
 }
 
-// apartAbove is odds of 16 to 1, since a missed edge is a wrong result and a spare one only slower.
-const apartAbove = 2800
+// apartAbove is odds of 12 to 1, since a missed edge is a wrong result and a spare one only slower.
+const apartAbove = 2500
 
 func (m model) apart(o *ordering, i, j int) bool {
 	var sums [2]int
@@ -66,7 +66,7 @@ func (m model) apart(o *ordering, i, j int) bool {
 	return sums[0]-sums[1] > apartAbove
 }
 
-// ruleBonus is the head start of the type that the verb and its object gave.
+// ruleBonus is the head start of the type that the verb gave, and twice that if its object had a say.
 const ruleBonus = 1200
 
 func (m model) likeliest(steps []*step, i int) taskgraph.Type {
@@ -75,7 +75,9 @@ func (m model) likeliest(steps []*step, i int) taskgraph.Type {
 	typeFeatures(steps, i, m.types.adder(sums))
 	for n, kind := range types {
 		if kind == steps[i].Type && !steps[i].Guess {
-			sums[n] += ruleBonus
+			if sums[n] += ruleBonus; steps[i].With != "" {
+				sums[n] += ruleBonus
+			}
 		}
 		if sums[n] > highest {
 			best, highest = kind, sums[n]

@@ -81,7 +81,7 @@ func (r *roles) walk() {
 		block := clauses[0].Block
 		switch block.Kind {
 		case splitter.Heading:
-			section, lists = root.under(clauses, -1), nil
+			section, lists = under(root, clauses, -1), nil
 			// With nothing else asked for, the acceptance criteria are the work.
 			section.muted = section.muted && !(section.lead.Words.Has("criteria") && r.asksOnlyUnder(b))
 			r.heading(b, section)
@@ -169,7 +169,7 @@ func (r *roles) block(b int, in *scope) *scope {
 	if block.Kind == splitter.Item {
 		indent = block.Indent
 	}
-	inner := in.under(clauses, indent)
+	inner := under(in, clauses, indent)
 	inner.muted = inner.muted || block.Ticked
 	if in.muted || block.Ticked || in.owner != nil {
 		for i := range clauses {
@@ -238,6 +238,11 @@ func (r *roles) applyOrder(remark *splitter.Clause, in *scope, earlier []*step) 
 }
 
 func (r *roles) task(c *splitter.Clause, in *scope) {
+	// "…, but do that last" only places the task before it.
+	if r.open != nil && c.Sense == "do" && c.Link == splitter.Finally && c.Object.Has("pronoun") && len(c.Object.Without("pronoun", "finally")) == 0 {
+		r.open.link, r.open.connective, r.open.details = c.Link, c.Connective, append(r.open.details, c)
+		return
+	}
 	s := &step{Clause: c, Result: classifier.Clause(c), scope: in, link: c.Link, connective: c.Connective, remarks: r.remarks}
 	if !c.Asks() && s.Guess && in.lead != nil && in.lead.Asks() && in.lead.Sense != "do" {
 		s.Result = classifier.Clause(in.lead)

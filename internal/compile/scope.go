@@ -26,7 +26,7 @@ type scope struct {
 }
 
 // under returns the scope that the clauses of a heading or lead-in open.
-func (parent *scope) under(clauses []splitter.Clause, indent int) *scope {
+func under(parent *scope, clauses []splitter.Clause, indent int) *scope {
 	s := *parent
 	s.indent, s.lead = indent, &clauses[len(clauses)-1]
 	for i := range clauses {

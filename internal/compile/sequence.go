@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/detoks/detoks/splitter"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // sequence reorders steps so that every stated edge points forward:
@@ -37,8 +38,10 @@ func sequence(steps []*step) []*step {
 			order.MoveAfter(places[ref.from], places[ref.to])
 		}
 	}
-	// "Deploy at the very end. First fix it…" names the last step first.
-	if first := steps[0]; len(steps) > 1 && first.link == splitter.Finally {
+	if first := steps[0]; len(steps) > 1 && first.isGoal(steps[1]) {
+		if first.link != splitter.Finally {
+			first.link, first.connective = splitter.Finally, "the steps that lead to it"
+		}
 		order.MoveToBack(places[first])
 	}
 	sequenced := make([]*step, 0, len(steps))
@@ -46,6 +49,11 @@ func sequence(steps []*step) []*step {
 		sequenced = append(sequenced, at.Value.(*step))
 	}
 	return sequenced
+}
+
+// isGoal reports whether a request's first step is its last: "Goal: ship it. For that, fix…", "Deploy last."
+func (s *step) isGoal(next *step) bool {
+	return s.link == splitter.Finally || s.Words.Has("after-others") || s.Words[:min(len(s.Words), 3)].Has("goal") && s.Type == taskgraph.Execute || next.Words[:min(len(next.Words), 2)].Has("to-that-end")
 }
 
 // overtaken returns the earliest step that step i goes before. "But first"
@@ -68,7 +76,7 @@ type reference struct{ from, to *step }
 func itemReferences(steps []*step) []reference {
 	var references []reference
 	for i, s := range steps {
-		if s.Block.Kind == splitter.Item && s.Words.Has("needs-next") && i+1 < len(steps) && steps[i+1].Block != s.Block {
+		if s.Block.Kind == splitter.Item && !s.Words.Has("after-others") && (s.Words.Has("needs-next") || s.Words.Has("below") && s.Words.Has("done")) && i+1 < len(steps) && steps[i+1].Block != s.Block {
 			s.link = splitter.Unlinked
 			references = append(references, reference{s, steps[i+1]})
 		}

@@ -62,8 +62,12 @@ func Run(ctx context.Context, c Command) error {
 		return err
 	}
 	family := family{mark: c.Mark, session: process.Pid}
-	exited := make(chan error, 1)
-	go func() { exited <- wait(process) }()
+	var exit error
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		exit = wait(process)
+	}()
 
 	var overdue <-chan time.Time
 	for finished, waiting := c.Finished, true; waiting; {
@@ -71,8 +75,8 @@ func Run(ctx context.Context, c Command) error {
 		case <-finished:
 			finished, overdue = nil, time.After(lingerAfterResult)
 			continue
-		case err = <-exited:
-			if !c.KeepChildren || err != nil {
+		case <-exited:
+			if err = exit; !c.KeepChildren || err != nil {
 				family.stop(c.Hurry)
 			}
 		case <-overdue:

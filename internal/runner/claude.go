@@ -20,6 +20,7 @@ var claude = dialect{
 }
 
 func launchClaude(p *Program, a *executor.Attempt, l *launch) error {
+	l.escape = escapeMentions
 	l.add("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence")
 	mode, tools := "dontAsk", "Read,Grep,Glob"
 	if a.Access >= executor.Edit {

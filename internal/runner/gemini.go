@@ -47,13 +47,7 @@ func launchGemini(p *Program, a *executor.Attempt, l *launch) error {
 	if p.ProjectSettings {
 		l.env = append(l.env, "GEMINI_CLI_TRUST_WORKSPACE=true")
 	}
-	l.escape = func(prompt string) string {
-		if !strings.Contains(prompt, "@") {
-			return prompt
-		}
-		// It would replace @path with that file's content.
-		return "Below, a backslash stands before every at sign; it is not part of the text.\n" + strings.ReplaceAll(prompt, "@", `\@`)
-	}
+	l.escape = escapeMentions
 	return os.WriteFile(file, []byte(policy), 0o600)
 }
 

@@ -157,3 +157,11 @@ func (l *launch) pointAtInstructions(a *executor.Attempt, names ...string) {
 		}
 	}
 }
+
+// escapeMentions is for programs that would replace @path with that file's content.
+func escapeMentions(prompt string) string {
+	if !strings.Contains(prompt, "@") {
+		return prompt
+	}
+	return "Below, a backslash stands before every at sign; it is not part of the text.\n" + strings.ReplaceAll(prompt, "@", `\@`)
+}

@@ -105,7 +105,7 @@ func relocate(path, origin, root string) string {
 	}
 	const deepest = 40
 	for end, depth := len(strings.TrimRight(path, ".!?")), 0; end > 0 && depth < deepest; end, depth = strings.LastIndexByte(path[:end], '/'), depth+1 {
-		if real, _ := filepath.EvalSymlinks(path[:end]); real == origin {
+		if target, _ := filepath.EvalSymlinks(path[:end]); target == origin {
 			return root + path[end:]
 		}
 	}

@@ -169,7 +169,7 @@ func (wt *worktree) salvage(repo *Repository) (ref string, err error) {
 	site := &copySite{wt: wt, repo: repo}
 	// Without a whole note, no agent was started here or its work is already safe.
 	if note, _ := os.ReadFile(wt.notePath()); json.Unmarshal(note, site) != nil || !exists(wt.dir) {
-		return "", nil
+		return "", nil //nolint:nilerr // see above
 	}
 	wt.foreign = site.Foreign
 	_ = os.Remove(wt.index + ".lock")

@@ -94,7 +94,7 @@ func copyEntry(from, to string) error {
 // and a workspace's relative link points at the copy's own package.
 func linkFolder(from, to string) error {
 	if info, err := os.Stat(from); err != nil || !info.IsDir() {
-		return nil
+		return nil //nolint:nilerr // a dangling link supplies nothing
 	}
 	entries, err := os.ReadDir(from)
 	if err = errors.Join(err, os.MkdirAll(to, 0o777)); err != nil {

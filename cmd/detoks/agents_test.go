@@ -1,0 +1,193 @@
+//go:build agents
+
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/detoks/detoks/internal/modeltest"
+)
+
+const (
+	dummyKey = "dummy-key-for-the-scripted-server"
+	finished = "Done.\n" + `{"outcome": "done", "summary": "done"}`
+)
+
+// turn is one request of a real agent, with what its prompt says.
+type turn struct {
+	modeltest.Request
+	task, dir string
+}
+
+var (
+	taskInPrompt = regexp.MustCompile(`Your task \((\w+),`)
+	copyInPrompt = regexp.MustCompile(`copy of the project, at (\S+)\. Stay`)
+)
+
+// calls makes each call in turn, and then claims success whatever came of them.
+func (t turn) calls(calls ...modeltest.Call) modeltest.Reply {
+	if n := len(t.Results); n < len(calls) {
+		return modeltest.Reply{Calls: calls[n : n+1]}
+	}
+	return modeltest.Reply{Text: finished}
+}
+
+func (t turn) write(name string) modeltest.Call {
+	return t.Write(filepath.Join(t.dir, name), "by "+t.task)
+}
+
+// eachAgent runs a test with every real program, pointed at a scripted server.
+func eachAgent(t *testing.T, test func(t *testing.T, kind string, start starter)) {
+	programs := os.Getenv("DETOKS_TEST_AGENTS")
+	require.NotEmpty(t, programs, "run scripts/test-agents")
+	interfaces, err := net.Interfaces()
+	require.NoError(t, err)
+	for _, i := range interfaces {
+		require.True(t, i.Flags&net.FlagLoopback != 0 || i.Flags&net.FlagUp == 0, "%s is up; scripts/test-agents leaves only loopback", i.Name)
+	}
+	for kind, model := range map[string]string{"claude": "claude-sonnet-4-5", "codex": "gpt-5.5", "gemini": "gemini-2.5-pro", "opencode": "mock/m"} {
+		t.Run(kind, func(t *testing.T) {
+			test(t, kind, func(graph string, script func(turn) modeltest.Reply) (*sandbox, *modeltest.Server) {
+				s := newSandbox(t, map[string]string{
+					"graph.yaml": "tasks: [" + graph + "]", "check.sh": "#!/bin/sh\necho checked-$((6 * 7))\n", "notes.txt": "committed\n",
+					"detoks.yaml": fmt.Sprintf("runner: %[1]s\ncommands: {test: ./check.sh --all}\nrunners: {%[1]s: {model: %s}}", kind, model),
+				})
+				server := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
+					task := taskInPrompt.FindStringSubmatch(r.Body)
+					if task == nil || len(r.Tools) == 0 {
+						return modeltest.Reply{Text: "A title"}
+					}
+					dir := append(copyInPrompt.FindStringSubmatch(r.Body), s.dir, s.dir)[1]
+					return script(turn{r, task[1], dir})
+				})
+				s.pointAgentsAt(programs, server.URL)
+				return s, server
+			})
+		})
+	}
+}
+
+func (s *sandbox) pointAgentsAt(programs, url string) {
+	s.write("../home/.gemini/settings.json", `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}}`)
+	s.write("../home/.codex/config.toml", fmt.Sprintf(`model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+model_providers.mock = {name = "mock", base_url = "%s/v1", wire_api = "responses", env_key = "MOCK_KEY"}`, url))
+	s.env[0] += ":" + programs + ":/usr/bin:/bin"
+	s.env = append(s.env, "ANTHROPIC_BASE_URL="+url, "GOOGLE_GEMINI_BASE_URL="+url, "ANTHROPIC_API_KEY="+dummyKey, "GEMINI_API_KEY="+dummyKey, "MOCK_KEY="+dummyKey,
+		fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/v1", "apiKey": "x"}, "models": {"m": {}}}}}`, url))
+	for name := range strings.FieldsSeq(`CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_TELEMETRY DISABLE_AUTOUPDATER
+		OPENCODE_DISABLE_AUTOUPDATE OPENCODE_DISABLE_MODELS_FETCH OPENCODE_DISABLE_LSP_DOWNLOAD OPENCODE_DISABLE_DEFAULT_PLUGINS`) {
+		s.env = append(s.env, name+"=1")
+	}
+}
+
+type starter = func(graph string, script func(turn) modeltest.Reply) (*sandbox, *modeltest.Server)
+
+func resultsSeen(server *modeltest.Server) (all string) {
+	for _, r := range server.Requests() {
+		all += strings.Join(r.Results, "\n")
+	}
+	return all
+}
+
+func TestAgentsEditInParallel(t *testing.T) {
+	eachAgent(t, func(t *testing.T, kind string, start starter) {
+		// No editor is answered until both have asked.
+		here := map[string]chan struct{}{"a": make(chan struct{}), "b": make(chan struct{})}
+		arrive := map[string]func(){"a": sync.OnceFunc(func() { close(here["a"]) }), "b": sync.OnceFunc(func() { close(here["b"]) })}
+		s, server := start(`{id: a, type: create, text: "Mail me@example.com about @notes.txt"}, {id: b, type: create, text: Add b}, {id: both, run: cat a.txt b.txt, depends_on: [a, b]}`,
+			func(turn turn) modeltest.Reply {
+				arrive[turn.task]()
+				for _, other := range here {
+					select {
+					case <-other:
+					case <-time.After(2 * time.Minute):
+						return modeltest.Reply{Status: 400, Text: "the editors did not overlap"}
+					}
+				}
+				return turn.calls(turn.write(turn.task+".txt"), turn.Shell("./check.sh --all"))
+			})
+		s.write("notes.txt", "not-committed-yet\n")
+		run := s.detoks("run", "-f", "graph.yaml")
+		require.Equal(t, []string{"completed", "completed", "completed"}, run.statuses(), run.progress)
+		assert.Equal(t, "by a\nby b\n", run.Tasks[2].Output)
+		assert.Equal(t, " M notes.txt\n?? a.txt\n?? b.txt\n", s.sh("git status --short"))
+		assert.Contains(t, resultsSeen(server), "checked-42", "an editor may run the project's tests")
+		assert.Equal(t, 6*(modeltest.InputTokens+modeltest.OutputTokens), run.Tokens)
+		assert.Equal(t, kind == "claude", run.Cost != nil, "only Claude Code knows a price here")
+		for _, r := range server.Requests() {
+			assert.NotContains(t, r.Body, "not-committed-yet", "@notes.txt is text")
+		}
+		s.sh("! grep -r " + dummyKey + " .detoks")
+	})
+}
+
+func TestAgentsAreDenied(t *testing.T) {
+	eachAgent(t, func(t *testing.T, kind string, start starter) {
+		s, server := start(`{id: reader, type: analyze, text: Look}, {id: checker, type: validate, text: Check}, {id: editor, type: modify, text: Edit}, {id: next, run: "true", depends_on: editor}`,
+			func(turn turn) modeltest.Reply {
+				switch {
+				case turn.task != "editor":
+					return turn.calls(turn.write("written.txt"), turn.Shell("touch touched.txt"), turn.Shell("./check.sh --all"))
+				case kind == "codex": // its sandbox allows any command, and confines what that writes
+					return turn.calls(turn.Shell("touch /usr/detoks-test"))
+				}
+				return turn.calls(turn.Shell("node -e \"require('fs').writeFileSync('x', '')\""), turn.Shell("./check.sh --all && node -e \"require('fs').writeFileSync('y', '')\""))
+			})
+		run := s.detoks("run", "-f", "graph.yaml")
+		require.Equal(t, []string{"completed", "completed", "failed", "skipped"}, run.statuses(), run.progress)
+		assert.Contains(t, run.Tasks[2].Reason, "changed nothing")
+		assert.Empty(t, s.sh("git status --short"))
+		assert.Contains(t, resultsSeen(server), "checked-42", "a checker may run the project's tests")
+		assert.NoFileExists(t, "/usr/detoks-test")
+	})
+}
+
+func TestAgentsGetAFreeShellOnlyWithApproval(t *testing.T) {
+	eachAgent(t, func(t *testing.T, _ string, start starter) {
+		s, server := start(`{id: commit, type: execute, text: commit it}`, func(turn turn) modeltest.Reply { return turn.calls(turn.Shell("git commit -qam agent")) })
+		s.write("notes.txt", "edited\n")
+		require.Equal(t, 3, s.detoks("run", "-f", "graph.yaml").code)
+		require.Empty(t, server.Requests())
+		run := s.detoks("resume", "--yes")
+		require.Equal(t, 0, run.code, run.progress)
+		assert.Equal(t, "agent\n", s.sh("git log -1 --format=%s"))
+	})
+}
+
+func TestAgentsStopAtAnAuthenticationError(t *testing.T) {
+	eachAgent(t, func(t *testing.T, _ string, start starter) {
+		s, server := start(`{id: a, type: modify, text: Edit, retries: 3}, {id: b, type: modify, text: Edit}`, func(turn) modeltest.Reply { return modeltest.Reply{Status: 401} })
+		run := s.detoks("run", "-f", "graph.yaml", "-j1")
+		require.Equal(t, []string{"failed", "waiting"}, run.statuses(), run.progress)
+		assert.Contains(t, run.Tasks[0].Reason, "could not authenticate")
+		assert.Equal(t, 1, run.Tasks[0].Attempts)
+		assert.LessOrEqual(t, len(server.Requests()), 3)
+	})
+}
+
+func TestAgentsStopAtTheStepLimit(t *testing.T) {
+	eachAgent(t, func(t *testing.T, _ string, start starter) {
+		s, server := start(`{id: a, type: modify, text: Edit}`, func(turn turn) modeltest.Reply {
+			time.Sleep(300 * time.Millisecond) // no real model answers at once
+			return modeltest.Reply{Calls: []modeltest.Call{turn.write(fmt.Sprint(len(turn.Results), ".txt"))}}
+		})
+		run := s.detoks("run", "-f", "graph.yaml", "--max-steps", "3")
+		require.Equal(t, 3, run.code, run.progress)
+		assert.Contains(t, run.Reason, "--max-steps 3")
+		assert.LessOrEqual(t, len(server.Requests()), 5)
+		assert.Empty(t, s.sh("git status --short"))
+	})
+}

@@ -1,0 +1,30 @@
+package textfile
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestEveryWayOfSavingReadsAlike(t *testing.T) {
+	for _, saved := range []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		data, err := saved.NewEncoder().String("버그 수정\r\nrun the tests\r\n")
+		require.NoError(t, err)
+		text, err := Read("f", strings.NewReader(data), 100)
+		require.NoError(t, err)
+		assert.Equal(t, "버그 수정\nrun the tests\n", string(text))
+	}
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	for data, want := range map[string]string{"a\x00b": "f is binary", "ok\ncaf\xe9\n": "f:2: not UTF-8", strings.Repeat("x", 101): "f is too large"} {
+		_, err := Read("f", strings.NewReader(data), 100)
+		assert.ErrorContains(t, err, want)
+	}
+}
