@@ -108,7 +108,7 @@ func head(phrase splitter.Words, class string) splitter.Words {
 	if last < 0 {
 		return nil
 	}
-	if class == "docs" && IsDocument(&phrase[last]) || class == "code-file" && isCodeFile(&phrase[last]) {
+	if class == "docs" && IsDocument(&phrase[last]) || class == "code-file" && IsCodeFile(&phrase[last]) {
 		return phrase[last : last+1]
 	}
 	for start := max(0, last-2); start <= last; start++ {
@@ -121,7 +121,7 @@ func head(phrase splitter.Words, class string) splitter.Words {
 
 func anywhere(words splitter.Words, class string) splitter.Words {
 	for i := range words {
-		if w := &words[i]; class == "checks" && w.IsLiteral() && checkerIn(w.Text) != "" || class == "code-file" && isCodeFile(w) {
+		if w := &words[i]; class == "checks" && w.IsLiteral() && checkerIn(w.Text) != "" || class == "code-file" && IsCodeFile(w) {
 			return words[i : i+1]
 		}
 	}
@@ -135,7 +135,8 @@ func IsDocument(w *splitter.Word) bool {
 	return (w.Kind == splitter.Path || w.Kind == splitter.Code) && documentName.MatchString(w.Text)
 }
 
-func isCodeFile(w *splitter.Word) bool {
+// IsCodeFile reports whether a word names a file that is not prose.
+func IsCodeFile(w *splitter.Word) bool {
 	return w.Kind == splitter.Path && path.Ext(w.Text) != "" && !IsDocument(w)
 }
 

@@ -160,4 +160,16 @@ type Settings struct {
 	// Continues is the earlier run whose results this one's tasks get.
 	Continues string `json:"continues,omitempty"`
 	Limits    Limits `json:"limits"`
+	// Part is what was selected of the graph.
+	Part taskgraph.Part `json:"part,omitzero"`
+	// List is set when Source is a task list, whose items are ticked unless NoTick is set.
+	List   *TaskList `json:"list,omitempty"`
+	NoTick bool      `json:"no_tick,omitempty"`
+}
+
+// TaskList is a plan file as the run found it.
+type TaskList struct {
+	Tag string `json:"tag,omitempty"`
+	// Marks holds what each open checkbox or status read, by task and then by the mark's key.
+	Marks map[string]map[string]string `json:"marks"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -72,7 +73,15 @@ func (g *Graph) placesOf(task int) taskPlaces {
 	if task < len(g.places) {
 		return g.places[task]
 	}
-	return taskPlaces{}
+	// An imported task knows its line.
+	var at Position
+	if source := g.Tasks[task].Source; source != "" {
+		colon := max(0, strings.LastIndexByte(source, ':'))
+		if line, err := strconv.Atoi(source[colon+1:]); err == nil {
+			at = Position{File: source[:colon], Line: line}
+		}
+	}
+	return taskPlaces{task: at, id: at, kind: at}
 }
 
 // need returns where the nth entry of Task.needs was written.

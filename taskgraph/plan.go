@@ -1,6 +1,9 @@
 package taskgraph
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Plan is a valid graph lowered to plain forward nodes, with what a scheduler
 // needs worked out. Nodes refer to each other by index.
@@ -70,6 +73,14 @@ func NewPlan(g *Graph) (*Plan, error) {
 func (p *Plan) Index(id string) (int, bool) {
 	i, found := p.index[id]
 	return i, found
+}
+
+// Find is Index for an id that a person typed.
+func (p *Plan) Find(id string) (int, error) {
+	if i, found := p.index[id]; found {
+		return i, nil
+	}
+	return 0, fmt.Errorf("there is no task %q%s", id, Suggest(id, p.IDs(p.Order)))
 }
 
 // IDs returns the ids of the given nodes.

@@ -43,7 +43,7 @@ func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, 
 		if run, err = store.LoadRevealed(id); err != nil {
 			return err
 		}
-		if i, err = findTask(run.Plan, task); err != nil {
+		if i, err = run.Plan.Find(task); err != nil {
 			return err
 		}
 		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
@@ -73,7 +73,7 @@ func (a *App) Logs(ctx context.Context, w io.Writer, runID, task string, nth int
 			if err != nil {
 				return err
 			}
-			i, err := findTask(run.Plan, task)
+			i, err := run.Plan.Find(task)
 			if err != nil {
 				return err
 			}
@@ -141,7 +141,7 @@ func (a *App) Diff(w io.Writer, runID, task string, stat bool) error {
 		}
 		return repository.DiffRun(w, run.ID, stat)
 	}
-	i, err := findTask(run.Plan, task)
+	i, err := run.Plan.Find(task)
 	if err != nil {
 		return err
 	}
@@ -184,7 +184,19 @@ func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Ru
 		if err != nil {
 			return err
 		}
-		if saved, err = repository.Undo(ctx, id, func(changes []workspace.FileChange) error { return confirm(run, changes) }); err != nil {
+		var unticks []workspace.FileChange
+		list, marks := a.planFileOf(run.Settings), marksOf(run, nil)
+		if len(marks) > 0 && list.writable && !run.Undone {
+			unticks = []workspace.FileChange{{Action: "untick", Path: run.Settings.Source}}
+		}
+		saved, err = repository.Undo(ctx, id, func(changes []workspace.FileChange) error { return confirm(run, append(changes, unticks...)) })
+		if errors.Is(err, workspace.ErrNothingLanded) && unticks != nil {
+			err = confirm(run, unticks)
+		}
+		if err == nil {
+			err = list.takeBack(marks)
+		}
+		if err != nil {
 			return err
 		}
 		return errors.Join(journal.Record(&state.Event{Kind: state.Undone}), journal.Flush())

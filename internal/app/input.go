@@ -15,6 +15,7 @@ import (
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/internal/compile"
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -26,6 +27,12 @@ type Input struct {
 	Stdin io.Reader
 	// Explain asks for the evidence behind the types that a graph file states.
 	Explain bool
+	// Tag picks a list in a Taskmaster file.
+	Tag  string
+	Part taskgraph.Part
+
+	// unticked holds the marks to read as they were before a run ticked them.
+	unticked map[string]string
 }
 
 // Compiled is a valid graph and where it came from.
@@ -34,12 +41,30 @@ type Compiled struct {
 	Types map[string]classifier.Result
 	// Source is the file that a resume can read again, relative to the project's root.
 	Source string
+
+	part taskgraph.Part
+	list *state.TaskList
 }
 
 const stdinName = "<stdin>"
 
 // Compile turns any input into a graph. It reads files and runs nothing.
 func (a *App) Compile(in Input) (Compiled, error) {
+	compiled, err := a.compileWhole(in)
+	if err != nil {
+		return Compiled{}, err
+	}
+	if a.isRegular(in.File) {
+		if compiled.Source, err = filepath.Rel(a.Root, a.path(in.File)); err != nil {
+			return Compiled{}, err
+		}
+	}
+	compiled.part = in.Part
+	compiled.Graph, err = in.Part.Of(compiled.Graph)
+	return compiled, err
+}
+
+func (a *App) compileWhole(in Input) (Compiled, error) {
 	if in.File == "" {
 		if !utf8.ValidString(in.Request) {
 			return Compiled{}, errors.New("the request is not UTF-8 text")
@@ -50,18 +75,28 @@ func (a *App) Compile(in Input) (Compiled, error) {
 	if err != nil {
 		return Compiled{}, err
 	}
-	var compiled Compiled
-	if isGraph {
-		compiled, err = a.compileGraph(name, data, in.Explain)
-	} else if compiled, err = a.compileRequest(string(data)); err != nil && a.settings != nil {
+	outline, err := a.readPlan(in, name, string(data), isGraph)
+	switch {
+	case err != nil:
+		return Compiled{}, err
+	case in.Tag != "" && (outline == nil || outline.Tag == ""):
+		return Compiled{}, fmt.Errorf("--tag is for a Taskmaster file, which %s is not", name)
+	case outline != nil:
+		return a.compilePlan(in, outline)
+	case isGraph:
+		return a.compileGraph(name, data, in.Explain)
+	}
+	compiled, err := a.compileRequest(string(data))
+	if err != nil && a.settings != nil {
 		err = fmt.Errorf("%s: %w", name, err)
 	}
-	if path := a.path(in.File); err == nil && in.File != "-" && !strings.HasPrefix(path, "/dev/") {
-		if info, _ := os.Stat(path); info != nil && info.Mode().IsRegular() {
-			compiled.Source, err = filepath.Rel(a.Root, path)
-		}
-	}
 	return compiled, err
+}
+
+// isRegular reports whether input is a file that can be read again.
+func (a *App) isRegular(file string) bool {
+	info, err := os.Stat(a.path(file))
+	return err == nil && info.Mode().IsRegular() && file != "-" && !strings.HasPrefix(a.path(file), "/dev/")
 }
 
 func (a *App) path(file string) string {

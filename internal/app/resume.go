@@ -42,11 +42,11 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	resumption := executor.Resumption{Settings: run.Settings, Hint: r.Hint}
 	session.Adjust(&resumption.Settings)
 	var err error
-	if resumption.Plan, err = a.currentPlan(run); err != nil {
+	if resumption.Plan, err = a.currentPlan(run, &resumption.Settings); err != nil {
 		return nil, err
 	}
 	for _, id := range r.From {
-		i, err := findTask(resumption.Plan, id)
+		i, err := resumption.Plan.Find(id)
 		if err != nil {
 			return nil, fmt.Errorf("--from: %w", err)
 		}
@@ -70,6 +70,10 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	if err := l.workspace.Check(true); err != nil {
 		return nil, err
 	}
+	l.wasCutOff = run.Status == state.Interrupted || run.Undone
+	if err := a.planFileOf(run.Settings).takeBack(marksToRedo(run, events[0], again)); err != nil {
+		return nil, err
+	}
 	for _, e := range events {
 		if err := journal.Record(e); err != nil {
 			return nil, err
@@ -85,7 +89,7 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 }
 
 // currentPlan rereads the file that the run came from, if there is one.
-func (a *App) currentPlan(run *state.Run) (*taskgraph.Plan, error) {
+func (a *App) currentPlan(run *state.Run, how *state.Settings) (*taskgraph.Plan, error) {
 	if run.Settings.Source == "" {
 		return run.Plan, nil
 	}
@@ -97,10 +101,19 @@ func (a *App) currentPlan(run *state.Run) (*taskgraph.Plan, error) {
 		a.Notify(file + " is gone, so the run goes on with the graph that it recorded")
 		return run.Plan, nil
 	}
-	compiled, err := a.Compile(Input{File: file})
+	in := Input{File: file, Part: how.Part, unticked: marksOf(run, nil)}
+	if how.List != nil {
+		in.Tag = how.List.Tag
+	}
+	compiled, err := a.Compile(in)
 	if err != nil {
 		return nil, err
 	}
+	// A file that has since appeared beside the plan is no reason to run everything again.
+	if how.List != nil && compiled.list != nil {
+		compiled.Graph.Notes[0] = run.Plan.Graph.Notes[0]
+	}
+	how.List = compiled.list
 	return taskgraph.NewPlan(compiled.Graph)
 }
 

@@ -63,6 +63,7 @@ type launch struct {
 	how       state.Settings
 	workspace workspace.Options
 	approved  []int
+	wasCutOff bool
 }
 
 func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool) (*launch, error) {
@@ -75,7 +76,7 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 	}
 	l := &launch{staffing: staffing, how: how}
 	for _, id := range session.Approve {
-		i, err := findTask(plan, id)
+		i, err := plan.Find(id)
 		if err != nil {
 			return nil, fmt.Errorf("--approve: %w", err)
 		}
@@ -91,19 +92,12 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 	}
 	l.workspace = workspace.Options{
 		Root: a.Root, Dir: a.Dir, StateDir: a.StateDir(), Branch: how.Branch, Secrets: a.Secrets,
-		Copy: a.settings.Worktree.Copy, Setup: a.settings.Worktree.Setup, Shell: runner.Shell{Environment: a.environment()},
+		Copy: slices.Concat([]string(a.settings.Worktree.Copy), a.planPatterns(how)), Setup: a.settings.Worktree.Setup, Shell: runner.Shell{Environment: a.environment()},
 	}
 	if how.Branch != "" || slices.ContainsFunc(staffing.Assignments, func(job executor.Assignment) bool { return job.Place == executor.InCopy }) {
 		l.workspace.Repository = staffing.repository
 	}
 	return l, nil
-}
-
-func findTask(plan *taskgraph.Plan, id string) (int, error) {
-	if i, found := plan.Index(id); found {
-		return i, nil
-	}
-	return 0, fmt.Errorf("there is no task %q%s", id, taskgraph.Suggest(id, plan.IDs(plan.Order)))
 }
 
 func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
@@ -115,7 +109,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	how.Source = compiled.Source
+	how.Source, how.Part, how.List = compiled.Source, compiled.part, compiled.list
 	return a.prepare(plan, how, session, func(int) bool { return false })
 }
 
@@ -177,11 +171,23 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	for _, caution := range l.staffing.cautions(l.how.Limits) {
 		a.Notify(caution)
 	}
-	err = (&executor.Executor{
+	driver := &executor.Executor{
 		Journal: journal, Assignments: l.staffing.Assignments, Shell: l.workspace.Shell, Workspace: space,
 		Observer: session.Watcher, Approver: session.Approver, Approved: l.approved,
 		Earlier: earlier, ContextBudget: a.settings.ContextBudget, Hurry: session.Hurry,
-	}).Run(ctx)
+	}
+	if file := a.planFileOf(l.how); file != nil {
+		ticks := &ticker{planFile: file, Observer: session.Watcher, Workspace: space, ticked: map[string]bool{}}
+		driver.Observer, driver.Workspace = ticks, ticks
+		defer ticks.work.Wait()
+		// A kill may have come between recording a task and ticking it.
+		for i, record := range journal.Run.Tasks {
+			if id := journal.Run.Plan.Nodes[i].ID; l.wasCutOff && record.Status == state.Completed {
+				ticks.tick(id, l.how.List.Marks[id])
+			}
+		}
+	}
+	err = driver.Run(ctx)
 	if err := space.Close(); err != nil {
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}

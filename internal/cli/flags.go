@@ -20,10 +20,17 @@ import (
 )
 
 // inputFlags name what to compile.
-type inputFlags struct{ file string }
+type inputFlags struct {
+	file, tag  string
+	only       []string
+	untilStage uint16
+}
 
 func (f *inputFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.file, "file", "f", "", "read a request or a graph from `FILE`, or from standard input for -")
+	cmd.Flags().StringVarP(&f.file, "file", "f", "", "read a request, a graph or a task list from `FILE`, or from standard input for -")
+	cmd.Flags().StringVar(&f.tag, "tag", "", "read the tasks under this `TAG` of a Taskmaster file")
+	cmd.Flags().StringSliceVar(&f.only, "only", nil, "keep only these `TASKS`, and what they need")
+	cmd.Flags().Uint16Var(&f.untilStage, "until-stage", 0, "keep only the stages up to and including `N`")
 }
 
 func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, explain bool) (app.Compiled, error) {
@@ -35,7 +42,11 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 	case len(args) == 1 && (args[0] == "-" || isInputFile(args[0])):
 		return app.Compiled{}, fmt.Errorf("that names a file; try: %s -f %s", cmd.CommandPath(), shell.Quote(args[0]))
 	}
-	return c.Compile(app.Input{Request: strings.Join(args, " "), File: f.file, Stdin: c.stdin, Explain: explain})
+	in := app.Input{Request: strings.Join(args, " "), File: f.file, Stdin: c.stdin, Explain: explain, Tag: f.tag, Part: taskgraph.Part{Only: f.only}}
+	if cmd.Flags().Changed("until-stage") {
+		in.Part.UntilStage = new(int(f.untilStage))
+	}
+	return c.Compile(in)
 }
 
 // isInputFile catches a forgotten -f, which would otherwise pay an agent to guess.
@@ -94,6 +105,7 @@ func (f *sessionFlags) register(cmd *cobra.Command) {
 	flags.Float64Var(&f.given.Limits.Cost, "max-cost", 0, "pause once agents have cost this many `DOLLARS`")
 	flags.DurationVar(&f.maxTime, "max-time", 0, "pause after this much `TIME`, such as 20m")
 	flags.IntVar(&f.given.Limits.Steps, "max-steps", 0, "allow each agent task `N` replies from its model")
+	flags.BoolVar(&f.given.NoTick, "no-tick", false, "leave a task list's checkboxes and statuses as they are")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
@@ -115,6 +127,7 @@ func (f *sessionFlags) adjust(cmd *cobra.Command) func(*state.Settings) {
 			"schedule":   func() { s.Schedule = f.schedule.value },
 			"runner":     func() { s.Runner = f.given.Runner },
 			"optional":   func() { s.Optional = f.given.Optional },
+			"no-tick":    func() { s.NoTick = f.given.NoTick },
 			"in-place":   func() { s.InPlace = f.given.InPlace },
 			"branch":     func() { s.Branch = f.given.Branch },
 			"max-tokens": func() { s.Limits.Tokens = f.given.Limits.Tokens },

@@ -131,6 +131,9 @@ func (c *cli) undo() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
+		if saved == "" {
+			return c.print("Undone.\n")
+		}
 		return c.print("Undone. The files as they were a moment ago are saved in " + saved + "\n")
 	}
 	return cmd

@@ -22,6 +22,9 @@ func Prompt(a *executor.Attempt, commands []string, remarks ...string) string {
 	}
 	p.WriteString("You have one task from a larger request. Do only that task: others are doing the rest, some of them right now.\n")
 	section(fmt.Sprintf("Your task (%s, %s)", a.Task.ID, a.Task.Type), a.Task.Text)
+	if a.Task.Source != "" {
+		section("Where it is written", a.Task.Source)
+	}
 	section("A hint from the user", c.Hint)
 	section("Why this task is running again", c.Retry)
 	if len(c.Notes) > 0 {

@@ -1,6 +1,8 @@
 package textfile
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -26,5 +28,22 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	for data, want := range map[string]string{"a\x00b": "f is binary", "ok\ncaf\xe9\n": "f:2: not UTF-8", strings.Repeat("x", 101): "f is too large"} {
 		_, err := Read("f", strings.NewReader(data), 100)
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestPatchChangesNoOtherByte(t *testing.T) {
+	for _, saved := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		path := filepath.Join(t.TempDir(), "plan")
+		before, _ := saved.NewEncoder().String("😀\r\n[ ] 가\n[] b\r\n")
+		after, _ := saved.NewEncoder().String("😀\r\n[x] 가\n[x] b\r\n")
+		require.NoError(t, os.WriteFile(path+".real", []byte(before), 0o640))
+		require.NoError(t, os.Symlink("plan.real", path))
+		require.NoError(t, Patch(path, func(text string) []Edit {
+			first, second := strings.Index(text, "[ ]")+1, strings.Index(text, "[]")+1
+			return []Edit{{first, first + 1, "x"}, {second, second, "x"}}
+		}))
+		data, err := os.ReadFile(path + ".real")
+		require.NoError(t, err)
+		assert.Equal(t, after, string(data))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/detoks/detoks/classifier"
@@ -145,9 +146,9 @@ func planLines(s *app.Staffing) string {
 	var text strings.Builder
 	plan, shown, columns := s.Plan, 0, idWidth(s.Plan)
 	for stage, nodes := range plan.Stages {
-		for n, i := range nodes {
+		for n, i := range slices.DeleteFunc(slices.Clone(nodes), func(i int) bool { return plan.Nodes[i].Done || plan.Nodes[i].Join }) {
 			if shown++; shown > mostListed {
-				fmt.Fprintf(&text, "  … and %d more; detoks inspect shows them all\n", len(plan.Nodes)-mostListed)
+				text.WriteString("  … and more; detoks inspect shows them all\n")
 				return text.String()
 			}
 			node, label := &plan.Nodes[i], ""
@@ -164,7 +165,7 @@ func planLines(s *app.Staffing) string {
 			if len(node.Checks) > 0 {
 				how += "; only if " + strings.Join(plan.IDs(node.Checks), " or ") + " fails"
 			}
-			fmt.Fprintf(&text, "  %-8s %s  %-8s  %s  [%s]\n", label, pad(Visible(node.ID), columns), node.Type, oneLine(node.Title(), 60), Visible(how))
+			fmt.Fprintf(&text, "  %-8s %s  %-8s  %s  [%s]\n", label, pad(Visible(node.ID), columns), node.Type, headline(&node.Task, 60), Visible(how))
 		}
 	}
 	return text.String()

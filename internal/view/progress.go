@@ -83,7 +83,7 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 	case e.Attempt > 0 && node.Run != "":
 		line = "started: $ " + oneLine(node.Run, 100)
 	case e.Attempt > 0:
-		line = "started: " + oneLine(node.Text, 100)
+		line = "started: " + headline(&node.Task, 100)
 	case e.Status == state.Running || e.Status == state.Pending:
 		line = Visible(e.Reason)
 	default:

@@ -23,7 +23,7 @@ func Answers(o *app.Outcome) string {
 		if record.Status != state.Completed || !node.NeedsAgent() || !state.IsAnswer(record.Output) {
 			continue
 		}
-		fmt.Fprintf(&text, "── %s: %s\n%s\n\n", Visible(node.ID), oneLine(node.Text, 70), strings.TrimSpace(Plain(output(o, i, longest))))
+		fmt.Fprintf(&text, "── %s: %s\n%s\n\n", Visible(node.ID), headline(&node.Task, 70), strings.TrimSpace(Plain(output(o, i, longest))))
 	}
 	return text.String()
 }
@@ -79,7 +79,7 @@ func Summary(o *app.Outcome, pin string, everyTask bool) string {
 		}
 		counts[record.Status]++
 		routine := record.Status == state.Completed || record.Status == state.Unneeded || record.Status == state.Pending || record.Status == state.Skipped
-		if !everyTask && len(run.Tasks) > mostListed && (routine || listed >= mostListed) {
+		if !everyTask && (node.Done || len(run.Tasks) > mostListed && (routine || listed >= mostListed)) {
 			continue
 		}
 		listed++
@@ -138,7 +138,7 @@ func taskLine(run *state.Run, i, columns int) string {
 	if detail != "" {
 		detail = "  (" + oneLine(strings.TrimPrefix(detail, "; "), 300) + ")"
 	}
-	return fmt.Sprintf("%s  %-11s %6s  %s%s\n", pad(Visible(node.ID), columns), record.Status, took, oneLine(node.Title(), 50), detail)
+	return fmt.Sprintf("%s  %-11s %6s  %s%s\n", pad(Visible(node.ID), columns), record.Status, took, headline(&node.Task, 50), detail)
 }
 
 // attention shows each waiting task exactly, and each failure with the end of its log.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])`)
@@ -93,6 +94,15 @@ func oneLine(text string, columns int) string {
 		}
 	}
 	return text
+}
+
+// headline fits a task into a number of columns. An imported one has its title on the first line.
+func headline(task *taskgraph.Task, columns int) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(task.Title()), "\n")
+	if task.Source == "" {
+		first = task.Title()
+	}
+	return oneLine(first, columns)
 }
 
 func pad(text string, columns int) string {

@@ -170,3 +170,13 @@ type treeSite struct {
 func (s *treeSite) Capture() (*state.Change, error) { return s.capture() }
 
 func (s *treeSite) Leave() { s.release() }
+
+// BetweenLandings runs a small edit of detoks's own while no change is landing and no copy is being made.
+func BetweenLandings(stateDir string, edit func() error) error {
+	release, err := lockLanding(stateDir)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return edit()
+}

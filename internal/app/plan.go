@@ -1,0 +1,105 @@
+package app
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/internal/plans"
+	"github.com/detoks/detoks/state"
+)
+
+// readPlan returns nil for input that is no plan.
+func (a *App) readPlan(in Input, name, text string, isGraph bool) (*plans.Outline, error) {
+	if isGraph != strings.HasPrefix(strings.TrimSpace(text), "{") || !isGraph && len(text) > compile.MaxRequestSize {
+		return nil, nil
+	}
+	source := plans.Source{Name: name, Text: text, Tag: in.Tag, CurrentTag: currentTag(a.path(in.File))}
+	outline, err := plans.Read(source)
+	// Checkboxes that are typed or piped in are a request, in which a ticked one is background.
+	if outline == nil || outline.Format == plans.Checklist && !a.isRegular(in.File) {
+		return nil, err
+	}
+	if len(in.unticked) == 0 {
+		return outline, nil
+	}
+	source.Text = plans.Apply(text, outline.Rewrite(untick(in.unticked)))
+	return plans.Read(source)
+}
+
+// currentTag reads the tag that Taskmaster is on, from beside its tasks folder.
+func currentTag(tasksFile string) string {
+	var saved struct{ CurrentTag string }
+	if data, err := os.ReadFile(filepath.Join(filepath.Dir(tasksFile), "..", "state.json")); err == nil {
+		_ = json.Unmarshal(data, &saved)
+	}
+	return saved.CurrentTag
+}
+
+func (a *App) compilePlan(in Input, outline *plans.Outline) (Compiled, error) {
+	settings, err := a.configure()
+	if err != nil {
+		return Compiled{}, err
+	}
+	graph, types, err := outline.Graph(settings.commands().ByName())
+	for _, warning := range outline.Warnings {
+		a.Notify(warning.String())
+	}
+	if err != nil || !a.isRegular(in.File) {
+		return Compiled{Graph: graph, Types: types}, err
+	}
+	note := fmt.Sprintf("The tasks come from the %s plan %s.", outline.Format, in.File)
+	var beside []string
+	for _, file := range specifications(a.path(in.File)) {
+		within, _ := filepath.Rel(a.Dir, file)
+		beside = append(beside, within)
+	}
+	if len(beside) > 0 {
+		note += " Its specification is in " + strings.Join(beside, ", ") + "."
+	}
+	graph.Notes = slices.Insert(graph.Notes, 0, note+" Read what your task needs, and leave the plan's checkboxes and statuses to detoks.")
+
+	list := &state.TaskList{Tag: outline.Tag, Marks: map[string]map[string]string{}}
+	for id, marks := range outline.Marks() {
+		for _, mark := range marks {
+			if mark.Text != mark.Done {
+				if list.Marks[id] == nil {
+					list.Marks[id] = map[string]string{}
+				}
+				list.Marks[id][mark.Key] = mark.Text
+			}
+		}
+	}
+	return Compiled{Graph: graph, Types: types, list: list}, nil
+}
+
+// specifications returns the files that the planning tools keep beside a plan.
+func specifications(plan string) []string {
+	var found []string
+	for name := range strings.FieldsSeq(`spec.md plan.md requirements.md design.md proposal.md research.md data-model.md quickstart.md contracts specs ../docs/prd.txt ../docs/prd.md`) {
+		path := filepath.Join(filepath.Dir(plan), name)
+		if _, err := os.Stat(path); err == nil && path != plan && strings.HasPrefix(name, "..") == (filepath.Ext(plan) == ".json") {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// planPatterns names a run's plan and specification for worktree.copy, since people often have git ignore them.
+func (a *App) planPatterns(how state.Settings) []string {
+	if how.List == nil {
+		return nil
+	}
+	var patterns []string
+	plan := filepath.Join(a.Root, how.Source)
+	for _, file := range append(specifications(plan), plan) {
+		if within, _ := filepath.Rel(a.Root, file); filepath.IsLocal(within) {
+			patterns = append(patterns, "/"+strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(within))
+		}
+	}
+	return patterns
+}

@@ -1,0 +1,205 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"sync"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/plans"
+	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// A run ticks exactly its completed tasks. So the journal needs no record of
+// ticks: the marks as the run found them are enough to take any back.
+
+// marksOf returns, by key, what the marks of a run's completed tasks read before it.
+func marksOf(run *state.Run, wanted func(id string) bool) map[string]string {
+	marks := map[string]string{}
+	for i := range run.Tasks {
+		if id := run.Plan.Nodes[i].ID; run.Settings.List != nil && run.Tasks[i].Status == state.Completed && (wanted == nil || wanted(id)) {
+			maps.Copy(marks, run.Settings.List.Marks[id])
+		}
+	}
+	return marks
+}
+
+func untick(before map[string]string) func(plans.Mark) string {
+	return func(mark plans.Mark) string {
+		if text, ours := before[mark.Key]; ours && mark.Text == mark.Done {
+			return text
+		}
+		return mark.Text
+	}
+}
+
+// planFile is the task list of a run.
+type planFile struct {
+	app       *App
+	path, tag string
+	// writable is unset when the run is to leave the user's copy alone.
+	writable bool
+}
+
+func (a *App) planFileOf(how state.Settings) *planFile {
+	if how.List == nil {
+		return nil
+	}
+	return &planFile{a, filepath.Join(a.Root, how.Source), how.List.Tag, !how.NoTick && how.Branch == ""}
+}
+
+func (p *planFile) outline(text string) *plans.Outline {
+	if outline, _ := plans.Read(plans.Source{Text: text, Tag: p.tag}); outline != nil {
+		return outline
+	}
+	return &plans.Outline{}
+}
+
+// rewrite changes the marks in the plan at path, which is the user's or a copy's.
+func (p *planFile) rewrite(path string, changes func(*plans.Outline) []plans.Mark) error {
+	return workspace.BetweenLandings(p.app.StateDir(), func() error {
+		return textfile.Patch(path, func(text string) (edits []textfile.Edit) {
+			for _, mark := range changes(p.outline(text)) {
+				edits = append(edits, textfile.Edit{Start: mark.Start, End: mark.End, Text: mark.Text})
+			}
+			return edits
+		})
+	})
+}
+
+func (p *planFile) takeBack(before map[string]string) error {
+	if p == nil || !p.writable || len(before) == 0 {
+		return nil
+	}
+	err := p.rewrite(p.path, func(o *plans.Outline) []plans.Mark { return o.Rewrite(untick(before)) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// ticker ticks items as they complete, off the run's own goroutine, and undoes the ticks of agents.
+type ticker struct {
+	*planFile
+	executor.Observer
+	executor.Workspace
+
+	mu sync.Mutex
+	// due holds the keys still to tick, with their task's id, and ticked all that ever were.
+	due    map[string]string
+	ticked map[string]bool
+	work   sync.WaitGroup
+}
+
+// Event implements executor.Observer.
+func (t *ticker) Event(run *state.Run, e *state.Event) {
+	if t.Observer.Event(run, e); e.Kind == state.Moved && e.Status == state.Completed {
+		t.tick(e.Task, run.Settings.List.Marks[e.Task])
+	}
+}
+
+func (t *ticker) tick(task string, marks map[string]string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.writable || len(marks) == 0 {
+		return
+	}
+	if t.due == nil {
+		t.due = map[string]string{}
+		t.work.Go(t.flush)
+	}
+	for key := range marks {
+		t.due[key], t.ticked[key] = task, true
+	}
+}
+
+// flush takes what is due only once it has the file, so that ticks that come together cost one write.
+func (t *ticker) flush() {
+	take := sync.OnceValue(func() (due map[string]string) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		due, t.due = t.due, nil
+		return due
+	})
+	err := t.rewrite(t.path, func(o *plans.Outline) []plans.Mark {
+		due := take()
+		return o.Rewrite(func(mark plans.Mark) string {
+			if _, wanted := due[mark.Key]; wanted {
+				delete(due, mark.Key)
+				return mark.Done
+			}
+			return mark.Text
+		})
+	})
+	missed := map[string]bool{}
+	for _, task := range take() {
+		if !missed[task] && err == nil {
+			t.app.Notify(fmt.Sprintf("%s was not ticked: its line in the plan has changed", task))
+		}
+		missed[task] = true
+	}
+	if err != nil {
+		t.app.Notify("the plan could not be ticked: " + err.Error())
+	}
+}
+
+// Enter implements executor.Workspace.
+func (t *ticker) Enter(ctx context.Context, a *executor.Attempt, place executor.Place) (executor.Site, error) {
+	site, err := t.Workspace.Enter(ctx, a, place)
+	within, _ := filepath.Rel(a.Origin, t.path)
+	if err != nil || a.Task.Run != "" || a.Access < executor.Edit || !filepath.IsLocal(within) {
+		return site, err
+	}
+	guarded := &guardedSite{Site: site, ticker: t, path: filepath.Join(a.Root, within)}
+	text, _ := textfile.ReadFile(within, guarded.path, taskgraph.MaxFileSize)
+	guarded.before = string(text)
+	return guarded, nil
+}
+
+// guardedSite puts a plan's marks back before an agent's change is measured.
+type guardedSite struct {
+	executor.Site
+	ticker       *ticker
+	path, before string
+}
+
+func (s *guardedSite) Capture() (*state.Change, error) {
+	t := s.ticker
+	if now, err := textfile.ReadFile(s.path, s.path, taskgraph.MaxFileSize); err != nil || string(now) == s.before {
+		return s.Site.Capture()
+	}
+	err := t.rewrite(s.path, func(after *plans.Outline) []plans.Mark {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		was := t.outline(s.before).TextsIn(after)
+		return after.Rewrite(func(mark plans.Mark) string {
+			if text, known := was[mark.Key]; known && !(s.path == t.path && t.ticked[mark.Key]) {
+				return text
+			}
+			return mark.Text
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.Site.Capture()
+}
+
+// marksToRedo returns the marks of the completed tasks that a resume runs again, which have new ids in its plan.
+func marksToRedo(run *state.Run, planned *state.Event, again map[string]bool) map[string]string {
+	redone := map[string]bool{}
+	for id := range again {
+		if old, renamed := planned.Renamed[id]; renamed {
+			id = old
+		}
+		redone[id] = true
+	}
+	return marksOf(run, func(id string) bool { return redone[id] })
+}

@@ -1,0 +1,184 @@
+// Package plans imports the task lists that people already have: Spec Kit, Kiro,
+// OpenSpec, Taskmaster and plain checklists. Every item becomes a task or is
+// reported with its line, and every edge says which line it comes from.
+// docs/plans.md describes each format.
+package plans
+
+import (
+	"fmt"
+
+	"github.com/detoks/detoks/classifier"
+	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Format is a kind of plan.
+type Format string
+
+// The formats.
+const (
+	SpecKit    Format = "Spec Kit"
+	Kiro       Format = "Kiro"
+	OpenSpec   Format = "OpenSpec"
+	Checklist  Format = "checklist"
+	Taskmaster Format = "Taskmaster"
+)
+
+// Source is a file that may be a plan.
+type Source struct {
+	// Name is how positions and reasons call the file. Text is UTF-8 with LF line ends.
+	Name, Text string
+	// Tag picks one of a Taskmaster file's lists, and CurrentTag is the one that Taskmaster itself is on.
+	Tag, CurrentTag string
+}
+
+// Outline is a plan as it is written.
+type Outline struct {
+	Format   Format
+	Warnings taskgraph.Diagnostics
+	// Tag is the Taskmaster list that was read.
+	Tag string
+
+	name string
+	// items is in file order, each parent before its children.
+	items    []*item
+	byID     map[string][]*item
+	notes    []string
+	problems taskgraph.Diagnostics
+	// order adds the edges that the format implies.
+	order func()
+}
+
+// item is a task, or a group of them.
+type item struct {
+	compile.Item
+	// labels, such as [US1], stand before the title and say nothing of its type.
+	labels   string
+	line     int
+	parent   *item
+	children []*item
+	// heading is the one that the item stands under.
+	heading *heading
+
+	done, optional, manual, gated, parallel bool
+	// marks are what to tick: the item's own, and those of its steps.
+	marks []Mark
+
+	needs []need
+	// segment numbers the runs of items that come one after another. Only items of one segment can overlap.
+	segment int
+	// barrier is set on a join that is no part of the file.
+	barrier bool
+	task    taskgraph.Task
+}
+
+type need struct {
+	on  *item
+	why string
+}
+
+func (it *item) isJoin() bool { return it.barrier || len(it.children) > 0 }
+
+// Read returns nil for a file that is no plan.
+func Read(source Source) (*Outline, error) {
+	if isJSON(source.Text) {
+		return readTaskmaster(source)
+	}
+	return readMarkdown(source), nil
+}
+
+// Graph makes the plan's task graph, and returns the evidence for its types.
+func (o *Outline) Graph(commands compile.Commands) (*taskgraph.Graph, map[string]classifier.Result, error) {
+	if len(o.items) > taskgraph.MaxTasks {
+		return nil, nil, fmt.Errorf("%s has %d items; the limit is 200,000", o.name, len(o.items))
+	}
+	types := map[string]classifier.Result{}
+	for _, it := range o.items {
+		if it.isJoin() {
+			continue
+		}
+		it.task, types[it.ID] = it.Task(commands)
+		if it.manual {
+			it.task.Run, it.task.Approval = "", false
+		}
+	}
+	o.order()
+	for _, it := range o.items {
+		for _, child := range it.children {
+			o.wait(it, child, it.line, "it is part of "+it.ID)
+		}
+	}
+	if err := o.problems.Err(); err != nil {
+		return nil, nil, err
+	}
+	sorted, err := taskgraph.DependencyResolver{}.Resolve(o.graph())
+	if err != nil {
+		return nil, nil, err
+	}
+	o.separateByFile(sorted)
+	_ = o.Warnings.Err() // sorts them
+	return o.graph(), types, nil
+}
+
+func (o *Outline) graph() *taskgraph.Graph {
+	g := &taskgraph.Graph{Notes: o.notes}
+	for _, it := range o.items {
+		t := it.task
+		t.ID, t.Source, t.Done, t.Join = it.ID, o.at(it.line).String(), it.done, it.isJoin()
+		if !t.Join {
+			t.Text, t.Optional, t.Manual, t.Approval = it.text(), it.optional, it.manual, t.Approval || it.gated
+		}
+		for _, n := range it.needs {
+			if t.Why == nil {
+				t.Why = map[string]string{}
+			}
+			if t.Why[n.on.ID] == "" {
+				t.DependsOn, t.Why[n.on.ID] = append(t.DependsOn, n.on.ID), n.why
+			}
+		}
+		g.Tasks = append(g.Tasks, t)
+	}
+	return g
+}
+
+// text is the item's own words, and then those of the groups that it is in, which have no task to hold them.
+func (it *item) text() string {
+	const mostInherited = 4 << 10
+	text, inherited := joinLines(it.labels+it.Title, it.Details), ""
+	for group := it.parent; group != nil && len(inherited) < mostInherited; group = group.parent {
+		inherited += fmt.Sprintf("\n\nThis is one part of %s: %s", group.ID, joinLines(clip(group.Title, mostInherited), clip(group.Details, mostInherited)))
+	}
+	return text + inherited
+}
+
+func (o *Outline) at(line int) taskgraph.Position {
+	return taskgraph.Position{File: o.name, Line: line}
+}
+
+func (o *Outline) warn(line int, format string, args ...any) {
+	o.Warnings = append(o.Warnings, taskgraph.Diagnostic{Position: o.at(line), Message: fmt.Sprintf(format, args...)})
+}
+
+func (o *Outline) fail(line int, format string, args ...any) {
+	o.problems = append(o.problems, taskgraph.Diagnostic{Position: o.at(line), Message: fmt.Sprintf(format, args...)})
+}
+
+// add appends an item, and makes its id unique.
+func (o *Outline) add(it *item) {
+	if o.byID == nil {
+		o.byID = map[string][]*item{}
+	}
+	written := it.ID
+	for n := len(o.byID[written]) + 1; len(o.byID[it.ID]) > 0; n++ {
+		it.ID = fmt.Sprint(written, "-", n)
+	}
+	if it.ID != written {
+		o.warn(it.line, "%s is also on line %d, so this one is called %s", written, o.byID[written][0].line, it.ID)
+		o.byID[it.ID] = []*item{it}
+	}
+	o.byID[written], o.items = append(o.byID[written], it), append(o.items, it)
+	if it.parent != nil {
+		it.parent.children = append(it.parent.children, it)
+		it.optional = it.optional || it.parent.optional
+	}
+}

@@ -1,0 +1,88 @@
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Edit replaces a span of the text that Read returns.
+type Edit struct {
+	Start, End int
+	Text       string
+}
+
+// Patch applies edits, in order and within lines, and leaves every other byte
+// as it is, encoding and line ends included. The file is never seen half written.
+func Patch(path string, edits func(text string) []Edit) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	saved := encodingOf(raw)
+	text, err := saved.NewDecoder().String(string(raw))
+	if err != nil {
+		return err
+	}
+	changes := edits(strings.ReplaceAll(text, "\r\n", "\n"))
+	if len(changes) == 0 {
+		return nil
+	}
+	var patched strings.Builder
+	at := 0
+	for _, edit := range changes {
+		for ; at < edit.Start; at++ {
+			size := 1
+			if strings.HasPrefix(text, "\r\n") {
+				size = 2
+			}
+			patched.WriteString(text[:size])
+			text = text[size:]
+		}
+		patched.WriteString(edit.Text)
+		text, at = text[edit.End-edit.Start:], edit.End
+	}
+	if text, err = saved.NewEncoder().String(patched.String() + text); err != nil {
+		return err
+	}
+	return replace(path, text)
+}
+
+func encodingOf(raw []byte) encoding.Encoding {
+	for mark, marked := range map[string]encoding.Encoding{
+		"\xef\xbb\xbf": unicode.UTF8BOM, "\xff\xfe": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "\xfe\xff": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		if bytes.HasPrefix(raw, []byte(mark)) {
+			return marked
+		}
+	}
+	return encoding.Nop
+}
+
+func replace(path, text string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".detoks-*")
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Chmod(info.Mode()), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
