@@ -39,6 +39,8 @@ func (s *Scheduler) admit(i int) {
 		} else {
 			settle(state.Unneeded, "no repair ran")
 		}
+	case node.Role > taskgraph.Draft:
+		s.admitReviewed(i)
 	case node.Join:
 		settle(state.Completed, "")
 	default:
@@ -88,10 +90,17 @@ func (s *Scheduler) gate(i int) {
 	}
 }
 
+// Open opens a task's gate in advance. That settles nothing that needs a person's judgement.
+func (s *Scheduler) Open(i int) {
+	if node := &s.plan.Nodes[i]; !node.Manual && node.Role != taskgraph.Acceptance {
+		s.Decide(i, true)
+	}
+}
+
 // Decide passes on a person's answer. It may come before the task's turn.
 func (s *Scheduler) Decide(i int, approved bool) {
 	t := &s.tasks[i]
-	asking := t.phase == waiting && (t.wait == state.ForApproval || t.wait == state.ForPerson)
+	asking := t.phase == waiting && t.wait.IsQuestion()
 	if t.phase == blocked || asking {
 		t.approved, t.rejected = approved, !approved
 	}

@@ -5,113 +5,178 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// ending is what an attempt or a landing hands back to the loop.
-type ending struct {
-	node    int
-	verdict Verdict
-	reason  string
-	output  string
-	change  *state.Change
-	// err means that the run's own storage failed.
-	err error
+// Ending is how an attempt or a landing went.
+type Ending struct {
+	Verdict Verdict
+	Reason  string
+	Answer  string
+	Change  *state.Change
+	Review  *state.Review
 }
 
-// attempt runs on a goroutine of its own, and touches nothing that the loop owns.
-func (e *Executor) attempt(ctx context.Context, i int, a *Attempt) ending {
-	watcher := e.Observer.Output(a.Task.ID)
-	log := e.Journal.CreateLog(a.Number, watcher)
-	a.Log = log
-	end, answer := e.work(ctx, &e.Assignments[i], a)
-	end.node = i
-	end.output, end.err = log.Close()
-	_ = watcher.Close()
-	if answer != "" {
-		name, err := e.Journal.SaveAnswer(a.Number, answer)
-		if end.err = cmp.Or(end.err, err); err == nil {
-			end.output = name
-		}
+// Worker carries out attempts, for any driver.
+type Worker struct {
+	// Shell runs commands and checks.
+	Shell         Runner
+	Workspace     Workspace
+	ContextBudget int
+}
+
+// NewAttempt describes the attempt that a Start decision has just recorded. dir holds the run's results.
+func NewAttempt(run *state.Run, dir string, d Decision, access Access) *Attempt {
+	i, graph := d.Node, run.Plan.Graph
+	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
+	number := record.Attempts[len(record.Attempts)-1]
+	a := &Attempt{RunID: run.ID, Task: &node.Task, Number: number, Mark: Mark(run.ID, number), Access: access, Provisional: node.Role != taskgraph.Unreviewed}
+	if node.Run != "" {
+		return a
 	}
-	return end
+	a.Limits = left(run)
+	c := &a.Context
+	if *c = (Context{Request: graph.Request, Notes: graph.Notes, Hint: record.Hint, LogDir: dir, Reviewing: node.Role.Reviews()}); len(record.Attempts) > 1 {
+		c.Retry = d.Reason
+	}
+	if node.Role <= taskgraph.Draft {
+		c.Inputs = inputsOf(run, dir, i)
+		return a
+	}
+	work := &run.Tasks[Work(run, i)]
+	if state.IsAnswer(work.Output) {
+		c.DraftPath = filepath.Join(dir, work.Output)
+	}
+	if work.Change != nil && work.Change.Held {
+		a.From = work.Change
+	}
+	if node.Role == taskgraph.Revision {
+		c.Inputs, c.Hint = inputsOf(run, dir, run.Plan.Peer(i, taskgraph.Draft)), work.Hint
+		c.Feedback = Feedback(run.Tasks[run.Plan.Peer(i, taskgraph.FirstReview)].Review)
+	}
+	return a
 }
 
-func (e *Executor) work(ctx context.Context, job *Assignment, a *Attempt) (end ending, answer string) {
+// Accept is the whole attempt of an Acceptance node: it takes over the work that passed, and names its result.
+func Accept(run *state.Run, i int) (end Ending, output string) {
+	work := &run.Tasks[Work(run, i)]
+	if work.Change != nil && work.Change.Held {
+		end.Verdict, end.Change = Produced, new(*work.Change)
+		end.Change.Held, end.Change.Accepted = false, true
+	}
+	return end, work.Output
+}
+
+// Do makes one attempt and judges it. It may run beside others.
+func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
 	if limit := a.Task.TimeLimit(); limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, &Error{Failed, "timed out after " + taskgraph.Duration(limit).String()})
 		defer cancel()
 	}
-	site, err := e.Workspace.Enter(ctx, a, job.Place)
+	site, err := w.Workspace.Enter(ctx, a, job.Place)
 	if err != nil {
-		return endingOf(err), ""
+		return endingOf(err)
 	}
 	defer site.Leave()
-	if a.Task.Run != "" {
-		if _, err = e.Shell.Run(ctx, a); err == nil {
-			err = e.check(ctx, a)
-		}
-		var change *state.Change
-		if err == nil {
-			change, err = site.Capture()
-		}
-		end = endingOf(err)
-		end.change = change
-		return end, ""
+	if a.Task.Run == "" {
+		return w.delegate(ctx, job.Agent, a, site)
 	}
+	if _, err = w.Shell.Run(ctx, a); err == nil {
+		err = w.check(ctx, a)
+	}
+	var change *state.Change
+	if err == nil {
+		change, err = site.Capture()
+	}
+	return produce(endingOf(err), change, a)
+}
 
-	if err := a.Context.fill(cmp.Or(e.ContextBudget, DefaultContextBudget)); err != nil {
-		return endingOf(&Error{Fatal, err.Error()}), ""
+func (w *Worker) delegate(ctx context.Context, agent Runner, a *Attempt, site Site) Ending {
+	if err := cmp.Or(a.Context.fill(cmp.Or(w.ContextBudget, DefaultContextBudget)), w.readDraft(ctx, a)); err != nil {
+		return Ending{Verdict: Fatal, Reason: err.Error()}
 	}
 	a.Spend(state.Usage{Calls: 1})
-	result, err := job.Agent.Run(ctx, a)
+	result, err := agent.Run(ctx, a)
 	// Captured before the check, whose leavings are no part of the change.
 	change, captureErr := site.Capture()
 	if captureErr != nil {
-		return endingOf(&Error{Fatal, captureErr.Error()}), result.Answer
+		return Ending{Verdict: Fatal, Reason: captureErr.Error(), Answer: result.Answer}
 	}
 	var remark string
 	if err == nil {
 		remark, err = judge(a, result, change != nil)
 	}
 	if err == nil {
-		err = e.check(ctx, a)
+		err = w.check(ctx, a)
 	}
-	if end = endingOf(err); err == nil {
-		end.reason = remark
+	var review *state.Review
+	if err == nil && a.Context.Reviewing {
+		review, err = parseReview(result.Answer)
 	}
-	if end.change = change; change != nil && !change.Landed && err == nil && a.Access >= Edit {
-		change.Accepted, end.verdict = true, Produced
+	end := endingOf(err)
+	switch end.Answer, end.Review = cmp.Or(result.Answer, result.Summary), review; {
+	case review != nil && review.Passed:
+		end.Reason = "passed"
+	case review != nil:
+		end.Verdict, end.Reason = Objected, "did not pass: "+strings.ReplaceAll(Feedback(review), "\n", "; ")
+	case err == nil:
+		end.Reason = remark
 	}
-	return end, cmp.Or(result.Answer, result.Summary)
+	return produce(end, change, a)
 }
 
-func (e *Executor) check(ctx context.Context, a *Attempt) error {
+// produce adds what an attempt changed. Only a successful one that was allowed to may land it.
+func produce(end Ending, change *state.Change, a *Attempt) Ending {
+	switch end.Change = change; {
+	case change == nil || change.Landed || end.Verdict != Succeeded || a.Access < Edit && a.Task.Run == "":
+	case a.Provisional:
+		change.Held = true
+	default:
+		change.Accepted, end.Verdict = true, Produced
+	}
+	return end
+}
+
+// Land brings a change home.
+func (w *Worker) Land(ctx context.Context, task *taskgraph.Task, change state.Change) Ending {
+	end := endingOf(w.Workspace.Land(ctx, task, &change))
+	switch end.Verdict {
+	case Succeeded:
+		change.Landed, end.Change = true, &change
+	case Failed:
+		// The work is good, so whatever stopped it landing must not cost another attempt.
+		end.Verdict, end.Reason = Obstructed, "could not land: "+end.Reason
+	}
+	return end
+}
+
+func (w *Worker) check(ctx context.Context, a *Attempt) error {
 	if a.Task.Check == "" {
 		return nil
 	}
 	task, checking := *a.Task, *a
 	task.Run, checking.Task = task.Check, &task
 	_, _ = fmt.Fprintf(a.Log, "check: %s\n", task.Check)
-	_, err := e.Shell.Run(ctx, &checking)
+	_, err := w.Shell.Run(ctx, &checking)
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("its check failed: %s: %w", task.Check, err)
 	}
 	return err
 }
 
-func endingOf(err error) ending {
+func endingOf(err error) Ending {
 	if err == nil {
-		return ending{verdict: Succeeded}
+		return Ending{Verdict: Succeeded}
 	}
 	if known, ok := errors.AsType[*Error](err); ok {
-		return ending{verdict: known.Verdict, reason: err.Error()}
+		return Ending{Verdict: known.Verdict, Reason: err.Error()}
 	}
-	return ending{verdict: Failed, reason: err.Error()}
+	return Ending{Verdict: Failed, Reason: err.Error()}
 }
 
 // judge decides whether an agent that finished cleanly did its task. Its

@@ -27,6 +27,14 @@ type Context struct {
 	Retry, Hint string
 	// LogDir holds the full texts that shortened ones point to.
 	LogDir string
+
+	// Facts are the request and the notes in full, and never what another task made of them.
+	Facts string
+	// Draft is what a reviewer judges, or what a reviser made before. It is filled in from DraftPath.
+	Draft, DraftPath string
+	Reviewing        bool
+	// Feedback is set for a reviser.
+	Feedback string
 }
 
 // Input is the result of one task.
@@ -49,7 +57,9 @@ func InputOf(run *state.Run, dir string, i int) Input {
 	}
 	if record.Output != "" && len(record.Attempts) > 0 {
 		input.Path = filepath.Join(dir, record.Output)
-		input.Log = filepath.Join(dir, state.LogName(record.Attempts[len(record.Attempts)-1]))
+		if input.Log = input.Path; node.Role != taskgraph.Acceptance {
+			input.Log = filepath.Join(dir, state.LogName(record.Attempts[len(record.Attempts)-1]))
+		}
 	}
 	return input
 }
@@ -66,7 +76,7 @@ func inputsOf(run *state.Run, dir string, i int) []Input {
 		}
 		seen[dep] = true
 		node, unneeded := &run.Plan.Nodes[dep], run.Tasks[dep].Status == state.Unneeded
-		if node.Join || node.RecheckOf != taskgraph.None || unneeded && len(node.Checks) > 0 {
+		if node.Join || node.RecheckOf != taskgraph.None || unneeded && (len(node.Checks) > 0 || node.Role > taskgraph.Draft) {
 			queue = append(queue, node.Deps...)
 		}
 		if !node.Join && !unneeded {
@@ -93,6 +103,7 @@ const (
 // fill reads the results into the context. Dependencies share the budget
 // evenly; earlier runs get what is left, so the oldest are shortened first.
 func (c *Context) fill(budget int) error {
+	c.Facts = strings.TrimSpace(c.Request + "\n" + strings.Join(slices.DeleteFunc(slices.Clone(c.Notes), func(note string) bool { return strings.Contains(c.Request, note) }), "\n"))
 	c.Request = shorten(c.Request, budget/2, filepath.Join(c.LogDir, requestFile))
 	c.Notes = slices.Clone(c.Notes)
 	// Only a long note, such as a pasted log, is shortened: a short one may be a constraint.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // Executor drives a Scheduler on this machine. One goroutine owns the run, and
@@ -16,17 +17,14 @@ type Executor struct {
 	Journal *state.Journal
 	// Assignments is parallel to the plan's nodes.
 	Assignments []Assignment
-	// Shell runs commands and checks.
-	Shell     Runner
-	Workspace Workspace
-	Observer  Observer
+	Worker
+	Observer Observer
 	// Approver is nil when there is nobody to ask.
 	Approver Approver
-	// Approved holds the nodes whose gates the user opened in advance.
+	// Approved holds the nodes whose gates, and whose commands, the user allowed in advance.
 	Approved []int
 	// Earlier holds the results of the runs that this one continues, newest first.
-	Earlier       []Input
-	ContextBudget int
+	Earlier []Input
 	// Hurry is closed to end running tasks without grace.
 	Hurry <-chan struct{}
 }
@@ -80,7 +78,7 @@ func (e *Executor) Run(ctx context.Context) error {
 	for _, d := range l.scheduler.Close() {
 		l.recordDecision(d)
 	}
-	status, reason := l.outcome(ctx.Err() != nil || l.err != nil)
+	status, reason := Standing(l.run, ctx.Err() != nil || l.err != nil, l.budget.reached)
 	l.record(&state.Event{Kind: state.Ended, Status: status, Reason: reason})
 	return cmp.Or(l.err, e.Journal.Summarize())
 }
@@ -146,14 +144,8 @@ func (l *loop) recordDecision(d Decision) {
 	if d.Status == "" {
 		return
 	}
-	e := &state.Event{
-		Kind: state.Moved, Task: l.run.Plan.Nodes[d.Node].ID, Output: l.outputs[d.Node],
-		Status: d.Status, Reason: d.Reason, BlockedBy: d.BlockedBy, Wait: d.Wait,
-	}
-	if delete(l.outputs, d.Node); d.Action == Start {
-		e.Attempt = l.run.Attempts + 1
-	}
-	l.record(e)
+	l.record(d.Event(l.run, l.outputs[d.Node]))
+	delete(l.outputs, d.Node)
 	l.gates.notice(d)
 }
 
@@ -177,59 +169,74 @@ func (l *loop) act(decisions []Decision) {
 
 // start begins an attempt, unless recording its start failed.
 func (l *loop) start(d Decision, unrecorded error) {
-	i, node, record := d.Node, &l.run.Plan.Nodes[d.Node], &l.run.Tasks[d.Node]
-	number := record.Attempts[len(record.Attempts)-1]
-	a := &Attempt{RunID: l.run.ID, Task: &node.Task, Number: number, Mark: Mark(l.run.ID, number), Access: l.Assignments[i].Access, Hurry: l.Hurry}
-	if node.Run == "" {
-		a.Limits = l.budget.left(l.run)
-		a.Context = Context{
-			Request: l.run.Plan.Graph.Request, Notes: l.run.Plan.Graph.Notes, Hint: record.Hint, LogDir: l.Journal.Dir(),
-			Inputs: inputsOf(l.run, l.Journal.Dir(), i), Earlier: l.Earlier,
-		}
-		if len(record.Attempts) > 1 {
-			a.Context.Retry = d.Reason
-		}
+	i := d.Node
+	if l.run.Plan.Nodes[i].Role == taskgraph.Acceptance {
+		end, output := Accept(l.run, i)
+		l.others.Go(func() { l.post(func() { l.ended(i, end, output) }) })
+		return
+	}
+	a := NewAttempt(l.run, l.Journal.Dir(), d, l.Assignments[i].Access)
+	if a.Hurry = l.Hurry; a.Task.Run == "" {
+		a.Context.Earlier, a.Ask, a.Exhausted = l.Earlier, l.commandAsker(i), l.exhausted
 		a.Spend = func(usage state.Usage) {
-			l.post(func() { l.record(&state.Event{Kind: state.Spent, Task: node.ID, Usage: &usage}) })
+			l.post(func() { l.record(&state.Event{Kind: state.Spent, Task: a.Task.ID, Usage: &usage}) })
 		}
 	}
 	l.others.Go(func() {
-		end := ending{node: i, verdict: Stopped, reason: "not started: the run could not be recorded"}
-		if unrecorded == nil {
-			end = l.attempt(l.tasks, i, a)
+		end, output, err := Ending{Verdict: Stopped, Reason: "not started: the run could not be recorded"}, "", unrecorded
+		if err == nil {
+			end, output, err = l.attempt(l.tasks, i, a)
 		}
-		l.post(func() { l.ended(end) })
+		l.post(func() {
+			l.fail(err)
+			l.ended(i, end, output)
+		})
 	})
+}
+
+// attempt runs on a goroutine of its own, and touches nothing that the loop owns. An error means that the run's own storage failed.
+func (e *Executor) attempt(ctx context.Context, i int, a *Attempt) (end Ending, output string, err error) {
+	watcher := e.Observer.Output(a.Task.ID)
+	log := e.Journal.CreateLog(a.Number, watcher)
+	a.Log = log
+	end = e.Do(ctx, &e.Assignments[i], a)
+	output, err = log.Close()
+	if _ = watcher.Close(); end.Answer != "" {
+		name, unsaved := e.Journal.SaveAnswer(a.Number, end.Answer)
+		if err = cmp.Or(err, unsaved); unsaved == nil {
+			output = name
+		}
+	}
+	return end, output, err
 }
 
 func (l *loop) land(i int, unrecorded error) {
 	task, change := &l.run.Plan.Nodes[i].Task, *l.run.Tasks[i].Change
 	l.others.Go(func() {
-		end := ending{node: i, verdict: Stopped, reason: "not landed: the run could not be recorded"}
+		end := Ending{Verdict: Stopped, Reason: "not landed: the run could not be recorded"}
 		if unrecorded == nil {
-			end = endingOf(l.Workspace.Land(l.tasks, task, &change))
+			end = l.Land(l.tasks, task, change)
 		}
-		switch end.node = i; end.verdict {
-		case Succeeded:
-			change.Landed, end.change = true, &change
-		case Failed:
-			// The work is good, so whatever stopped it landing must not cost another attempt.
-			end.verdict, end.reason = Obstructed, "could not land: "+end.reason
-		}
-		l.post(func() { l.ended(end) })
+		l.post(func() { l.ended(i, end, "") })
 	})
 }
 
-func (l *loop) ended(end ending) {
-	if l.outputs[end.node] = end.output; end.change != nil {
-		l.record(&state.Event{Kind: state.Produced, Task: l.run.Plan.Nodes[end.node].ID, Change: end.change, Output: end.output})
+func (l *loop) ended(i int, end Ending, output string) {
+	if l.outputs[i] = output; end.Change != nil || end.Review != nil {
+		l.record(end.Event(l.run.Plan.Nodes[i].ID, output))
 	}
-	if end.verdict == OverBudget {
-		l.budget.reached = cmp.Or(l.budget.reached, end.reason)
+	if end.Verdict == OverBudget {
+		l.budget.reached = cmp.Or(l.budget.reached, end.Reason)
 		l.scheduler.Stop()
 	}
-	l.fail(end.err)
-	l.scheduler.Report(end.node, end.verdict, end.reason)
+	l.scheduler.Report(i, end.Verdict, end.Reason)
+}
+
+// exhausted is asked from an attempt's goroutine, and answers for all that any attempt has spent.
+func (l *loop) exhausted() string {
+	answer := make(chan string)
+	l.post(func() { answer <- overspent(l.run) })
+	return <-answer
 }
 
 // saveLongTexts writes the files that a shortened request or note points to.
@@ -240,26 +247,4 @@ func (l *loop) saveLongTexts() error {
 		return nil
 	}
 	return cmp.Or(l.Journal.Save(requestFile, graph.Request), l.Journal.Save(notesFile, notes))
-}
-
-func (l *loop) outcome(interrupted bool) (state.Status, string) {
-	failed, unfinished := false, false
-	for i := range l.run.Tasks {
-		failed = failed || l.run.Unrepaired(i)
-		switch l.run.Tasks[i].Status {
-		case state.Pending, state.Waiting, state.Interrupted:
-			unfinished = true
-		}
-	}
-	switch {
-	case unfinished && interrupted:
-		return state.Interrupted, ""
-	case failed && unfinished:
-		return state.Failed, l.budget.reached
-	case failed:
-		return state.Failed, ""
-	case unfinished:
-		return state.Paused, l.budget.reached
-	}
-	return state.Completed, ""
 }

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"slices"
 
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -25,7 +26,7 @@ func (g *gates) dismiss() {
 }
 
 func (g *gates) notice(d Decision) {
-	if d.Wait == state.ForApproval || d.Wait == state.ForPerson {
+	if d.Wait.IsQuestion() {
 		g.toAsk = append(g.toAsk, d.Node)
 	} else if d.Node == g.asked {
 		g.dismiss()
@@ -35,9 +36,7 @@ func (g *gates) notice(d Decision) {
 // openGates passes on the answers given before the run went on.
 func (l *loop) openGates() {
 	for _, i := range l.Approved {
-		if !l.run.Plan.Nodes[i].Manual {
-			l.scheduler.Decide(i, true)
-		}
+		l.scheduler.Open(i)
 	}
 	for i := range l.run.Tasks {
 		if decision := l.run.Tasks[i].Decision; decision != nil {
@@ -79,13 +78,13 @@ func (l *loop) ask() {
 		var ctx context.Context
 		ctx, g.withdraw = context.WithCancel(l.tasks)
 		g.asked = i
-		l.question(ctx, i, &l.run.Plan.Nodes[i].Task, l.run.Tasks[i])
+		l.question(ctx, i, QuestionOf(l.run, i))
 	}
 }
 
-func (l *loop) question(ctx context.Context, i int, task *taskgraph.Task, record state.Record) {
+func (l *loop) question(ctx context.Context, i int, q Question) {
 	l.others.Go(func() {
-		approved, answered := l.Approver.Approve(ctx, task, record)
+		approved, answered := l.Approver.Approve(ctx, q)
 		l.post(func() {
 			l.gates.dismiss()
 			if l.gates.withdraw = nil; answered {
@@ -93,4 +92,16 @@ func (l *loop) question(ctx context.Context, i int, task *taskgraph.Task, record
 			}
 		})
 	})
+}
+
+// commandAsker returns how an attempt at node i gets leave for a command that is not the project's own.
+func (l *loop) commandAsker(i int) func(context.Context, string) bool {
+	id, allowed := l.run.Plan.Nodes[i].ID, slices.Contains(l.Approved, i)
+	return func(ctx context.Context, command string) bool {
+		if allowed || l.Approver == nil {
+			return allowed
+		}
+		approved, _ := l.Approver.Approve(ctx, Question{Task: &taskgraph.Task{ID: id, Run: command}, Wait: state.ForApproval, Reason: "wants to run a command"})
+		return approved
+	}
 }

@@ -17,6 +17,8 @@ const (
 	Succeeded Verdict = iota
 	// Produced means that the attempt succeeded and its change has to land.
 	Produced
+	// Objected means that a review was made, and did not pass.
+	Objected
 	// Failed spends a retry, if there is one.
 	Failed
 	// Fatal would fail the same way again.
@@ -45,8 +47,10 @@ func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
 	t := &s.tasks[i]
 	s.release(i, verdict == Produced)
 	switch verdict {
-	case Succeeded:
-		if t.reran && reason == "" {
+	case Succeeded, Objected:
+		if t.objected = verdict == Objected; s.plan.Nodes[i].Role == taskgraph.Acceptance {
+			reason = s.passage(i)
+		} else if t.reran && reason == "" {
 			reason = "ran once more, on top of the change that it conflicted with"
 		}
 		s.move(settled, Decision{Node: i, Status: state.Completed, Reason: reason})
@@ -71,7 +75,10 @@ func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
 			s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForLanding, Reason: reason})
 			return
 		}
-		t.reran, t.reason = true, reason+"; running once more on top of it"
+		if t.reran, t.reason = true, reason+"; running once more on top of it"; s.plan.Nodes[i].Role == taskgraph.Acceptance {
+			s.redraft(i, t.reason)
+			return
+		}
 		s.move(ready, Decision{Node: i, Status: state.Pending, Reason: t.reason})
 	}
 }

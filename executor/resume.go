@@ -32,7 +32,7 @@ func partsOf(plan *taskgraph.Plan, i int, notes string, prints []string) []part 
 	}
 	return []part{
 		{"its command", node.Run}, {"its text", text}, {"its type", kind}, {"its runner", node.Runner}, {"its check", node.Check},
-		{"its kind", fmt.Sprint(node.Manual, node.Join, len(node.Checks))}, {"the notes", notes},
+		{"its kind", fmt.Sprint(node.Manual, node.Join, len(node.Checks), node.Role)}, {"the notes", notes},
 		{"what it depends on", strings.Join(inputs, "")},
 	}
 }
@@ -163,11 +163,11 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 		return "--from names it", true
 	case changed != "" && (changed != "what it depends on" || behind == taskgraph.None):
 		return changed + " changed", true
-	case record.Status == state.Unneeded && behind == taskgraph.None && (len(node.Checks) > 0 || node.RecheckOf != taskgraph.None) && m.stillUnneeded(i):
-		// There is still nothing to repair.
+	case record.Status == state.Unneeded && behind == taskgraph.None && (len(node.Checks) > 0 || node.RecheckOf != taskgraph.None || node.Role > taskgraph.Draft) && m.stillUnneeded(i):
+		// There is still nothing to repair or revise.
 	case !m.stands(old):
 		return unfinished(record), true
-	case m.run.Undone && record.Change != nil && record.Change.Landed:
+	case m.run.Undone && record.Change != nil && (record.Change.Landed || record.Change.Held):
 		return "its change was undone", true
 	case behind != taskgraph.None:
 		return m.Plan.Nodes[behind].ID + " runs again", true
@@ -190,7 +190,7 @@ func (m *matching) stands(old int) bool {
 		})
 	}
 	rejected := record.Decision != nil && !record.Decision.Approved
-	return record.Status == state.Completed || record.AwaitsLanding() && record.Status != state.Pending && !rejected
+	return record.Status == state.Completed || record.AwaitsLanding() && !rejected
 }
 
 func (m *matching) change(i, old int) string {

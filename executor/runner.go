@@ -53,13 +53,21 @@ type Attempt struct {
 	Context Context
 	// Limits is what was left of the run's budgets when the attempt began.
 	Limits state.Limits
+	// From is the change that the attempt starts on top of, to review or revise it.
+	From *state.Change
+	// Provisional is set when the attempt's change must pass a review before it lands.
+	Provisional bool
 
 	// Log takes everything that the attempt prints.
-	Log io.Writer
+	Log io.Writer `json:"-"`
 	// Spend reports usage as it happens, so that none is lost in a crash.
-	Spend func(state.Usage)
+	Spend func(state.Usage) `json:"-"`
+	// Exhausted, unless nil, names the budget that the whole run has used up by now, if any.
+	Exhausted func() string `json:"-"`
+	// Ask, unless nil, reports whether the user allows a command.
+	Ask func(ctx context.Context, command string) bool `json:"-"`
 	// Hurry is closed when the user will not wait for a graceful stop.
-	Hurry <-chan struct{}
+	Hurry <-chan struct{} `json:"-"`
 }
 
 // Mark returns the Attempt.Mark of a run's numbered attempt.
@@ -102,6 +110,8 @@ type Workspace interface {
 	// Land applies a change to the working directory, wholly or not at all, and
 	// at most once however often it is called. An *Error says why it cannot.
 	Land(ctx context.Context, task *taskgraph.Task, change *state.Change) error
+	// Diff returns a change as a patch.
+	Diff(ctx context.Context, change *state.Change) (string, error)
 }
 
 // Site is the place of one attempt.
@@ -121,6 +131,24 @@ type Observer interface {
 
 // Approver asks a person about a waiting task.
 type Approver interface {
-	// Approve returns answered false if ctx ends or the person leaves it for later.
-	Approve(ctx context.Context, task *taskgraph.Task, record state.Record) (approved, answered bool)
+	// Approve returns answered false if ctx ends or the person leaves it for later. Calls may overlap.
+	Approve(ctx context.Context, q Question) (approved, answered bool)
+}
+
+// Question is what a person is asked to settle.
+type Question struct {
+	Task   *taskgraph.Task
+	Wait   state.Wait
+	Reason string
+	// Issues are those that a second review left open.
+	Issues string
+}
+
+// QuestionOf describes a waiting task.
+func QuestionOf(run *state.Run, i int) Question {
+	q := Question{Task: &run.Plan.Nodes[i].Task, Wait: run.Tasks[i].Wait, Reason: run.Tasks[i].Reason}
+	if q.Wait == state.ForReview {
+		q.Issues = Feedback(run.Tasks[run.Plan.Peer(i, taskgraph.SecondReview)].Review)
+	}
+	return q
 }

@@ -113,7 +113,9 @@ type task struct {
 	kept               bool
 	approved, rejected bool
 	// reran is set once a conflict has used up the task's one rerun.
-	reran    bool
+	reran bool
+	// objected is set on a review that did not pass.
+	objected bool
 	failures int
 	// reason is what the task's next start or completion will say.
 	reason string
@@ -167,7 +169,7 @@ func NewScheduler(plan *taskgraph.Plan, jobs []Job, policy Policy, records []sta
 func (t *task) restore(record *state.Record) {
 	switch {
 	case record.Status == state.Completed || record.Status == state.Failed:
-		t.status, t.kept = record.Status, true
+		t.status, t.kept, t.objected = record.Status, true, record.Review != nil && !record.Review.Passed
 	case record.AwaitsLanding():
 		t.status, t.kept = state.Running, true
 	default:
@@ -254,7 +256,11 @@ func (s *Scheduler) startNext() bool {
 	if !s.queues.acquire(i, s.claims(i), s.placeOf) {
 		return true
 	}
-	s.busy++
+	if s.busy++; s.plan.Nodes[i].Role == taskgraph.Draft {
+		// An answer about an earlier draft's open issues does not hold for this one's.
+		last := &s.tasks[s.plan.Peer(i, taskgraph.Acceptance)]
+		last.approved, last.rejected = false, false
+	}
 	switch job.Place {
 	case InTree:
 		s.inTree = append(s.inTree, i)

@@ -86,6 +86,9 @@ func drawWorld(t *rapid.T) *world {
 			ID: fmt.Sprint("t", i), Text: "x", Retries: rapid.IntRange(0, 1).Draw(t, "retries"), Done: often("done", 10),
 			Locks: rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 0, 2).Draw(t, "locks"),
 		}
+		if often("reviewed", 15) {
+			task.Review = "reviewer"
+		}
 		for range min(i, rapid.IntRange(0, 2).Draw(t, "deps")) {
 			task.DependsOn = append(task.DependsOn, earlier())
 		}
@@ -172,7 +175,7 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 			w.observe(d)
 		}
 		require.Equal(w.t, len(w.open) == 0, s.Idle())
-		waiting := slices.IndexFunc(w.run.Tasks, func(r state.Record) bool { return r.Wait == state.ForApproval })
+		waiting := slices.IndexFunc(w.run.Tasks, func(r state.Record) bool { return r.Wait.IsQuestion() })
 		if waiting >= 0 && (s.Idle() || rapid.Bool().Draw(w.t, "answer")) {
 			approved := len(verdicts) == 1 || rapid.Bool().Draw(w.t, "approved")
 			s.Decide(waiting, approved)
@@ -189,7 +192,12 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 			s.Wake(i)
 			twin.Wake(i)
 			continue
-		case action == executor.Start && verdict == executor.Succeeded && w.jobs[i].Place == executor.InCopy:
+		case w.run.Plan.Nodes[i].Role.Reviews() && verdict == executor.Succeeded:
+			review := &state.Review{Passed: rapid.Bool().Draw(w.t, "passed")}
+			if w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Review: review}); !review.Passed {
+				verdict = executor.Objected
+			}
+		case action == executor.Start && verdict == executor.Succeeded && w.jobs[i].Place == executor.InCopy && w.run.Plan.Nodes[i].IsOwnTask():
 			verdict = executor.Produced
 			w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Change: &state.Change{Accepted: true}})
 		case action == executor.Land && verdict == executor.Failed:

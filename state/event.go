@@ -4,6 +4,7 @@
 package state
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/detoks/detoks/taskgraph"
@@ -32,16 +33,20 @@ type Wait string
 const (
 	ForApproval Wait = "approval"
 	ForPerson   Wait = "manual"
+	ForReview   Wait = "review"
 	ForLanding  Wait = "landing"
 	ForRunner   Wait = "runner"
 )
+
+// IsQuestion reports whether approving or rejecting the task settles it.
+func (w Wait) IsQuestion() bool { return w == ForApproval || w == ForPerson || w == ForReview }
 
 // Kind says what an Event records.
 type Kind string
 
 // The kinds of Event.
 const (
-	// Planned opens a run or a resume, with its Graph and Settings.
+	// Planned opens a run or a resume, with its Graph and Settings, and the Usage of planning it, if any.
 	Planned Kind = "planned"
 	// Reset forgets a task's result, so that it runs again.
 	Reset Kind = "reset"
@@ -49,7 +54,7 @@ const (
 	Moved Kind = "moved"
 	// Spent adds to a task's Usage.
 	Spent Kind = "spent"
-	// Produced records an attempt's Change, and again once that has landed.
+	// Produced records an attempt's Change or Review, and a Change again once it has landed.
 	Produced Kind = "produced"
 	// Decided records a person's approval or rejection.
 	Decided Kind = "decided"
@@ -78,6 +83,7 @@ type Event struct {
 
 	Usage    *Usage           `json:"usage,omitempty"`
 	Change   *Change          `json:"change,omitempty"`
+	Review   *Review          `json:"review,omitempty"`
 	Decision *Decision        `json:"decision,omitempty"`
 	Graph    *taskgraph.Graph `json:"graph,omitempty"`
 	Settings *Settings        `json:"settings,omitempty"`
@@ -118,6 +124,21 @@ func (u Usage) Tokens() int64 { return u.Input + u.Output + u.Cached }
 // CostKnown reports whether Cost covers every agent call.
 func (u Usage) CostKnown() bool { return u.Priced >= u.Calls }
 
+// String never shows an unknown cost as zero.
+func (u Usage) String() string {
+	tokens := fmt.Sprintf("%d tokens", u.Tokens())
+	if u.Tokens() == 0 && !u.CostKnown() {
+		tokens = "tokens unknown"
+	}
+	switch {
+	case u.CostKnown():
+		return fmt.Sprintf("%s, $%.4f", tokens, u.Cost)
+	case u.Cost > 0:
+		return fmt.Sprintf("%s, cost unknown (at least $%.4f)", tokens, u.Cost)
+	}
+	return tokens + ", cost unknown"
+}
+
 // Change is what one attempt did to the files.
 type Change struct {
 	Files []string `json:"files"`
@@ -128,6 +149,20 @@ type Change struct {
 	// Accepted is set when the attempt succeeded, so that the change should land.
 	Accepted bool `json:"accepted,omitempty"`
 	Landed   bool `json:"landed,omitempty"`
+	// Held is set in place of Accepted on a draft, which a review has yet to pass.
+	Held bool `json:"held,omitempty"`
+}
+
+// Review is a reviewer's verdict.
+type Review struct {
+	Passed bool    `json:"passed"`
+	Issues []Issue `json:"issues,omitempty"`
+}
+
+// Issue is one thing that a reviewer found.
+type Issue struct {
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
 }
 
 // Decision is a person's answer. It holds only for a task with the same Fingerprint, and only once.
@@ -160,6 +195,8 @@ type Settings struct {
 	// Continues is the earlier run whose results this one's tasks get.
 	Continues string `json:"continues,omitempty"`
 	Limits    Limits `json:"limits"`
+	// Review is the runner that reviews every editing task.
+	Review string `json:"review,omitempty"`
 	// Part is what was selected of the graph.
 	Part taskgraph.Part `json:"part,omitzero"`
 	// List is set when Source is a task list, whose items are ticked unless NoTick is set.

@@ -32,12 +32,17 @@ type Journal struct {
 	polled int64
 }
 
-// Begin records a new run.
-func (s *Store) Begin(plan *taskgraph.Plan, settings Settings) (*Journal, error) {
+// NewID returns the id for a run that begins now.
+func NewID(now time.Time) string {
+	return now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+}
+
+// Begin records a new run. planning is what a model was paid for its graph, or nil.
+func (s *Store) Begin(plan *taskgraph.Plan, settings Settings, planning *Usage) (*Journal, error) {
 	now, graph := time.Now(), plan.Graph
-	id := now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+	id := NewID(now)
 	j := &Journal{Run: &Run{ID: id}, store: s}
-	if err := j.Record(&Event{Kind: Planned, Graph: graph, Plan: plan, Settings: &settings}); err != nil {
+	if err := j.Record(&Event{Kind: Planned, Graph: graph, Plan: plan, Settings: &settings, Usage: planning}); err != nil {
 		return nil, err
 	}
 	if err := (StateValidator{}).Validate(j.Run); err != nil {

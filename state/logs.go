@@ -126,5 +126,8 @@ func ExcerptOf(text io.ReaderAt, length int64, size int, full string) (string, e
 	}
 	half := size / 2
 	head, tail := strings.TrimSuffix(read(0, half), "\uFFFD"), strings.TrimPrefix(read(length-int64(half), half), "\uFFFD")
-	return fmt.Sprintf("%s\n[… %d bytes left out; the whole text is in %s …]\n%s", head, length-2*int64(half), full, tail), failure
+	if full != "" {
+		full = "; the whole text is in " + full
+	}
+	return fmt.Sprintf("%s\n[… %d bytes left out%s …]\n%s", head, length-2*int64(half), full, tail), failure
 }

@@ -42,6 +42,7 @@ type Record struct {
 	Hint     string
 	Usage    Usage
 	Change   *Change
+	Review   *Review
 	Decision *Decision
 	// Started and Ended are those of the latest attempt; Took is the sum of all.
 	Started, Ended time.Time
@@ -96,7 +97,7 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 		task.Usage.Add(*e.Usage)
 		r.Usage.Add(*e.Usage)
 	case e.Kind == Produced:
-		task.Change = e.Change
+		task.Change, task.Review = e.Change, e.Review
 		if e.Output != "" {
 			task.Output = e.Output
 		}
@@ -120,6 +121,14 @@ func (r *Record) move(e *Event) {
 	}
 	if e.Output != "" {
 		r.Output = e.Output
+	}
+	if e.Status != Completed {
+		r.Review = nil
+	}
+	// The change lost a conflict, and is to be made again.
+	if e.Status == Pending && r.AwaitsLanding() {
+		r.Change = new(*r.Change)
+		r.Change.Accepted = false
 	}
 	if e.Attempt > 0 || e.Status == Completed || e.Status == Failed {
 		r.Decision = nil
@@ -153,6 +162,9 @@ func (r *Run) replan(e *Event) (err error) {
 	}
 	if r.Plan == nil {
 		r.Started = e.Time()
+	}
+	if e.Usage != nil {
+		r.Usage.Add(*e.Usage)
 	}
 	r.Plan, r.Tasks, r.Settings = plan, tasks, *e.Settings
 	r.Status, r.Reason, r.Undone, r.latest = Running, "", false, e.At

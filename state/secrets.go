@@ -25,18 +25,24 @@ var secretName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWOR
 
 // SecretsIn picks the keys out of an environment, by the names of their variables.
 func SecretsIn(environ []string) *Secrets {
-	const shortest = 8 // hiding "true" or "1" everywhere would ruin logs and protect nothing
 	s := &Secrets{}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		isPath := strings.HasPrefix(value, "/") && strings.Contains(value, ".")
-		if len(value) >= shortest && !isPath && secretName.MatchString(name) {
-			quoted, _ := json.Marshal(value)
-			s.secrets = append(s.secrets, secret{name, value, string(quoted[1 : len(quoted)-1])})
+		if isPath := strings.HasPrefix(value, "/") && strings.Contains(value, "."); !isPath && secretName.MatchString(name) {
+			s.Add(name, value)
 		}
 	}
-	slices.SortFunc(s.secrets, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), cmp.Compare(a.name, b.name)) })
 	return s
+}
+
+// Add hides one more variable. It must not be called while anything is being hidden.
+func (s *Secrets) Add(name, value string) {
+	const shortest = 8 // hiding "true" or "1" everywhere would ruin logs and protect nothing
+	if len(value) >= shortest {
+		quoted, _ := json.Marshal(value)
+		s.secrets = append(s.secrets, secret{name, value, string(quoted[1 : len(quoted)-1])})
+		slices.SortFunc(s.secrets, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), cmp.Compare(a.name, b.name)) })
+	}
 }
 
 func (s *Secrets) all() []secret {
@@ -57,7 +63,7 @@ func (s *Secrets) Hide(text string) string {
 var (
 	// freeText finds the members of an event that hold a user's words. Ids and
 	// statuses are left alone: a password such as "postgres" may also name a task.
-	freeText = regexp.MustCompile(`"(?:request|text|run|check|hint|reason)":"(?:[^"\\]|\\.)*"|"(?:notes|why)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
+	freeText = regexp.MustCompile(`"(?:request|text|run|check|hint|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
 	hidden   = regexp.MustCompile(`\[stored without:(\w+)\]`)
 )
 

@@ -29,7 +29,7 @@ func begin(t *testing.T, secrets *state.Secrets) (*state.Store, *state.Journal) 
 	store, err := state.Create(filepath.Join(t.TempDir(), "odd ?#% name"), secrets)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, store.Close()) })
-	journal, err := store.Begin(chain(t), state.Settings{})
+	journal, err := store.Begin(chain(t), state.Settings{}, nil)
 	require.NoError(t, err)
 	return store, journal
 }
@@ -54,7 +54,7 @@ func TestValidatorFindsACycleThatPassedTheOtherValidator(t *testing.T) {
 	plan.Nodes[0].Deps = []int{1}
 	store, journal := begin(t, nil)
 	defer journal.Close()
-	_, err := store.Begin(plan, state.Settings{})
+	_, err := store.Begin(plan, state.Settings{}, nil)
 	assert.ErrorContains(t, err, "a dependency cycle holds up a, b")
 }
 
@@ -93,7 +93,7 @@ func TestFirstRunsAtOnce(t *testing.T) {
 			if !assert.NoError(t, err) {
 				return
 			}
-			if journal, err := store.Begin(plan, state.Settings{}); assert.NoError(t, err) {
+			if journal, err := store.Begin(plan, state.Settings{}, nil); assert.NoError(t, err) {
 				journal.Close()
 			}
 			assert.NoError(t, store.Close())

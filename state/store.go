@@ -56,13 +56,14 @@ func Open(dir string, secrets *Secrets) (*Store, error) {
 
 // Create opens the state in dir, and makes it first if there is none.
 func Create(dir string, secrets *Secrets) (*Store, error) {
-	if err := makeFolder(dir); err != nil {
+	if err := MakeFolder(dir); err != nil {
 		return nil, (&Store{dir: dir}).explain(err)
 	}
 	return open(dir, secrets)
 }
 
-func makeFolder(dir string) error {
+// MakeFolder makes a state folder that only its owner can read, and that git ignores.
+func MakeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

@@ -60,6 +60,7 @@ type Task struct {
 	Run       string            `json:"run,omitempty"`
 	Runner    string            `json:"runner,omitempty"`
 	Check     string            `json:"check,omitempty"`
+	Review    string            `json:"review,omitempty"`
 	Repairs   IDs               `json:"repairs,omitempty"`
 	DependsOn []string          `json:"depends_on,omitempty"`
 	Why       map[string]string `json:"why,omitempty"`

@@ -64,9 +64,13 @@ func lower(g *Graph, index map[string]int) []Node {
 
 func recheckTask(check Task, taken map[string]int) Task {
 	check.DependsOn, check.Why, check.Repairs = nil, nil, nil
-	check.ID += ".recheck"
-	for _, clash := taken[check.ID]; clash; _, clash = taken[check.ID] {
-		check.ID += "_"
-	}
+	check.ID = unusedID(check.ID+".recheck", taken)
 	return check
+}
+
+func unusedID(id string, taken map[string]int) string {
+	for _, clash := taken[id]; clash; _, clash = taken[id] {
+		id += "_"
+	}
+	return id
 }

@@ -31,6 +31,7 @@ type Node struct {
 	Recheck int
 	// RecheckOf, on that node, points back. It runs only if a repair ran.
 	RecheckOf int
+	Role      Role
 	Stage     int
 	// Chain counts the tasks on the longest path that starts here.
 	Chain int
@@ -41,7 +42,8 @@ func NewPlan(g *Graph) (*Plan, error) {
 	if err := (DAGValidator{}).Validate(g).Err(); err != nil {
 		return nil, err
 	}
-	p := &Plan{Graph: g, Nodes: lower(g, indexOf(g))}
+	index := indexOf(g)
+	p := &Plan{Graph: g, Nodes: lowerReviews(lower(g, index), index)}
 	deps := edgesOfNodes(p.Nodes)
 	p.Order, _ = deps.order()
 	p.Stages = deps.stages(p.Order)
@@ -112,6 +114,8 @@ func (p *Plan) CriticalPath() []int {
 func (p *Plan) Reason(i, dep int) string {
 	node, needed := &p.Nodes[i], &p.Nodes[dep]
 	switch {
+	case node.Role > Draft:
+		return [...]string{FirstReview: "reviews the draft", Revision: "runs only if the review fails", SecondReview: "reviews the revision, if there is one", Acceptance: "takes the draft that passed; if none did, a person decides"}[node.Role]
 	case node.RecheckOf != None:
 		return "checks once more if the repair ran"
 	case slices.Contains(node.Checks, dep):

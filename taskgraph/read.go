@@ -18,7 +18,7 @@ type File struct {
 var (
 	graphKeys = []string{"version", "request", "notes", "tasks", "stages", "sentences"}
 	taskKeys  = []string{
-		"id", "type", "text", "run", "runner", "check", "repairs", "depends_on", "why", "timeout",
+		"id", "type", "text", "run", "runner", "check", "review", "repairs", "depends_on", "why", "timeout",
 		"retries", "locks", "approval", "done", "optional", "manual", "join", "source",
 	}
 	// What other task runners call depends_on.
@@ -140,6 +140,8 @@ func (r *reader) taskField(t *Task, places *taskPlaces, key, value *yaml.Node) {
 		t.Runner = r.text(value, name)
 	case "check":
 		t.Check = r.text(value, name)
+	case "review":
+		t.Review = r.text(value, name)
 	case "source":
 		t.Source = r.text(value, name)
 	case "depends_on":

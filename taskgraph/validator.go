@@ -78,6 +78,8 @@ func (v *validation) work(i int) {
 		v.problems.add(places.task, `task %q has nothing to do; give it "run" or "text"`, t.ID)
 	case t.Run != "" && t.Runner != "":
 		v.problems.add(places.task, `task %q has both "run" and "runner"; a command needs no runner`, t.ID)
+	case t.Review != "" && (t.Run != "" || t.Join || t.Manual):
+		v.problems.add(places.task, `task %q has "review", which is for the work of an agent`, t.ID)
 	case t.Manual && (t.Run != "" || t.Runner != "" || t.Check != ""):
 		v.problems.add(places.task, `task %q is manual, so its "run", "runner" or "check" would never be used; use "approval" to wait for a person first`, t.ID)
 	}
@@ -99,6 +101,8 @@ func (v *validation) references(i int) {
 			v.problems.add(at, "task %q %s itself", t.ID, verb)
 		} else if n >= len(t.DependsOn) && len(v.graph.Tasks[other].Repairs) > 0 {
 			v.problems.add(at, `task %q repairs %q, which is itself a repair; give that one "retries" instead`, t.ID, id)
+		} else if n >= len(t.DependsOn) && v.graph.Tasks[other].Review != "" {
+			v.problems.add(at, `task %q repairs %q, whose "review" already revises it`, t.ID, id)
 		}
 	}
 }

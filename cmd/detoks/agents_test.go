@@ -19,11 +19,6 @@ import (
 	"github.com/detoks/detoks/internal/modeltest"
 )
 
-const (
-	dummyKey = "dummy-key-for-the-scripted-server"
-	finished = "Done.\n" + `{"outcome": "done", "summary": "done"}`
-)
-
 // turn is one request of a real agent, with what its prompt says.
 type turn struct {
 	modeltest.Request

@@ -48,6 +48,11 @@ func (a *App) configure() (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, runner := range config.Runners {
+		for _, name := range runner.Variables() {
+			a.Secrets.Add(name, os.Getenv(name))
+		}
+	}
 	a.settings = &settings{config, sync.OnceValue(func() project.Commands {
 		commands, notices := a.Commands(config)
 		for _, notice := range notices {

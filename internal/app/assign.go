@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/compile"
-	"github.com/detoks/detoks/internal/project"
 	"github.com/detoks/detoks/internal/runner"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
@@ -29,13 +27,6 @@ type Staffing struct {
 
 	repository *workspace.Repository
 	agents     map[string]*agent
-}
-
-type agent struct {
-	project.Runner
-	runner executor.Runner
-	traits runner.Traits
-	err    error
 }
 
 // Staff assigns each task to the shell or an agent. It starts no agent.
@@ -55,8 +46,8 @@ func (a *App) Staff(plan *taskgraph.Plan, how state.Settings) (*Staffing, error)
 	}
 	usual := cmp.Or(how.Runner, settings.Runner)
 	if usual == "" && slices.ContainsFunc(plan.Nodes, func(n taskgraph.Node) bool { return n.NeedsAgent() }) {
-		usual = a.defaultRunner(settings)
-	} else if how.Runner != "" && a.agent(s, settings, how.Runner).Kind == "" {
+		usual = defaultRunner(settings)
+	} else if how.Runner != "" && a.agent(s, how.Runner).Kind == "" {
 		return nil, s.agents[how.Runner].err
 	}
 	for i := range plan.Nodes {
@@ -64,21 +55,48 @@ func (a *App) Staff(plan *taskgraph.Plan, how state.Settings) (*Staffing, error)
 		if node.Approval {
 			job.Gate = "needs approval"
 		}
+		if node.Role == taskgraph.Acceptance {
+			job.Place = executor.ReadsTree
+		}
 		if !node.NeedsAgent() || node.Optional && !how.Optional {
 			continue
 		}
-		job.Runner, job.Access = cmp.Or(node.Runner, usual), accessFor(&node.Task)
-		agent := a.agent(s, settings, job.Runner)
-		if agent.err != nil {
-			s.Unstaffed[i] = agent.err
-			continue
-		}
-		job.Agent, job.MaxParallel, job.Place = agent.runner, agent.MaxParallel, s.placeFor(job.Access, agent.traits)
-		if job.Access == executor.Shell && !agent.Shell {
-			job.Gate = "needs approval: " + job.Runner + " gets a free shell for it"
+		job.Runner = cmp.Or(node.Runner, usual)
+		if err := s.assign(i, a.agent(s, job.Runner)); err != nil {
+			s.Unstaffed[i] = err
 		}
 	}
 	return s, nil
+}
+
+var (
+	errTextOnly      = errors.New(`an http runner only answers with text, and cannot change files or run commands. Give the task another runner, or "type: document" if text is all it needs`)
+	errReviewInPlace = errors.New("a reviewed edit lands only once it has passed, which needs a git repository and no --in-place")
+)
+
+func (s *Staffing) assign(i int, agent *agent) error {
+	node, job := &s.Plan.Nodes[i], &s.Assignments[i]
+	if job.Access = accessFor(&node.Task); agent.err != nil {
+		return agent.err
+	}
+	if agent.traits.TextOnly && job.Access != executor.Check {
+		if job.Access != executor.Read && !compile.IsProse(&node.Task) {
+			return errTextOnly
+		}
+		job.Access = executor.Read
+	}
+	job.Agent, job.MaxParallel, job.Place = agent.runner, agent.MaxParallel, s.placeFor(job.Access, agent.traits)
+	switch {
+	case agent.traits.TextOnly:
+		job.Place = executor.ReadsTree
+	case node.Role.Reviews() && s.Assignments[s.Plan.Peer(i, taskgraph.Draft)].Place == executor.InCopy:
+		job.Place = executor.InCopy // where the draft's files are
+	case node.Role != taskgraph.Unreviewed && job.Place == executor.EditsTree:
+		return errReviewInPlace
+	case job.Access == executor.Shell && !agent.Shell:
+		job.Gate = "needs approval: " + job.Runner + " gets a free shell for it"
+	}
+	return nil
 }
 
 // accessFor is the least that a type of task needs.
@@ -107,67 +125,6 @@ func (s *Staffing) placeFor(access executor.Access, traits runner.Traits) execut
 		return executor.InTree
 	}
 	return executor.ReadsTree
-}
-
-// defaultRunner prefers the one runner that the user has set up to whatever is installed.
-func (a *App) defaultRunner(settings *settings) string {
-	if len(settings.Runners) == 1 {
-		return slices.Collect(maps.Keys(settings.Runners))[0]
-	}
-	for _, name := range []string{"claude", "codex", "gemini"} {
-		if _, err := exec.LookPath(name); err == nil {
-			return name
-		}
-	}
-	return ""
-}
-
-var errNoAgent = errors.New(`no coding agent was found. Install Claude Code, Codex or Gemini CLI, or set "runner" in detoks.yaml. ` +
-	"A command needs no agent: quote it, as in: run `make check`, or name it under \"commands\" in detoks.yaml")
-
-func (a *App) agent(s *Staffing, settings *settings, name string) *agent {
-	if s.agents[name] == nil {
-		s.agents[name] = a.newAgent(settings, name)
-	}
-	return s.agents[name]
-}
-
-func (a *App) newAgent(settings *settings, name string) *agent {
-	builtIn := []string{"claude", "codex", "gemini", "opencode"}
-	config, configured := settings.Runners[name]
-	switch {
-	case name == "":
-		return &agent{err: errNoAgent}
-	case !configured && !slices.Contains(builtIn, name):
-		known := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(builtIn, maps.Keys(settings.Runners)))))
-		return &agent{err: fmt.Errorf("there is no runner %q%s", name, cmp.Or(taskgraph.Suggest(name, known), "; the runners are "+strings.Join(known, ", ")))}
-	case !configured:
-		config.Kind = name
-	}
-	if len(config.Command) == 0 {
-		config.Command = project.Argv{config.Kind}
-	}
-	found := &agent{Runner: config, traits: runner.TraitsOf(config.Kind)}
-	if _, err := exec.LookPath(config.Command[0]); errors.Is(err, os.ErrPermission) {
-		found.err = fmt.Errorf("runner %q: %s is not executable; chmod +x it", name, config.Command[0])
-	} else if err != nil {
-		found.err = fmt.Errorf("runner %q: %s was not found; install it, or choose another runner with --runner", name, config.Command[0])
-	} else if config.Kind == "opencode" && config.Model == "" {
-		// Without one it may send the project to a free hosted model.
-		found.err = fmt.Errorf("runner %q needs a model; add to detoks.yaml: runners: {%s: {kind: opencode, model: PROVIDER/MODEL}}", name, name)
-	}
-	commands := settings.commands()
-	own := slices.DeleteFunc([]string{commands.Test, commands.Lint, commands.Build}, func(command string) bool { return command == "" })
-	if config.Kind == "command" {
-		found.runner = runner.Command{Environment: a.environment(), Argv: slices.Concat([]string(config.Command), config.Args)}
-	} else {
-		found.runner = &runner.Program{Environment: a.environment(), Runner: config, Commands: own}
-	}
-	return found
-}
-
-func (a *App) environment() runner.Environment {
-	return runner.NewEnvironment(a.environ, workspace.WithoutRepository(a.environ))
 }
 
 // Err names the tasks that nothing can run, and how to fix that. Those for which finished holds need no runner.
@@ -224,4 +181,24 @@ func (s *Staffing) cautions(limits state.Limits) []string {
 		cautions = append(cautions, "editors take turns in the working directory itself, so this run has no undo")
 	}
 	return cautions
+}
+
+// withReviews returns the graph with a reviewer for each editing task that has none.
+func withReviews(g *taskgraph.Graph, reviewer string) *taskgraph.Graph {
+	if reviewer == "" {
+		return g
+	}
+	repaired := map[string]bool{}
+	for _, task := range g.Tasks {
+		for _, id := range task.Repairs {
+			repaired[id] = true
+		}
+	}
+	reviewed := &taskgraph.Graph{Request: g.Request, Notes: g.Notes, Tasks: slices.Clone(g.Tasks)}
+	for i := range reviewed.Tasks {
+		if task := &reviewed.Tasks[i]; task.NeedsAgent() && compile.Edits(task) && !repaired[task.ID] {
+			task.Review = cmp.Or(task.Review, reviewer)
+		}
+	}
+	return reviewed
 }

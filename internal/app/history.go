@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,12 @@ func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, 
 		if i, err = run.Plan.Find(task); err != nil {
 			return err
 		}
+		// The user names a reviewed task, whichever of its steps is waiting.
+		for _, peer := range run.Plan.Peers(i) {
+			if run.Tasks[peer].Status == state.Waiting {
+				i = peer
+			}
+		}
 		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 		gated := node.Approval || node.Manual || node.NeedsAgent() && node.Type == taskgraph.Execute
 		ended := record.Status == state.Completed || record.Status == state.Running || record.Status == state.Unneeded
@@ -55,9 +62,17 @@ func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, 
 		case record.Status != state.Waiting && (!gated || ended):
 			return fmt.Errorf("%s is %s, not waiting for you", task, record.Status)
 		}
-		return store.Decide(id, task, state.Decision{Approved: approved, Fingerprint: executor.Fingerprints(run.Plan)[i]})
+		return store.Decide(id, node.ID, state.Decision{Approved: approved, Fingerprint: executor.Fingerprints(run.Plan)[i]})
 	})
 	return run, i, err
+}
+
+// worked returns the node that did a task's work.
+func worked(run *state.Run, i int) int {
+	if run.Plan.Nodes[i].Role == taskgraph.Acceptance {
+		return executor.Work(run, i)
+	}
+	return i
 }
 
 const followInterval = 100 * time.Millisecond
@@ -77,7 +92,7 @@ func (a *App) Logs(ctx context.Context, w io.Writer, runID, task string, nth int
 			if err != nil {
 				return err
 			}
-			record := &run.Tasks[i]
+			record := &run.Tasks[worked(run, i)]
 			if nth > len(record.Attempts) {
 				return fmt.Errorf("%s has had %d attempts", task, len(record.Attempts))
 			}
@@ -145,7 +160,7 @@ func (a *App) Diff(w io.Writer, runID, task string, stat bool) error {
 	if err != nil {
 		return err
 	}
-	switch change := run.Tasks[i].Change; {
+	switch change := cmp.Or(run.Tasks[i].Change, run.Tasks[worked(run, i)].Change); {
 	case run.Plan.Nodes[i].Run != "":
 		a.Notify(task + " is a command, and what commands change is not recorded")
 	case change == nil:

@@ -2,6 +2,7 @@ package app
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +31,10 @@ type Input struct {
 	// Tag picks a list in a Taskmaster file.
 	Tag  string
 	Part taskgraph.Part
+	// Review names a runner to review every editing task.
+	Review string
+	// Planner, unless nil, has a model plan a request.
+	Planner *Planner
 
 	// unticked holds the marks to read as they were before a run ticked them.
 	unticked map[string]string
@@ -42,34 +47,41 @@ type Compiled struct {
 	// Source is the file that a resume can read again, relative to the project's root.
 	Source string
 
-	part taskgraph.Part
-	list *state.TaskList
+	part     taskgraph.Part
+	review   string
+	list     *state.TaskList
+	planning *state.Usage
 }
 
 const stdinName = "<stdin>"
 
-// Compile turns any input into a graph. It reads files and runs nothing.
-func (a *App) Compile(in Input) (Compiled, error) {
-	compiled, err := a.compileWhole(in)
+// Compile turns any input into a graph. Without a Planner, it reads files and runs nothing.
+func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
+	compiled, err := a.compileWhole(ctx, in)
 	if err != nil {
 		return Compiled{}, err
 	}
-	if a.isRegular(in.File) {
+	// A model would not give the same graph twice, so a resume keeps the one that it gave.
+	if a.isRegular(in.File) && in.Planner == nil {
 		if compiled.Source, err = filepath.Rel(a.Root, a.path(in.File)); err != nil {
 			return Compiled{}, err
 		}
 	}
-	compiled.part = in.Part
-	compiled.Graph, err = in.Part.Of(compiled.Graph)
+	compiled.part, compiled.review = in.Part, in.Review
+	compiled.Graph, err = in.Part.Of(withReviews(compiled.Graph, in.Review))
 	return compiled, err
 }
 
-func (a *App) compileWhole(in Input) (Compiled, error) {
+func (a *App) compileWhole(ctx context.Context, in Input) (Compiled, error) {
+	compileRequest := a.compileRequest
+	if in.Planner != nil {
+		compileRequest = func(goal string) (Compiled, error) { return a.propose(ctx, strings.TrimSpace(goal), in.Planner) }
+	}
 	if in.File == "" {
 		if !utf8.ValidString(in.Request) {
 			return Compiled{}, errors.New("the request is not UTF-8 text")
 		}
-		return a.compileRequest(strings.TrimPrefix(in.Request, "\ufeff"))
+		return compileRequest(strings.TrimPrefix(in.Request, "\ufeff"))
 	}
 	name, data, isGraph, err := a.read(in)
 	if err != nil {
@@ -81,12 +93,14 @@ func (a *App) compileWhole(in Input) (Compiled, error) {
 		return Compiled{}, err
 	case in.Tag != "" && (outline == nil || outline.Tag == ""):
 		return Compiled{}, fmt.Errorf("--tag is for a Taskmaster file, which %s is not", name)
+	case in.Planner != nil && (isGraph || outline != nil):
+		return Compiled{}, fmt.Errorf("--planner model is for a goal, and %s has its tasks already", name)
 	case outline != nil:
 		return a.compilePlan(in, outline)
 	case isGraph:
 		return a.compileGraph(name, data, in.Explain)
 	}
-	compiled, err := a.compileRequest(string(data))
+	compiled, err := compileRequest(string(data))
 	if err != nil && a.settings != nil {
 		err = fmt.Errorf("%s: %w", name, err)
 	}

@@ -42,7 +42,7 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	resumption := executor.Resumption{Settings: run.Settings, Hint: r.Hint}
 	session.Adjust(&resumption.Settings)
 	var err error
-	if resumption.Plan, err = a.currentPlan(run, &resumption.Settings); err != nil {
+	if resumption.Plan, err = a.currentPlan(ctx, run, &resumption.Settings); err != nil {
 		return nil, err
 	}
 	for _, id := range r.From {
@@ -50,7 +50,7 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 		if err != nil {
 			return nil, fmt.Errorf("--from: %w", err)
 		}
-		resumption.From = append(resumption.From, i)
+		resumption.From = append(resumption.From, resumption.Plan.Peers(i)[0])
 	}
 	events := resumption.Events(run)
 	again := map[string]bool{}
@@ -89,7 +89,7 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 }
 
 // currentPlan rereads the file that the run came from, if there is one.
-func (a *App) currentPlan(run *state.Run, how *state.Settings) (*taskgraph.Plan, error) {
+func (a *App) currentPlan(ctx context.Context, run *state.Run, how *state.Settings) (*taskgraph.Plan, error) {
 	if run.Settings.Source == "" {
 		return run.Plan, nil
 	}
@@ -101,11 +101,11 @@ func (a *App) currentPlan(run *state.Run, how *state.Settings) (*taskgraph.Plan,
 		a.Notify(file + " is gone, so the run goes on with the graph that it recorded")
 		return run.Plan, nil
 	}
-	in := Input{File: file, Part: how.Part, unticked: marksOf(run, nil)}
+	in := Input{File: file, Part: how.Part, Review: how.Review, unticked: marksOf(run, nil)}
 	if how.List != nil {
 		in.Tag = how.List.Tag
 	}
-	compiled, err := a.Compile(in)
+	compiled, err := a.Compile(ctx, in)
 	if err != nil {
 		return nil, err
 	}

@@ -83,10 +83,10 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 		if plan.Nodes[i].Manual {
 			return nil, fmt.Errorf("--approve: %s is for a person to do; once it is done, run detoks approve %s", id, id)
 		}
-		l.approved = append(l.approved, i)
+		l.approved = append(l.approved, plan.Peers(i)...)
 	}
 	for i, job := range staffing.Assignments {
-		if session.Yes && job.Gate != "" {
+		if session.Yes && (job.Gate != "" || job.Agent != nil) {
 			l.approved = append(l.approved, i)
 		}
 	}
@@ -109,7 +109,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	how.Source, how.Part, how.List = compiled.Source, compiled.part, compiled.list
+	how.Source, how.Part, how.List, how.Review = compiled.Source, compiled.part, compiled.list, compiled.review
 	return a.prepare(plan, how, session, func(int) bool { return false })
 }
 
@@ -146,7 +146,7 @@ func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, ses
 		return nil, err
 	}
 	defer func() { _ = store.Close() }() // everything has been committed
-	journal, err := store.Begin(l.staffing.Plan, l.how)
+	journal, err := store.Begin(l.staffing.Plan, l.how, compiled.planning)
 	if err != nil {
 		return nil, err
 	}
@@ -172,9 +172,10 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		a.Notify(caution)
 	}
 	driver := &executor.Executor{
-		Journal: journal, Assignments: l.staffing.Assignments, Shell: l.workspace.Shell, Workspace: space,
+		Journal: journal, Assignments: l.staffing.Assignments,
+		Worker:   executor.Worker{Shell: l.workspace.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget},
 		Observer: session.Watcher, Approver: session.Approver, Approved: l.approved,
-		Earlier: earlier, ContextBudget: a.settings.ContextBudget, Hurry: session.Hurry,
+		Earlier: earlier, Hurry: session.Hurry,
 	}
 	if file := a.planFileOf(l.how); file != nil {
 		ticks := &ticker{planFile: file, Observer: session.Watcher, Workspace: space, ticked: map[string]bool{}}
@@ -207,7 +208,7 @@ func earlierResults(store *state.Store, id string) ([]executor.Input, error) {
 			return nil, err
 		}
 		for i, record := range slices.Backward(run.Tasks) {
-			if len(record.Attempts) > 0 && (record.Status == state.Completed || record.Status == state.Failed) {
+			if len(record.Attempts) > 0 && run.Plan.Nodes[i].IsOwnTask() && (record.Status == state.Completed || record.Status == state.Failed) {
 				result := executor.InputOf(run, store.RunDir(id), i)
 				if result.ID += " of run " + id; run.Undone {
 					result.ID, result.Files = result.ID+" (since undone)", nil

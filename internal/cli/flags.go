@@ -21,19 +21,22 @@ import (
 
 // inputFlags name what to compile.
 type inputFlags struct {
-	file, tag  string
-	only       []string
-	untilStage uint16
+	file, tag, review string
+	planner           *choice
+	only              []string
+	untilStage        uint16
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&f.file, "file", "f", "", "read a request, a graph or a task list from `FILE`, or from standard input for -")
 	cmd.Flags().StringVar(&f.tag, "tag", "", "read the tasks under this `TAG` of a Taskmaster file")
+	cmd.Flags().StringVar(&f.review, "review", "", "have every editing task reviewed by the runner of this `NAME`")
+	f.planner = choiceFlag(cmd, "planner", "what makes the graph: offline rules, or a runner's model", "rules", "model")
 	cmd.Flags().StringSliceVar(&f.only, "only", nil, "keep only these `TASKS`, and what they need")
 	cmd.Flags().Uint16Var(&f.untilStage, "until-stage", 0, "keep only the stages up to and including `N`")
 }
 
-func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, explain bool) (app.Compiled, error) {
+func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, explain bool, adjust func(*state.Settings)) (app.Compiled, error) {
 	switch {
 	case f.file != "" && len(args) > 0:
 		return app.Compiled{}, errors.New("give a request or -f FILE, not both")
@@ -42,11 +45,18 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 	case len(args) == 1 && (args[0] == "-" || isInputFile(args[0])):
 		return app.Compiled{}, fmt.Errorf("that names a file; try: %s -f %s", cmd.CommandPath(), shell.Quote(args[0]))
 	}
-	in := app.Input{Request: strings.Join(args, " "), File: f.file, Stdin: c.stdin, Explain: explain, Tag: f.tag, Part: taskgraph.Part{Only: f.only}}
+	in := app.Input{Request: strings.Join(args, " "), File: f.file, Stdin: c.stdin, Explain: explain, Tag: f.tag, Review: f.review, Part: taskgraph.Part{Only: f.only}}
 	if cmd.Flags().Changed("until-stage") {
 		in.Part.UntilStage = new(int(f.untilStage))
 	}
-	return c.Compile(in)
+	ctx := cmd.Context()
+	if f.planner.value == "model" {
+		var release func()
+		in.Planner = &app.Planner{Adjust: adjust}
+		ctx, in.Planner.Hurry, release = c.interruptible(ctx)
+		defer release()
+	}
+	return c.Compile(ctx, in)
 }
 
 // isInputFile catches a forgotten -f, which would otherwise pay an agent to guess.

@@ -18,7 +18,7 @@ func (c *cli) compile() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compile [REQUEST]",
 		Short: "Print the task graph of a request",
-		Long:  "Print the task graph of a request. It is offline and runs nothing; its output can be edited, and runs with run -f.",
+		Long:  "Print the task graph of a request. Without --planner model, this is offline and runs nothing; its output can be edited, and runs with run -f.",
 		Example: `  detoks compile "Create a new endpoint and test it"
   detoks compile -f request.txt -o plan.yaml
   detoks compile "Run the linter and the tests" | detoks run -f -`,
@@ -27,8 +27,9 @@ func (c *cli) compile() *cobra.Command {
 	input.register(cmd)
 	format := choiceFlag(cmd, "format", "syntax of the graph", "yaml", "json")
 	file := cmd.Flags().StringP("output", "o", "", "write the graph to `FILE`")
+	runner := cmd.Flags().String("runner", "", "with --planner model, plan with the runner of this `NAME`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		compiled, err := c.compileInput(cmd, input, args, false)
+		compiled, err := c.compileInput(cmd, input, args, false, func(s *state.Settings) { s.Runner = *runner })
 		if err != nil {
 			return err
 		}
@@ -71,7 +72,7 @@ func (c *cli) inspect() *cobra.Command {
 		var err error
 		switch {
 		case *runID == "":
-			compiled, err = c.compileInput(cmd, input, args, true)
+			compiled, err = c.compileInput(cmd, input, args, true, func(s *state.Settings) { s.Runner = *runner })
 		case input.file != "" || len(args) > 0:
 			err = errors.New("give --run or a request, not both")
 		default:

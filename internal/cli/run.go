@@ -37,7 +37,7 @@ func (c *cli) run() *cobra.Command {
 		if err := flags.validate(cmd); err != nil {
 			return err
 		}
-		compiled, err := c.compileInput(cmd, input, args, *dryRun)
+		compiled, err := c.compileInput(cmd, input, args, *dryRun, flags.adjust(cmd))
 		if err != nil {
 			return err
 		}

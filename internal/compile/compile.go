@@ -11,6 +11,7 @@ package compile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -161,4 +162,13 @@ func writesDocs(c *splitter.Clause) bool {
 		return names(c.Place) && !c.Place.Has("backref") && (len(c.Object) == 0 || !c.Object.Has("located") || c.Sense == "tidy")
 	}
 	return names(c.Main) || c.Verb.Has("documents")
+}
+
+// IsProse reports whether a piece of text, with no file changed, can be all that a task asks for: "make a title".
+func IsProse(t *taskgraph.Task) bool {
+	c := splitter.Parse(opening(t.Text))
+	if slices.ContainsFunc(c.Words, func(w splitter.Word) bool { return w.Kind == splitter.Path }) || t.Type == taskgraph.Execute {
+		return false
+	}
+	return t.Type == taskgraph.Document || classifier.Clause(&c).Guess && t.Type != taskgraph.Create || c.Sense != "fix" && (c.Main.Has("prose") || c.Object.Has("docs"))
 }

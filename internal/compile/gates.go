@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -95,4 +96,10 @@ func isRiskyCall(words []string) bool {
 		}
 		return !strings.ContainsAny(word, "/ ") && !strings.Contains(word, "test") && outwardWord.MatchString(strings.ToLower(word))
 	})
+}
+
+// NeedsApproval reports whether the compiler would gate any part of a text.
+func NeedsApproval(text string) bool {
+	result, err := Request(text, nil)
+	return errors.Is(err, ErrTooLong) || err == nil && slices.ContainsFunc(result.Graph.Tasks, func(t taskgraph.Task) bool { return t.Approval })
 }

@@ -51,23 +51,6 @@ type Worktree struct {
 	Setup string `yaml:"setup"`
 }
 
-// Runner is one way of doing tasks that have no command.
-type Runner struct {
-	Kind        string `yaml:"kind"`
-	Command     Argv   `yaml:"command"`
-	Args        List   `yaml:"args"`
-	Model       string `yaml:"model"`
-	MaxParallel int    `yaml:"max_parallel"`
-	// Allow adds commands that editors and checkers may run, and Shell allows any without approval.
-	Allow List `yaml:"allow"`
-	Shell bool `yaml:"shell"`
-	// ProjectSettings lets the agent load the repository's own hooks and servers.
-	ProjectSettings bool `yaml:"project_settings"`
-}
-
-// Kinds lists the kinds of runner.
-func Kinds() []string { return []string{"claude", "codex", "gemini", "opencode", "command"} }
-
 // List is a list of text, of which a single value may stand alone.
 type List []string
 
@@ -128,7 +111,7 @@ func (c *Config) overlay(name, path string) error {
 	} else if len(document.Content) == 0 {
 		return nil
 	}
-	d := decoder{name: name, dir: filepath.Dir(path)}
+	d := decoder{name: name, dir: filepath.Dir(path), untrusted: filepath.Base(path) == ConfigName}
 	d.decode(document.Content[0], reflect.ValueOf(c).Elem(), "the file")
 	return d.problems.Err()
 }
@@ -136,6 +119,8 @@ func (c *Config) overlay(name, path string) error {
 // decoder fills a struct key by key, so that every problem has its position.
 type decoder struct {
 	name, dir string
+	// untrusted is set for the project's file, which comes with whatever was cloned.
+	untrusted bool
 	problems  taskgraph.Diagnostics
 }
 
@@ -148,7 +133,10 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, what string) {
 	node = cmp.Or(node.Alias, node)
 	switch {
 	case node.Tag == "!!null":
-	case into.Kind() != reflect.Struct && into.Kind() != reflect.Map:
+	case into.Kind() == reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		d.decode(node, into.Elem(), what)
+	case into.Kind() != reflect.Struct && into.Type() != reflect.TypeFor[map[string]Runner]():
 		d.decodeValue(node, into, what)
 	case node.Kind != yaml.MappingNode:
 		d.report(node, "%s must be a mapping", what)
@@ -166,7 +154,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, what string) {
 func (d *decoder) decodeValue(node *yaml.Node, into reflect.Value, what string) {
 	var err error
 	wanted := map[reflect.Kind]string{
-		reflect.String: "text", reflect.Bool: "true or false", reflect.Slice: "a list",
+		reflect.String: "text", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Map: "a mapping of text",
 		reflect.Int: "a whole number from 0", reflect.Int64: "a whole number from 0", reflect.Float64: "a number from 0",
 	}[into.Kind()]
 	if duration, ok := into.Addr().Interface().(*taskgraph.Duration); ok {
@@ -193,36 +181,4 @@ func (d *decoder) decodeField(key, value *yaml.Node, into reflect.Value) {
 	}
 	names := slices.Sorted(maps.Keys(fields))
 	d.report(key, "unknown key %q%s", key.Value, cmp.Or(taskgraph.Suggest(key.Value, names), "; the keys here are "+strings.Join(names, ", ")))
-}
-
-func (d *decoder) decodeRunner(key, value *yaml.Node, runners *map[string]Runner) {
-	var runner Runner
-	before := len(d.problems)
-	d.decode(value, reflect.ValueOf(&runner).Elem(), fmt.Sprintf("runner %q", key.Value))
-	if runner.Kind == "" && slices.Contains(Kinds(), key.Value) {
-		runner.Kind = key.Value
-	}
-	switch {
-	case len(d.problems) > before:
-	case !slices.Contains(Kinds(), runner.Kind):
-		d.report(key, "runner %q needs a \"kind\": one of %s%s", key.Value, strings.Join(Kinds(), ", "), taskgraph.Suggest(runner.Kind, Kinds()))
-	case runner.Kind == "command" && len(runner.Command) == 0:
-		d.report(key, "runner %q needs a \"command\", as in [./agent.sh, --fast]", key.Value)
-	}
-	// An agent works in a copy of the project, so its program is found from the file that names it.
-	for i, word := range runner.Command {
-		if path := filepath.Join(d.dir, word); !filepath.IsAbs(word) && (i == 0 && strings.Contains(word, "/") || i == 1 && isScript(path)) {
-			runner.Command[i] = path
-		}
-	}
-	if *runners == nil {
-		*runners = map[string]Runner{}
-	}
-	(*runners)[key.Value] = runner
-}
-
-// isScript recognises the second word of [python3, agent.py].
-func isScript(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && slices.Contains([]string{".sh", ".py", ".js", ".mjs", ".rb"}, filepath.Ext(path))
 }

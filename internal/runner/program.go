@@ -13,7 +13,6 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/internal/project"
-	"github.com/detoks/detoks/internal/shell"
 )
 
 // Traits is what a run has to know of an agent before it starts.
@@ -22,6 +21,8 @@ type Traits struct {
 	// ConfinesNone is set when it cannot at any.
 	Confines     executor.Access
 	ConfinesNone bool
+	// TextOnly is set when it cannot see or change files.
+	TextOnly bool
 	// ReportsTokens and ReportsCost say which budgets can bind it.
 	ReportsTokens, ReportsCost bool
 	// Keys are the variables that, when set, are billed in place of a subscription login.
@@ -44,21 +45,21 @@ func dialectOf(kind string) dialect {
 }
 
 // TraitsOf describes a kind of runner.
-func TraitsOf(kind string) Traits {
-	if kind == "command" {
+func TraitsOf(r project.Runner) Traits {
+	switch r.Kind {
+	case "command":
 		return Traits{ConfinesNone: true}
+	case "http":
+		return Traits{Confines: executor.Check, TextOnly: true}
+	case "anthropic", "openai":
+		return Traits{Confines: executor.Check, ReportsTokens: true, ReportsCost: r.Price != nil}
 	}
-	return dialectOf(kind).Traits
+	return dialectOf(r.Kind).Traits
 }
 
 // Program runs Claude Code, Codex, Gemini CLI or OpenCode, with no more access than the task needs.
 // None of them can be judged by its exit code, so their events are read instead.
-type Program struct {
-	Environment
-	project.Runner
-	// Commands may be run by editors and checkers.
-	Commands []string
-}
+type Program struct{ Agent }
 
 type launch struct {
 	args, env []string
@@ -95,50 +96,6 @@ func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result
 	err = proc.Run(ctx, command)
 	events.flush()
 	return s.result(err, complaints.String())
-}
-
-// allowed lists the commands that an attempt may run, or nil if it may run any or none.
-func (p *Program) allowed(a *executor.Attempt) []string {
-	if p.freeShell(a) {
-		return nil
-	}
-	if a.Access == executor.Read {
-		return p.Allow
-	}
-	commands := slices.Concat(p.Commands, p.Allow)
-	if a.Task.Check != "" {
-		commands = append(commands, a.Task.Check)
-	}
-	return commands
-}
-
-func (p *Program) freeShell(a *executor.Attempt) bool {
-	return a.Access == executor.Shell || p.Shell && a.Access != executor.Read
-}
-
-// grant is one simple command that an agent may run.
-type grant struct {
-	command string
-	// withArguments allows more words after it.
-	withArguments bool
-}
-
-// grants breaks the allowed commands into the parts that agents check one by one.
-func (p *Program) grants(a *executor.Attempt) []grant {
-	var grants []grant
-	for _, command := range p.allowed(a) {
-		for _, words := range shell.Calls(command) {
-			// More words make `make test` any target at all, and `npm test` only fewer tests.
-			open := len(words) > 1 && !slices.Contains([]string{"make", "just", "task", "cd"}, words[0]) || slices.Contains(p.Allow, command) || words[0] == "pytest"
-			if last := words[len(words)-1]; open && len(words) > 2 && (last == "./..." || last == ".") {
-				words = words[:len(words)-1]
-			}
-			if text := strings.Join(words, " "); !strings.ContainsAny(text, "*(),\n") {
-				grants = append(grants, grant{text, open})
-			}
-		}
-	}
-	return grants
 }
 
 // logsFolder holds the full results that a prompt may point to.

@@ -56,18 +56,26 @@ func (s *session) deny(tool string) {
 	}
 }
 
-// step counts one more reply from the model, and stops an agent that is past a budget.
-// An agent is never stopped for what its last reply used, since that reply may be the result.
+// step counts one more reply from a program's model, and stops the program if that is past a budget.
 func (s *session) step() {
+	if err := s.nextStep(); err != nil {
+		s.stop(err)
+	}
+}
+
+// nextStep says which budget has no room for one more reply. An agent is never
+// stopped for what its last reply used, since that reply may be the result.
+func (s *session) nextStep() error {
 	s.steps++
 	switch limits := s.attempt.Limits; {
 	case limits.Steps > 0 && s.steps > limits.Steps:
-		s.stop(overSteps(limits.Steps))
+		return overSteps(limits.Steps)
 	case limits.Tokens > 0 && s.spent.Tokens() >= limits.Tokens:
-		s.stop(&executor.Error{Verdict: executor.OverBudget, Reason: "--max-tokens is reached"})
+		return &executor.Error{Verdict: executor.OverBudget, Reason: "--max-tokens is reached"}
 	case limits.Cost > 0 && s.spent.Cost >= limits.Cost:
-		s.stop(overCost)
+		return overCost
 	}
+	return nil
 }
 
 var overCost = &executor.Error{Verdict: executor.OverBudget, Reason: "--max-cost is reached"}

@@ -19,13 +19,19 @@ type Environment struct{ inherited, inCopy []string }
 
 // NewEnvironment takes detoks's own environment, and the same without what ties git to the user's repository.
 func NewEnvironment(environ, inCopy []string) Environment {
-	without := func(environ []string) []string {
-		return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
-			name, _, _ := strings.Cut(variable, "=")
-			return name == "PWD" || name == "DETOKS_RUN_ID" || name == "DETOKS_TASK_ID" || name == "DETOKS_TASK_TYPE"
-		})
-	}
-	return Environment{without(environ), without(inCopy)}
+	return Environment{environ, inCopy}.Without("PWD", "DETOKS_RUN_ID", "DETOKS_TASK_ID", "DETOKS_TASK_TYPE")
+}
+
+// Without returns the environment without some variables.
+func (e Environment) Without(names ...string) Environment {
+	return Environment{without(e.inherited, names...), without(e.inCopy, names...)}
+}
+
+func without(environ []string, names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(names, name)
+	})
 }
 
 func (e Environment) command(a *executor.Attempt, argv []string, extra ...string) proc.Command {
@@ -33,11 +39,9 @@ func (e Environment) command(a *executor.Attempt, argv []string, extra ...string
 	if a.Root != a.Origin {
 		inherited = e.inCopy
 	}
-	if len(extra) > 0 {
-		inherited = slices.DeleteFunc(slices.Clone(inherited), func(variable string) bool {
-			name, _, _ := strings.Cut(variable, "=")
-			return slices.ContainsFunc(extra, func(other string) bool { return strings.HasPrefix(other, name+"=") })
-		})
+	for _, variable := range extra {
+		name, _, _ := strings.Cut(variable, "=")
+		inherited = without(inherited, name)
 	}
 	own := []string{"PWD=" + a.Dir, "DETOKS_RUN_ID=" + a.RunID, "DETOKS_TASK_ID=" + a.Task.ID, "DETOKS_TASK_TYPE=" + string(a.Task.Type)}
 	return proc.Command{

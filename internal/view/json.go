@@ -42,6 +42,7 @@ type taskJSON struct {
 	Files     []string       `json:"files,omitempty"`
 	Landed    bool           `json:"landed,omitempty"`
 	Ref       string         `json:"ref,omitempty"`
+	Review    *state.Review  `json:"review,omitempty"`
 	*usageJSON
 }
 
@@ -87,6 +88,9 @@ func WriteJSON(w io.Writer, o *app.Outcome, secrets *state.Secrets) error {
 			ID: node.ID, Type: node.Type, Text: secrets.Hide(node.Text), Run: secrets.Hide(node.Run), Status: record.Status,
 			Reason: record.Reason, BlockedBy: record.BlockedBy, WaitsFor: record.Wait, Attempts: len(record.Attempts),
 			Output: output(o, i, longestOutput), Seconds: record.Took.Seconds(), usageJSON: usageOf(record.Usage),
+		}
+		if task.Review = record.Review; record.Wait == state.ForReview {
+			task.Review = run.Tasks[run.Plan.Peer(i, taskgraph.SecondReview)].Review
 		}
 		if record.Output != "" {
 			task.Log = logPath(o, i)

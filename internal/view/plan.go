@@ -71,6 +71,8 @@ func runsWith(s *app.Staffing, i int) string {
 		return "nothing: it only gathers dependencies"
 	case node.Done:
 		return "nothing: marked done"
+	case node.Role == taskgraph.Acceptance:
+		return "detoks, once it has passed review"
 	case node.Manual:
 		return "a person"
 	case node.Run != "":
@@ -151,9 +153,9 @@ func planLines(s *app.Staffing) string {
 				text.WriteString("  … and more; detoks inspect shows them all\n")
 				return text.String()
 			}
-			node, label := &plan.Nodes[i], ""
+			node, margin := &plan.Nodes[i], ""
 			if n == 0 {
-				label = fmt.Sprint("stage ", stage)
+				margin = fmt.Sprint("stage ", stage)
 			}
 			how := runsWith(s, i)
 			if node.Run != "" && node.Text != "" {
@@ -162,10 +164,13 @@ func planLines(s *app.Staffing) string {
 			if s.Assignments[i].Gate != "" {
 				how += "; needs approval"
 			}
+			if node.Role == taskgraph.Revision || node.Role == taskgraph.SecondReview {
+				how += "; only if the review fails"
+			}
 			if len(node.Checks) > 0 {
 				how += "; only if " + strings.Join(plan.IDs(node.Checks), " or ") + " fails"
 			}
-			fmt.Fprintf(&text, "  %-8s %s  %-8s  %s  [%s]\n", label, pad(Visible(node.ID), columns), node.Type, headline(&node.Task, 60), Visible(how))
+			fmt.Fprintf(&text, "  %-8s %s  %-8s  %s  [%s]\n", margin, pad(Visible(node.ID), columns), node.Type, label(node, 60), Visible(how))
 		}
 	}
 	return text.String()

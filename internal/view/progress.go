@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -18,6 +19,8 @@ import (
 type Progress struct {
 	secrets *state.Secrets
 	answers func() <-chan string
+	// floor is held by the one question that is being asked.
+	floor chan struct{}
 
 	mu      sync.Mutex
 	out     io.Writer
@@ -28,7 +31,7 @@ type Progress struct {
 
 // NewProgress writes to out. terminal, unless nil, is where answers are typed.
 func NewProgress(out io.Writer, terminal io.Reader, secrets *state.Secrets) *Progress {
-	return &Progress{out: out, secrets: secrets, answers: sync.OnceValue(func() <-chan string {
+	return &Progress{out: out, secrets: secrets, floor: make(chan struct{}, 1), answers: sync.OnceValue(func() <-chan string {
 		lines := make(chan string)
 		go func() {
 			defer close(lines)
@@ -78,12 +81,12 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 	line := string(e.Status)
 	switch {
-	case node.Join || node.Done || e.Reason == "landing":
+	case node.Join || node.Done || e.Reason == "landing" || node.Role == taskgraph.Acceptance && e.Attempt > 0:
 		return
 	case e.Attempt > 0 && node.Run != "":
 		line = "started: $ " + oneLine(node.Run, 100)
 	case e.Attempt > 0:
-		line = "started: " + headline(&node.Task, 100)
+		line = "started: " + label(node, 100)
 	case e.Status == state.Running || e.Status == state.Pending:
 		line = Visible(e.Reason)
 	default:
@@ -149,14 +152,16 @@ func (t *taskLines) Close() error {
 }
 
 // Approve implements executor.Approver.
-func (p *Progress) Approve(ctx context.Context, task *taskgraph.Task, record state.Record) (approved, answered bool) {
-	question := "Run it?"
-	if task.Manual {
-		question = "Is it done?"
+func (p *Progress) Approve(ctx context.Context, q executor.Question) (approved, answered bool) {
+	select {
+	case p.floor <- struct{}{}:
+		defer func() { <-p.floor }()
+	case <-ctx.Done():
+		return false, false
 	}
-	p.Say(fmt.Sprintf("\n%s %s\n%s\n", Visible(task.ID), Visible(record.Reason), indent(exactly(task), "    ")))
+	p.Say(question(q))
 	for {
-		switch answer, _ := p.Ask(ctx, question+" [y]es, [n]o, or Enter to decide later: "); answer {
+		switch answer, _ := p.Ask(ctx, asking(q)+" [y]es, [n]o, or Enter to decide later: "); answer {
 		case "y", "yes":
 			return true, true
 		case "n", "no":
@@ -183,6 +188,18 @@ func (p *Progress) Ask(ctx context.Context, prompt string) (answer string, given
 		_, _ = io.WriteString(p.out, "\n")
 	}
 	return strings.ToLower(strings.TrimSpace(answer)), given
+}
+
+func question(q executor.Question) string {
+	text := fmt.Sprintf("\n%s %s\n%s\n", Visible(q.Task.ID), Visible(q.Reason), indent(exactly(q.Task), "    "))
+	if q.Issues != "" {
+		text += "  Open issues:\n" + indent(Visible(q.Issues), "    ") + "\n"
+	}
+	return text
+}
+
+func asking(q executor.Question) string {
+	return map[state.Wait]string{state.ForApproval: "Run it?", state.ForPerson: "Is it done?", state.ForReview: "Accept it as it is?"}[q.Wait]
 }
 
 // exactly is the whole of what a person is asked to allow.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/internal/shell"
 	"github.com/detoks/detoks/state"
@@ -20,7 +21,7 @@ func Answers(o *app.Outcome) string {
 	var text strings.Builder
 	for i := range o.Run.Tasks {
 		node, record := &o.Run.Plan.Nodes[i], &o.Run.Tasks[i]
-		if record.Status != state.Completed || !node.NeedsAgent() || !state.IsAnswer(record.Output) {
+		if record.Status != state.Completed || !node.IsOwnTask() || !state.IsAnswer(record.Output) {
 			continue
 		}
 		fmt.Fprintf(&text, "── %s: %s\n%s\n\n", Visible(node.ID), headline(&node.Task, 70), strings.TrimSpace(Plain(output(o, i, longest))))
@@ -42,6 +43,9 @@ func output(o *app.Outcome, i, size int) string {
 }
 
 func logPath(o *app.Outcome, i int) string {
+	if o.Run.Plan.Nodes[i].Role == taskgraph.Acceptance {
+		i = executor.Work(o.Run, i)
+	}
 	attempts := o.Run.Tasks[i].Attempts
 	if len(attempts) == 0 {
 		return ""
@@ -59,7 +63,7 @@ func detailOf(record *state.Record) string {
 	case change == nil:
 	case change.Landed:
 		details = append(details, "changed "+list(change.Files, 4))
-	case record.Status != state.Running:
+	case record.Status != state.Running && !change.Held:
 		details = append(details, "its work is kept in "+change.Ref)
 	}
 	return strings.Join(details, "; ")
@@ -96,7 +100,7 @@ func Summary(o *app.Outcome, pin string, everyTask bool) string {
 	fmt.Fprintf(&text, "\nRun %s %s: %s\n", run.ID, standing(run), strings.Join(tally, ", "))
 	fmt.Fprintf(&text, "%s wall time for %s of task time", duration(wallTime(run)), duration(taskTime))
 	if run.Usage.Calls > 0 {
-		text.WriteString("; " + usage(run.Usage))
+		text.WriteString("; " + run.Usage.String())
 	}
 	text.WriteString("\n")
 	for _, step := range nextSteps(run, pin) {
@@ -138,7 +142,7 @@ func taskLine(run *state.Run, i, columns int) string {
 	if detail != "" {
 		detail = "  (" + oneLine(strings.TrimPrefix(detail, "; "), 300) + ")"
 	}
-	return fmt.Sprintf("%s  %-11s %6s  %s%s\n", pad(Visible(node.ID), columns), record.Status, took, headline(&node.Task, 50), detail)
+	return fmt.Sprintf("%s  %-11s %6s  %s%s\n", pad(Visible(node.ID), columns), record.Status, took, label(node, 50), detail)
 }
 
 // attention shows each waiting task exactly, and each failure with the end of its log.
@@ -149,13 +153,12 @@ func attention(o *app.Outcome) string {
 	for i, record := range o.Run.Tasks {
 		if o.Run.Unrepaired(i) {
 			failed = append(failed, i)
-		} else if record.Wait == state.ForApproval || record.Wait == state.ForPerson {
+		} else if record.Wait.IsQuestion() {
 			waiting = append(waiting, i)
 		}
 	}
 	for _, i := range waiting[:min(len(waiting), mostListed)] {
-		node := &o.Run.Plan.Nodes[i]
-		fmt.Fprintf(&text, "\n%s %s\n%s\n", Visible(node.ID), Visible(o.Run.Tasks[i].Reason), indent(exactly(&node.Task), "    "))
+		text.WriteString(question(executor.QuestionOf(o.Run, i)))
 	}
 	shown := failed[:min(len(failed), mostShown)]
 	for _, i := range shown {
@@ -196,7 +199,7 @@ func nextSteps(run *state.Run, pin string) []string {
 	}
 	if id := first(func(i int) bool {
 		task := &run.Tasks[i]
-		return (task.Wait == state.ForApproval || task.Wait == state.ForPerson) && task.Decision == nil
+		return task.Wait.IsQuestion() && task.Decision == nil
 	}); id != "" {
 		steps = append(steps, command("approve", id)+" (or reject)")
 	}

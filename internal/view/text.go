@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -105,6 +104,12 @@ func headline(task *taskgraph.Task, columns int) string {
 	return oneLine(first, columns)
 }
 
+// label is a node's headline, with its part in a review.
+func label(node *taskgraph.Node, columns int) string {
+	part := [...]string{taskgraph.Draft: "draft: ", taskgraph.FirstReview: "review: ", taskgraph.Revision: "revise: ", taskgraph.SecondReview: "review again: ", taskgraph.Acceptance: ""}[node.Role]
+	return part + headline(&node.Task, max(1, columns-len(part)))
+}
+
 func pad(text string, columns int) string {
 	return text + strings.Repeat(" ", max(0, columns-displayWidth(text)))
 }
@@ -125,21 +130,6 @@ func duration(d time.Duration) string {
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
 	return d.Round(time.Second).String()
-}
-
-// usage never shows an unknown cost as zero.
-func usage(u state.Usage) string {
-	tokens := fmt.Sprintf("%d tokens", u.Tokens())
-	if u.Tokens() == 0 && !u.CostKnown() {
-		tokens = "tokens unknown"
-	}
-	switch {
-	case u.CostKnown():
-		return fmt.Sprintf("%s, $%.4f", tokens, u.Cost)
-	case u.Cost > 0:
-		return fmt.Sprintf("%s, cost unknown (at least $%.4f)", tokens, u.Cost)
-	}
-	return tokens + ", cost unknown"
 }
 
 func list(names []string, most int) string {

@@ -42,7 +42,12 @@ func workRef(runID string, attempt int, task string) string {
 func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt) (executor.Site, error) {
 	site := &copySite{Ref: workRef(w.runID, a.Number, a.Task.ID), Named: w.namesIn(a.Task.Text), repo: w.repo, copies: &w.copies}
 	var err error
-	if site.Given, err = w.commitHome(site.Named.Paths); err == nil {
+	if a.From != nil {
+		site.Given = a.From.Result
+	} else {
+		site.Given, err = w.commitHome(site.Named.Paths)
+	}
+	if err == nil {
 		site.wt, err = w.copies.take(site.Given)
 	}
 	if err != nil {
@@ -51,7 +56,10 @@ func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt) (executo
 	if site.Base, err = w.furnish(ctx, site.wt, site.Given, site.Named.Paths, a); err != nil {
 		return nil, err
 	}
-	site.Foreign = site.wt.foreign
+	// A revision lands together with the draft that it is made on.
+	if site.Foreign = site.wt.foreign; a.From != nil && a.Access >= executor.Edit {
+		site.Base = a.From.Base
+	}
 	note, err := json.Marshal(site)
 	if err != nil {
 		return nil, err

@@ -28,6 +28,11 @@ func (r *Repository) Diff(w io.Writer, runID string, change *state.Change, stat 
 	return r.patch(w, from, to, stat)
 }
 
+// Diff implements executor.Workspace.
+func (w *Workspace) Diff(_ context.Context, change *state.Change) (string, error) {
+	return w.repo.run("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "--find-renames", change.Base, change.Result)
+}
+
 // DiffRun writes all that a run landed as one patch, without what the user changed meanwhile.
 func (r *Repository) DiffRun(w io.Writer, runID string, stat bool) error {
 	landings, err := r.landings(runID)

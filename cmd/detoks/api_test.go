@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/detoks/detoks/internal/modeltest"
+)
+
+const (
+	dummyKey = "dummy-key-for-the-scripted-server"
+	finished = "Done.\n" + `{"outcome": "done", "summary": "done"}`
+)
+
+type apiStarter = func(settings string, script func(modeltest.Request) modeltest.Reply) (*sandbox, *modeltest.Server)
+
+func eachAPI(t *testing.T, test func(t *testing.T, start apiStarter)) {
+	t.Parallel()
+	for _, kind := range []string{"anthropic", "openai"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, func(settings string, script func(modeltest.Request) modeltest.Reply) (*sandbox, *modeltest.Server) {
+				server := modeltest.Start(t, script)
+				s := newSandbox(t, map[string]string{
+					"a.txt": "alpha\n", "check.sh": "#!/bin/sh\necho key=$MODEL_PASS.\n",
+					"detoks.yaml": fmt.Sprintf("runner: api\ncommands: {test: ./check.sh}\nrunners: {api: {kind: %s, base_url: %s/v1, api_key_env: MODEL_PASS, %s}}", kind, server.URL, settings),
+				})
+				s.env = append(s.env, "MODEL_PASS="+dummyKey, "ANTHROPIC_AUTH_TOKEN=not-for-this-host")
+				return s, server
+			})
+		})
+	}
+}
+
+func call(name string, pairs ...string) modeltest.Call {
+	arguments := modeltest.Object{}
+	for n := 0; n < len(pairs); n += 2 {
+		arguments[pairs[n]] = pairs[n+1]
+	}
+	return modeltest.Call{Name: name, Arguments: arguments}
+}
+
+// once makes all the calls in its first reply, and then claims success.
+func once(calls ...modeltest.Call) func(modeltest.Request) modeltest.Reply {
+	return func(r modeltest.Request) modeltest.Reply {
+		if len(r.Results) == 0 {
+			return modeltest.Reply{Calls: calls}
+		}
+		return modeltest.Reply{Text: finished}
+	}
+}
+
+func TestAPIEdits(t *testing.T) {
+	eachAPI(t, func(t *testing.T, start apiStarter) {
+		s, server := start("price: {input: 1000, output: 5000}", once(
+			call("read_file", "path", "a.txt"), call("calculator", "expression", "0.1+0.2"), call("nonesuch"), call("read_file", "name", "x"),
+			call("edit_file", "path", "a.txt", "old", "alpha", "new", "beta"), call("read_file", "path", "a.txt"),
+			call("run_command", "command", "./check.sh"), call("run_command", "command", "./check.sh; touch $WORK/ran"),
+		))
+		run := s.detoks("run", "Fix a.txt")
+		require.Equal(t, 0, run.code, run.progress)
+		assert.Equal(t, "beta\n", s.read("a.txt"))
+		assert.NoFileExists(t, s.work+"/ran")
+		assert.Equal(t, 240, run.Tokens)
+		assert.InDelta(t, 0.4, *run.Cost, 1e-9)
+
+		last := server.Requests()[1]
+		for n, want := range []string{"alpha", "0.3", "no tool", "bad arguments", "Edited", "beta", "key=.", "not approved"} {
+			assert.Contains(t, last.Results[n], want)
+			failed := strings.Contains(last.Results[n], `"is_error":true`) || strings.Contains(last.Results[n], "Error: ")
+			assert.Equal(t, n == 2 || n == 3 || n == 7, failed, want)
+		}
+		assert.Contains(t, last.Header.Get("X-Api-Key")+last.Header.Get("Authorization"), dummyKey)
+		assert.NotContains(t, fmt.Sprint(last.Header), "not-for-this-host")
+		if last.Protocol == modeltest.Anthropic {
+			assert.Equal(t, 2, strings.Count(last.Body, `"role":"user"`), "all results are in one turn")
+			assert.Contains(t, last.Body, `"cache_control"`)
+		}
+
+		s.sh("git checkout -q a.txt")
+		require.Equal(t, 0, s.detoks("run", "--approve", "t1", "Fix a.txt").code)
+		assert.FileExists(t, s.work+"/ran")
+	})
+}
+
+func TestAPIReadersCannotWrite(t *testing.T) {
+	eachAPI(t, func(t *testing.T, start apiStarter) {
+		s, server := start("", once(call("write_file", "path", "b.txt", "content", "x"), call("run_command", "command", "touch b.txt")))
+		for request, tools := range map[string]string{"Explain a.txt": "", "Verify that a.txt is sorted": "run_command"} {
+			run := s.detoks("run", "--yes", request)
+			require.Equal(t, 0, run.code, run.progress)
+			assert.Nil(t, run.Cost, "with no price, cost is unknown")
+			offered := server.Requests()[len(server.Requests())-1].Tools
+			assert.ElementsMatch(t, strings.Fields("read_file list_files search calculator word_count current_time "+tools), offered)
+		}
+		assert.Empty(t, s.sh("git status --short"))
+	})
+}
+
+func TestAPIBudgets(t *testing.T) {
+	eachAPI(t, func(t *testing.T, start apiStarter) {
+		s, server := start("price: {input: 1000}", func(modeltest.Request) modeltest.Reply {
+			return modeltest.Reply{Calls: []modeltest.Call{call("current_time")}}
+		})
+		for flags, requests := range map[string]int{"--max-steps 3": 3, "": 50, "--max-tokens 240": 2, "--max-cost 0.35": 4} {
+			before := len(server.Requests())
+			run := s.detoks(append(strings.Fields("run "+flags), "Explain a.txt")...)
+			assert.Equal(t, 3, run.code, run.progress)
+			assert.Contains(t, run.Reason, cmp.Or(flags, "--max-steps 50"))
+			assert.Len(t, server.Requests(), before+requests, flags)
+		}
+	})
+}
+
+func TestAPIFailures(t *testing.T) {
+	eachAPI(t, func(t *testing.T, start apiStarter) {
+		elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+		defer elsewhere.Close()
+		now := map[string]string{"Retry-After": "0"}
+		for name, c := range map[string]struct {
+			reply          modeltest.Reply
+			times          int32
+			code, requests int
+			want           string
+		}{
+			"429 and then an answer": {modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "1"}}, 1, 0, 2, "retrying in 1s after 429"},
+			"500 for ever":           {modeltest.Reply{Status: 500, Header: now}, 99, 1, 5, "HTTP 500"},
+			"429 for ever":           {modeltest.Reply{Status: 429, Header: now}, 99, 3, 5, "usage limit"},
+			"429 for an hour":        {modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "3600"}}, 99, 3, 1, "usage limit"},
+			"401":                    {modeltest.Reply{Status: 401, Text: "bad key " + dummyKey}, 99, 1, 1, "check MODEL_PASS"},
+			"a redirect":             {modeltest.Reply{Status: 307, Header: map[string]string{"Location": elsewhere.URL}}, 99, 1, 1, "another host"},
+			"cut off":                {modeltest.Reply{Text: finished, Stop: "max_tokens length"}, 99, 1, 1, "was cut off"},
+			"refused":                {modeltest.Reply{Text: finished, Stop: "refusal content_filter"}, 99, 1, 1, "is a refusal"},
+		} {
+			var seen atomic.Int32
+			s, server := start("", func(r modeltest.Request) modeltest.Reply {
+				reply := c.reply
+				if own, other, _ := strings.Cut(reply.Stop, " "); r.Protocol == modeltest.Anthropic {
+					reply.Stop = own
+				} else {
+					reply.Stop = other
+				}
+				if seen.Add(1) > c.times {
+					return modeltest.Reply{Text: finished}
+				}
+				return reply
+			})
+			run := s.detoks("run", "Explain a.txt")
+			assert.Equal(t, c.code, run.code, name)
+			assert.Len(t, server.Requests(), c.requests, name)
+			assert.Contains(t, run.progress, c.want, name)
+			assert.NotContains(t, run.progress, dummyKey, name)
+		}
+	})
+}
+
+func TestAPIPlans(t *testing.T) {
+	eachAPI(t, func(t *testing.T, start apiStarter) {
+		s, _ := start("", func(r modeltest.Request) modeltest.Reply {
+			if !strings.Contains(r.Body, "needs unknown task") {
+				return modeltest.Reply{Text: "tasks: [{id: a, text: x, depends_on: b}]"}
+			}
+			return modeltest.Reply{Text: "Here:\n```yaml\ntasks: [{id: a, run: touch made}]\n```\n" + finished}
+		})
+		run := s.detoks("run", "--planner", "model", "OAuth ログインを追加")
+		require.Equal(t, []string{"waiting"}, run.statuses(), run.progress)
+		assert.Equal(t, 240, run.Tokens, "planning counts against the run")
+	})
+}

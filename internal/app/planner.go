@@ -1,0 +1,151 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/internal/runner"
+	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+const plannerBrief = `Break the goal below into a task graph. Do none of the work; look at the project as far as you need to plan.
+Answer with one YAML code block of this shape, and use no other keys:
+
+tasks:
+  - id: model            # short and unique
+    type: create         # explore, analyze, create, modify, validate, execute, document or plan
+    text: Add ...        # all that an agent needs to do this task alone, in the goal's language
+  - id: tests
+    type: validate
+    text: Run the tests
+    run: make test       # only for a task that is exactly one shell command
+    depends_on: [model]
+    why: {model: checks what it adds}
+
+Tasks with no path between them run at the same time, each in its own copy of the project. So a task depends on
+every task whose result it needs, and on any that changes the same file. Prefer few tasks.
+
+The goal:
+`
+
+// Planner asks a runner for the graph of a goal, in place of the rules.
+type Planner struct {
+	Adjust func(*state.Settings)
+	Hurry  <-chan struct{}
+}
+
+// propose gives the model one chance to repair a graph that does not validate.
+func (a *App) propose(ctx context.Context, goal string, planner *Planner) (Compiled, error) {
+	if _, err := compile.Request(goal, nil); err != nil {
+		return Compiled{}, err
+	}
+	how, err := a.Settings(planner.Adjust)
+	if err != nil {
+		return Compiled{}, err
+	}
+	var spent state.Usage
+	defer func() {
+		if spent.Calls > 0 {
+			a.Notify("planning used " + spent.String())
+		}
+	}()
+	brief := plannerBrief + goal
+	for round := 0; ; round++ {
+		answer, err := a.consult(ctx, brief, how, planner, &spent)
+		if err != nil {
+			return Compiled{}, fmt.Errorf("the planner gave no graph: %w", err)
+		}
+		graph, err := proposalIn(answer)
+		if err == nil {
+			graph.Request = goal
+			types := compile.Types(graph, true)
+			return Compiled{Graph: graph, Types: types, planning: &spent}, nil
+		} else if round == 1 {
+			return Compiled{}, fmt.Errorf("the planner's graph is still not valid after one repair, so nothing was run:\n%s", err.Error())
+		}
+		brief += fmt.Sprintf("\n\nYour last answer was:\n%s\n\nIt is not valid. Give the whole graph again with these put right:\n%s", answer, err)
+	}
+}
+
+// consult has a runner do one read-only task outside any run.
+func (a *App) consult(ctx context.Context, brief string, how state.Settings, planner *Planner, spent *state.Usage) (answer string, err error) {
+	plan, err := taskgraph.NewPlan(&taskgraph.Graph{Tasks: []taskgraph.Task{{ID: "planner", Type: taskgraph.Planning, Text: brief}}})
+	if err != nil {
+		return "", err
+	}
+	how.Branch = ""
+	staffing, err := a.Staff(plan, how)
+	if err != nil {
+		return "", err
+	} else if err := staffing.Unstaffed[0]; err != nil {
+		return "", err
+	}
+	run := &state.Run{ID: state.NewID(time.Now()), Plan: plan, Settings: how, Usage: *spent, Tasks: []state.Record{{Attempts: []int{1}}}}
+	if reached := executor.Reached(run, 0); reached != "" {
+		return "", errors.New(reached)
+	}
+	job := &staffing.Assignments[0]
+	options := workspace.Options{Root: a.Root, Dir: a.Dir, StateDir: a.StateDir(), Shell: runner.Shell{Environment: a.environment()}}
+	// An agent that nothing keeps from writing plans in a copy, of which nothing is kept.
+	if job.Place == executor.InCopy {
+		if err := state.MakeFolder(a.StateDir()); err != nil {
+			return "", err
+		}
+		options.Repository = staffing.repository
+		defer func() { err = cmp.Or(err, options.Repository.Forget(run.ID)) }()
+	}
+	space, err := workspace.Open(ctx, options, run.ID)
+	if err != nil {
+		return "", err
+	}
+	attempt := executor.NewAttempt(run, a.StateDir(), executor.Decision{}, job.Access)
+	attempt.Log, attempt.Spend, attempt.Hurry = io.Discard, spent.Add, planner.Hurry
+	a.Notify("asking " + job.Runner + " for a plan")
+	end := (&executor.Worker{Workspace: space}).Do(ctx, job, attempt)
+	if end.Verdict != executor.Succeeded {
+		err = cmp.Or(ctx.Err(), errors.New(end.Reason))
+	}
+	return end.Answer, errors.Join(err, space.Close())
+}
+
+var codeBlock = regexp.MustCompile("(?ms)^ {0,3}```+\\w*[ \t]*\n(.*?)(?:^ {0,3}```|\\z)")
+
+// proposalIn validates a model's graph, and leaves it no say in who does what, how often or unasked.
+func proposalIn(answer string) (*taskgraph.Graph, error) {
+	for _, block := range codeBlock.FindAllStringSubmatch(answer, -1) {
+		if strings.Contains(block[1], "tasks") {
+			answer = block[1]
+		}
+	}
+	file, err := taskgraph.Read("proposal", []byte(answer))
+	if err != nil {
+		return nil, err
+	} else if file.Graph == nil {
+		return nil, errors.New(`proposal: it has no "tasks"`)
+	}
+	graph := &taskgraph.Graph{}
+	for _, t := range file.Graph.Tasks {
+		graph.Tasks = append(graph.Tasks, taskgraph.Task{
+			ID: t.ID, Type: t.Type, Text: t.Text, Run: t.Run, Check: t.Check, DependsOn: t.DependsOn, Why: t.Why, Repairs: t.Repairs, Locks: t.Locks, Join: t.Join, Manual: t.Manual,
+			Approval: !t.Join && !t.Manual && (t.Approval || t.Run != "" || t.Check != "" || compile.NeedsApproval(t.Text)),
+		})
+		added := &graph.Tasks[len(graph.Tasks)-1]
+		for _, dep := range added.DependsOn {
+			if added.Why == nil {
+				added.Why = map[string]string{}
+			}
+			added.Why[dep] = cmp.Or(added.Why[dep], "the planner put it there")
+		}
+	}
+	return graph, nil
+}

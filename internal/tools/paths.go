@@ -1,0 +1,102 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// largestFile bounds what is read whole.
+const largestFile = 16 << 20
+
+// within calls use with the workspace and a path in it. os.Root refuses any way out, by .. or by a link.
+func (env Env) within(path string, use func(root *os.Root, path string) (string, error)) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(env.Dir, path)
+	}
+	inside, err := filepath.Rel(env.Root, path)
+	if err != nil || !filepath.IsLocal(inside) {
+		return "", fmt.Errorf("%s is outside the workspace", path)
+	}
+	root, err := os.OpenRoot(env.Root)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = root.Close() }()
+	return use(root, inside)
+}
+
+func isInternal(name string) bool {
+	return strings.EqualFold(name, ".git") || strings.EqualFold(name, ".detoks")
+}
+
+// checkWritable refuses .git and .detoks, also when a link leads there.
+func checkWritable(root *os.Root, path string) error {
+	existing, rest := filepath.Join(root.Name(), path), ""
+	for _, err := os.Lstat(existing); errors.Is(err, fs.ErrNotExist); _, err = os.Lstat(existing) {
+		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
+	}
+	target, err := filepath.EvalSymlinks(existing)
+	if err != nil {
+		return fmt.Errorf("cannot tell where %s leads: %w", path, err)
+	}
+	top, err := filepath.EvalSymlinks(root.Name())
+	if err != nil {
+		return err
+	}
+	for name := range strings.SplitSeq(filepath.Join(strings.TrimPrefix(target, top), rest), "/") {
+		if isInternal(name) {
+			return fmt.Errorf("%s is in %s, which cannot be written to", path, name)
+		}
+	}
+	return nil
+}
+
+func readText(root *os.Root, path string) (string, error) {
+	info, err := root.Stat(path)
+	switch {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a file", path)
+	case info.Size() > largestFile:
+		return "", fmt.Errorf("%s is over %d MiB", path, largestFile>>20)
+	}
+	data, err := root.ReadFile(path)
+	if strings.ContainsRune(string(data[:min(len(data), 8<<10)]), 0) {
+		return "", fmt.Errorf("%s is binary", path)
+	}
+	return string(data), err
+}
+
+// walk visits the files at or under a path, with their names from Dir, until visit has filled a result.
+func (env Env) walk(ctx context.Context, path string, visit func(root *os.Root, path, name string, out *strings.Builder)) (string, error) {
+	return env.within(path, func(root *os.Root, start string) (string, error) {
+		var out strings.Builder
+		err := fs.WalkDir(root.FS(), start, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case ctx.Err() != nil:
+				return context.Cause(ctx)
+			case err != nil && path == start:
+				return err
+			case out.Len() > MaxOutput-1000:
+				out.WriteString("[There is more; ask for less.]\n")
+				return fs.SkipAll
+			case entry.IsDir() && path != start && (isInternal(entry.Name()) || entry.Name() == "node_modules" || entry.Name() == ".venv"):
+				return fs.SkipDir
+			case !entry.IsDir() && !isInternal(entry.Name()):
+				name, _ := filepath.Rel(env.Dir, filepath.Join(env.Root, path))
+				visit(root, path, name, &out)
+			}
+			return nil
+		})
+		if out.Len() == 0 {
+			return "Nothing was found.", err
+		}
+		return out.String(), err
+	})
+}
