@@ -201,7 +201,10 @@ func (e *Executor) attempt(ctx context.Context, i int, a *Attempt) (end Ending, 
 	a.Log = log
 	end = e.Do(ctx, &e.Assignments[i], a)
 	output, err = log.Close()
-	if _ = watcher.Close(); end.Answer != "" {
+	if _ = watcher.Close(); a.Prompt != "" {
+		err = cmp.Or(err, e.Journal.Save(state.PromptName(a.Number), a.Prompt))
+	}
+	if end.Answer != "" {
 		name, unsaved := e.Journal.SaveAnswer(a.Number, end.Answer)
 		if err = cmp.Or(err, unsaved); unsaved == nil {
 			output = name

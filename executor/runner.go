@@ -60,6 +60,8 @@ type Attempt struct {
 
 	// Log takes everything that the attempt prints.
 	Log io.Writer `json:"-"`
+	// Prompt is set by the runner, to what it told its agent.
+	Prompt string `json:"-"`
 	// Spend reports usage as it happens, so that none is lost in a crash.
 	Spend func(state.Usage) `json:"-"`
 	// Exhausted, unless nil, names the budget that the whole run has used up by now, if any.

@@ -20,6 +20,9 @@ func IsAnswer(output string) bool { return strings.HasSuffix(output, answerSuffi
 // LogName is the file, in a run's folder, that holds all of an attempt's output.
 func LogName(attempt int) string { return strconv.Itoa(attempt) + ".log" }
 
+// PromptName is the file, in a run's folder, that holds what an attempt's agent was told.
+func PromptName(attempt int) string { return strconv.Itoa(attempt) + ".prompt" }
+
 // Log writes an attempt's output, without secrets, to its file and to a watcher.
 // It is safe for concurrent use. An attempt that prints nothing makes no file.
 type Log struct {

@@ -44,8 +44,8 @@ func Types() []Type {
 
 // Graph is the content of a graph file. Stages are derived, so it holds none.
 type Graph struct {
-	Request string   `json:"request,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
+	Request string   `json:"request,omitempty" jsonschema:"What was asked, for agents to refer to"`
+	Notes   []string `json:"notes,omitempty" jsonschema:"Background and constraints, which every agent gets"`
 	Tasks   []Task   `json:"tasks"`
 
 	// places is parallel to Tasks in a graph that came from a file.
@@ -55,24 +55,24 @@ type Graph struct {
 // Task is one unit of work. docs/graph.md describes each field.
 type Task struct {
 	ID        string            `json:"id"`
-	Type      Type              `json:"type,omitempty"`
-	Text      string            `json:"text,omitempty"`
-	Run       string            `json:"run,omitempty"`
-	Runner    string            `json:"runner,omitempty"`
-	Check     string            `json:"check,omitempty"`
-	Review    string            `json:"review,omitempty"`
-	Repairs   IDs               `json:"repairs,omitempty"`
-	DependsOn []string          `json:"depends_on,omitempty"`
-	Why       map[string]string `json:"why,omitempty"`
-	Timeout   *Duration         `json:"timeout,omitempty"`
-	Retries   int               `json:"retries,omitempty"`
-	Locks     []string          `json:"locks,omitempty"`
-	Approval  bool              `json:"approval,omitempty"`
-	Done      bool              `json:"done,omitempty"`
-	Optional  bool              `json:"optional,omitempty"`
-	Manual    bool              `json:"manual,omitempty"`
-	Join      bool              `json:"join,omitempty"`
-	Source    string            `json:"source,omitempty"`
+	Type      Type              `json:"type,omitempty" jsonschema:"Worked out if left out"`
+	Text      string            `json:"text,omitempty" jsonschema:"What an agent is to do"`
+	Run       string            `json:"run,omitempty" jsonschema:"A shell command"`
+	Runner    string            `json:"runner,omitempty" jsonschema:"Who does a task that has no command"`
+	Check     string            `json:"check,omitempty" jsonschema:"A command that must pass on the result"`
+	Review    string            `json:"review,omitempty" jsonschema:"The runner that reviews the result"`
+	Repairs   IDs               `json:"repairs,omitempty" jsonschema:"Run only if this task failed, and then check it again"`
+	DependsOn []string          `json:"depends_on,omitempty" jsonschema:"Tasks that must complete first"`
+	Why       map[string]string `json:"why,omitempty" jsonschema:"The reason for each dependency"`
+	Timeout   *Duration         `json:"timeout,omitempty" jsonschema:"30m if left out; 0 lifts it"`
+	Retries   int               `json:"retries,omitempty" jsonschema:"More attempts after a failure"`
+	Locks     []string          `json:"locks,omitempty" jsonschema:"Tasks that share a name never overlap"`
+	Approval  bool              `json:"approval,omitempty" jsonschema:"Wait for a person first"`
+	Done      bool              `json:"done,omitempty" jsonschema:"Never run"`
+	Optional  bool              `json:"optional,omitempty" jsonschema:"Run only with --optional"`
+	Manual    bool              `json:"manual,omitempty" jsonschema:"For a person to do"`
+	Join      bool              `json:"join,omitempty" jsonschema:"Only gather dependencies"`
+	Source    string            `json:"source,omitempty" jsonschema:"Where the task is written, as file:line"`
 }
 
 // Title is the task's text, or its command when it has none.

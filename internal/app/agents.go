@@ -65,7 +65,7 @@ func (a *App) newAgent(name string) *agent {
 	case name == "":
 		return &agent{err: errNoAgent}
 	case !configured && !slices.Contains(builtIn(), name):
-		known := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(builtIn(), maps.Keys(a.settings.Runners)))))
+		known := a.RunnerNames()
 		return &agent{err: fmt.Errorf("there is no runner %q%s", name, cmp.Or(taskgraph.Suggest(name, known), "; the runners are "+strings.Join(known, ", ")))}
 	case !configured:
 		config.Kind = name

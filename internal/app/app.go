@@ -3,9 +3,11 @@
 package app
 
 import (
+	"cmp"
 	"os"
 	"sync"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/project"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
@@ -26,7 +28,8 @@ type App struct {
 type settings struct {
 	project.Config
 	// commands reads the build files, which a graph of commands has no need of.
-	commands func() project.Commands
+	commands     func() project.Commands
+	commandFiles map[string]string
 }
 
 // New finds the project around the working directory.
@@ -48,13 +51,15 @@ func (a *App) configure() (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.ContextBudget = cmp.Or(config.ContextBudget, executor.DefaultContextBudget)
 	for _, runner := range config.Runners {
 		for _, name := range runner.Variables() {
 			a.Secrets.Add(name, os.Getenv(name))
 		}
 	}
-	a.settings = &settings{config, sync.OnceValue(func() project.Commands {
-		commands, notices := a.Commands(config)
+	a.settings = &settings{Config: config, commands: sync.OnceValue(func() project.Commands {
+		commands, files, notices := a.Commands(config)
+		a.settings.commandFiles = files
 		for _, notice := range notices {
 			a.Notify(notice)
 		}

@@ -29,6 +29,15 @@ type Staffing struct {
 	agents     map[string]*agent
 }
 
+// Inspect lowers a graph and staffs it.
+func (a *App) Inspect(compiled Compiled, how state.Settings) (*Staffing, error) {
+	plan, err := taskgraph.NewPlan(compiled.Graph)
+	if err != nil {
+		return nil, err
+	}
+	return a.Staff(plan, how)
+}
+
 // Staff assigns each task to the shell or an agent. It starts no agent.
 func (a *App) Staff(plan *taskgraph.Plan, how state.Settings) (*Staffing, error) {
 	settings, err := a.configure()

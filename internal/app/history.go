@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/detoks/detoks/executor"
@@ -140,7 +141,7 @@ func copyFrom(w io.Writer, path string, offset int64) (int64, error) {
 }
 
 // Diff writes what a run changed, or what one of its tasks did.
-func (a *App) Diff(w io.Writer, runID, task string, stat bool) error {
+func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 	outcome, err := a.Load(runID)
 	if err != nil {
 		return err
@@ -154,7 +155,7 @@ func (a *App) Diff(w io.Writer, runID, task string, stat bool) error {
 		if run.Undone || !slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed }) {
 			a.Notify("no agent's change from run " + run.ID + " is in place; detoks diff TASK also shows work that did not land")
 		}
-		return repository.DiffRun(w, run.ID, stat)
+		return repository.DiffRun(w, run.ID, form)
 	}
 	i, err := run.Plan.Find(task)
 	if err != nil {
@@ -169,9 +170,23 @@ func (a *App) Diff(w io.Writer, runID, task string, stat bool) error {
 		if !change.Landed {
 			a.Notify("this change did not land; it is kept in " + change.Ref)
 		}
-		return repository.Diff(w, run.ID, change, stat)
+		return repository.Diff(w, run.ID, change, form)
 	}
 	return nil
+}
+
+// Patches returns a function that gives the patch of a run's task, or nothing if git has none.
+func (a *App) Patches(run *state.Run) func(i int) string {
+	repository, err := a.repositoryOf(run, "show")
+	return func(i int) string {
+		var patch strings.Builder
+		if change := run.Tasks[i].Change; err == nil && change.Ref != "" {
+			if err := repository.Diff(&patch, run.ID, change, workspace.Readable); err != nil {
+				return err.Error()
+			}
+		}
+		return patch.String()
+	}
 }
 
 func (a *App) repositoryOf(run *state.Run, verb string) (*workspace.Repository, error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type Input struct {
 	Part taskgraph.Part
 	// Review names a runner to review every editing task.
 	Review string
+	// Gate applies the compiler's gates to a graph that did not come from it.
+	Gate bool
 	// Planner, unless nil, has a model plan a request.
 	Planner *Planner
 
@@ -67,9 +70,28 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 			return Compiled{}, err
 		}
 	}
+	if in.Gate && in.File != "" {
+		compile.Gate(compiled.Graph)
+	}
 	compiled.part, compiled.review = in.Part, in.Review
 	compiled.Graph, err = in.Part.Of(withReviews(compiled.Graph, in.Review))
 	return compiled, err
+}
+
+// Edited returns what the user made of a graph in an editor. If that is not valid, it returns the graph as it was.
+func (a *App) Edited(was Compiled, text []byte) (Compiled, error) {
+	text, err := textfile.Read("the plan", bytes.NewReader(text), taskgraph.MaxFileSize)
+	if err != nil {
+		return was, err
+	}
+	edited, err := a.compileGraph("the plan", text, false)
+	if err != nil || reflect.DeepEqual(edited.Graph.Tasks, was.Graph.Tasks) && slices.Equal(edited.Graph.Notes, was.Graph.Notes) {
+		return was, err
+	}
+	if edited.planning = was.planning; was.Source != "" {
+		a.Notify("the edited graph is no longer tied to " + was.Source + ", which will not be ticked or read again")
+	}
+	return edited, nil
 }
 
 func (a *App) compileWhole(ctx context.Context, in Input) (Compiled, error) {

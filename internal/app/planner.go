@@ -137,7 +137,7 @@ func proposalIn(answer string) (*taskgraph.Graph, error) {
 	for _, t := range file.Graph.Tasks {
 		graph.Tasks = append(graph.Tasks, taskgraph.Task{
 			ID: t.ID, Type: t.Type, Text: t.Text, Run: t.Run, Check: t.Check, DependsOn: t.DependsOn, Why: t.Why, Repairs: t.Repairs, Locks: t.Locks, Join: t.Join, Manual: t.Manual,
-			Approval: !t.Join && !t.Manual && (t.Approval || t.Run != "" || t.Check != "" || compile.NeedsApproval(t.Text)),
+			Approval: !t.Join && !t.Manual && (t.Approval || t.Run != "" || t.Check != ""),
 		})
 		added := &graph.Tasks[len(graph.Tasks)-1]
 		for _, dep := range added.DependsOn {
@@ -147,5 +147,6 @@ func proposalIn(answer string) (*taskgraph.Graph, error) {
 			added.Why[dep] = cmp.Or(added.Why[dep], "the planner put it there")
 		}
 	}
+	compile.Gate(graph)
 	return graph, nil
 }

@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/detoks/detoks/internal/app"
@@ -42,15 +44,34 @@ type cli struct {
 	stdout, stderr *os.File
 	progress       *view.Progress
 	// terminal is where a person can answer, or nil.
-	terminal io.Reader
+	terminal *os.File
+	// signals takes the system's, and the live view's Ctrl-C.
+	signals chan os.Signal
 }
+
+func newCLI() *cli { return &cli{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr} }
+
+// Command returns the command tree, for generating its manual.
+func Command() *cobra.Command { return newCLI().root() }
 
 // Main runs the program and returns its exit code.
 func Main(args []string) int {
-	c := &cli{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	root := c.root()
+	c := newCLI()
+	return c.execute(c.root(), args)
+}
+
+func (c *cli) execute(root *cobra.Command, args []string) int {
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.PersistentPreRunE = func(*cobra.Command, []string) error { return c.open() }
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help. Put -- before a request that starts with a dash", err, cmd.CommandPath())
+	})
 	root.SetArgs(args)
-	err := root.Execute()
+	return c.complain(root.Execute())
+}
+
+// complain prints an error, if there is anything to say of it, and returns its exit code.
+func (c *cli) complain(err error) int {
 	code := exitBadInput
 	if exit, ok := errors.AsType[exitError](err); ok {
 		code, err = exit.code, exit.cause
@@ -59,13 +80,17 @@ func Main(args []string) int {
 	} else if err == nil {
 		code = exitDone
 	}
-	if err != nil {
-		prefix := "detoks: "
-		if _, positioned := errors.AsType[taskgraph.Diagnostics](err); positioned {
-			prefix = ""
-		}
-		_, _ = fmt.Fprintln(c.stderr, prefix+view.Visible(state.SecretsIn(os.Environ()).Hide(err.Error())))
+	if err == nil {
+		return code
 	}
+	prefix, secrets := "detoks: ", state.SecretsIn(os.Environ())
+	if _, positioned := errors.AsType[taskgraph.Diagnostics](err); positioned {
+		prefix = ""
+	}
+	if c.App != nil {
+		secrets = c.Secrets
+	}
+	_, _ = fmt.Fprintln(c.stderr, prefix+view.Visible(secrets.Hide(err.Error())))
 	return code
 }
 
@@ -75,25 +100,30 @@ func (c *cli) root() *cobra.Command {
 		Short: "make for requests: compile what you would ask a coding agent, and run it in parallel",
 		Long: `detoks compiles a request into a graph of tasks, then runs the graph in parallel
 through your shell and your coding agents, skipping the dependents of whatever fails.
+With no command, at a terminal, it asks for requests.
 
 Exit codes: 0 all done, 1 a task failed, 2 bad input or set-up (nothing ran),
 3 paused for a person or a budget, 130 interrupted.`,
 		Example: `  detoks run "Run the linter and run the tests, then run the build"
   detoks inspect "Fix the login bug and bump the year in LICENSE, then run the tests"`,
-		Version: version(), SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return c.open() },
+		RunE: c.converse,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help. Put -- before a request that starts with a dash", err, cmd.CommandPath())
-	})
 	root.AddCommand(
 		c.compile(), c.inspect(), c.run(), c.resume(), c.status(), c.logs(), c.runs(),
-		c.decide("approve", true), c.decide("reject", false), c.diff(), c.undo(), c.clean(),
+		c.decide("approve", true), c.decide("reject", false), c.diff(), c.undo(), c.report(), c.clean(),
+		c.doctor(), c.schema(), c.mcp(),
 	)
+	c.complete(root.Commands())
 	return root
 }
 
+// release is set by the linker in a packaged build.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
@@ -112,8 +142,17 @@ func (c *cli) open() (err error) {
 	return nil
 }
 
-func (c *cli) useTerminal(terminal io.Reader) {
+func (c *cli) useTerminal(terminal *os.File) {
 	c.terminal, c.progress = terminal, view.NewProgress(c.stderr, terminal, c.Secrets)
+}
+
+// wantsLiveView is false in the background, where taking over the keyboard would stop the process.
+func (c *cli) wantsLiveView() bool {
+	if c.terminal == nil || !isTerminal(c.stdout) || os.Getenv("NO_COLOR") != "" || os.Getenv("CI") != "" || os.Getenv("TERM") == "dumb" {
+		return false
+	}
+	group, err := unix.IoctlGetInt(int(c.terminal.Fd()), unix.TIOCGPGRP)
+	return err != nil || group == unix.Getpgrp()
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -137,5 +176,5 @@ func (c *cli) confirm(ctx context.Context, question string) bool {
 		return false
 	}
 	answer, _ := c.progress.Ask(ctx, question+" [y/N] ")
-	return answer == "y" || answer == "yes"
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }

@@ -56,14 +56,14 @@ func (c *cli) compile() *cobra.Command {
 func (c *cli) inspect() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect [REQUEST]",
-		Short: "Validate a graph and explain its stages, types and edges",
+		Short: "Validate and draw a graph, and explain its stages, types and edges",
 		Example: `  detoks inspect "Find the module, inspect the flow, and patch the bug"
-  detoks inspect -f plan.yaml --format json
+  detoks inspect -f plan.yaml --format dot | dot -Tsvg > plan.svg
   detoks inspect --run 20270101-093000-k3xq`,
 	}
 	var input inputFlags
 	input.register(cmd)
-	format := choiceFlag(cmd, "format", "how to show the graph", "text", "yaml", "json")
+	format := choiceFlag(cmd, "format", "how to show the graph", "text", "yaml", "json", "mermaid", "dot")
 	runID := cmd.Flags().String("run", "", "show the graph of the past run with this `ID`")
 	runner := cmd.Flags().String("runner", "", "show what would happen with the runner of this `NAME`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -81,11 +81,7 @@ func (c *cli) inspect() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		plan, err := taskgraph.NewPlan(compiled.Graph)
-		if err != nil {
-			return err
-		}
-		staffing, err := c.Staff(plan, how)
+		staffing, err := c.Inspect(compiled, how)
 		if err != nil {
 			return err
 		}
@@ -95,8 +91,11 @@ func (c *cli) inspect() *cobra.Command {
 }
 
 func (c *cli) printInspection(inspection *view.Inspection, format string) error {
-	if format == "text" {
+	switch format {
+	case "text":
 		return inspection.WriteText(c.stdout)
+	case "mermaid", "dot":
+		return inspection.WriteDiagram(c.stdout, format)
 	}
 	return taskgraph.Encode(c.stdout, inspection, taskgraph.Format(format))
 }

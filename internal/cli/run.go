@@ -31,6 +31,7 @@ func (c *cli) run() *cobra.Command {
 	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "leave the working directory alone, and commit each task to a new branch of this `NAME`")
 	cmd.MarkFlagsMutuallyExclusive("in-place", "branch")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would run, and run nothing")
+	edits := cmd.Flags().Bool("edit", false, "show the plan first, to run it, edit it in $EDITOR or drop it")
 	follows := cmd.Flags().Bool("continue", false, "give the tasks the results of the latest run")
 	runID := cmd.Flags().String("run", "", "continue from the run with this `ID`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -48,6 +49,11 @@ func (c *cli) run() *cobra.Command {
 		if input.file == "-" && !isTerminal(c.stdin) && isTerminal(c.stderr) {
 			if terminal, err := os.Open("/dev/tty"); err == nil {
 				c.useTerminal(terminal)
+			}
+		}
+		if *edits {
+			if compiled, err = c.consider(cmd.Context(), compiled, flags.adjust(cmd)); err != nil {
+				return err
 			}
 		}
 		if !*follows && *runID == "" {
@@ -110,7 +116,18 @@ func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, star
 	if c.terminal != nil {
 		session.Approver = c.progress
 	}
+	closeView := func() {}
+	if c.wantsLiveView() {
+		live := view.NewLive(c.progress, func() {
+			select {
+			case c.signals <- os.Interrupt:
+			default:
+			}
+		})
+		session.Watcher, session.Approver, closeView = live, live, live.Close
+	}
 	outcome, err := start(ctx, session)
+	closeView()
 	if release(); outcome == nil {
 		return err
 	}
@@ -141,6 +158,7 @@ func pin(runID string, outcome *app.Outcome) string {
 func (c *cli) interruptible(parent context.Context) (ctx context.Context, hurry <-chan struct{}, release func()) {
 	ctx, cancel := context.WithCancel(parent)
 	signals, second, released := make(chan os.Signal, 2), make(chan struct{}), make(chan struct{})
+	c.signals = signals
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(signals, syscall.SIGHUP)

@@ -98,8 +98,13 @@ func isRiskyCall(words []string) bool {
 	})
 }
 
-// NeedsApproval reports whether the compiler would gate any part of a text.
-func NeedsApproval(text string) bool {
-	result, err := Request(text, nil)
-	return errors.Is(err, ErrTooLong) || err == nil && slices.ContainsFunc(result.Graph.Tasks, func(t taskgraph.Task) bool { return t.Approval })
+// Gate sets approval on the tasks of someone else's graph wherever the compiler would have.
+func Gate(g *taskgraph.Graph) {
+	for i := range g.Tasks {
+		t := &g.Tasks[i]
+		if t.Approval = t.Approval || isRisky(t.Run) || isRisky(t.Check); t.NeedsAgent() {
+			result, err := Request(t.Text, nil)
+			t.Approval = t.Approval || errors.Is(err, ErrTooLong) || err == nil && slices.ContainsFunc(result.Graph.Tasks, func(part taskgraph.Task) bool { return part.Approval })
+		}
+	}
 }

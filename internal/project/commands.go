@@ -31,20 +31,26 @@ func (c *Commands) fields() map[string]*string {
 }
 
 // fill takes the commands that c lacks from those of the folder dir, as seen from the folder here.
-func (c *Commands) fill(found Commands, here, dir string) {
+// It notes in files that those it takes are from file.
+func (c *Commands) fill(found Commands, here, dir, file string, files map[string]string) {
 	own := c.fields()
 	for name, command := range found.ByName() {
 		if way, _ := filepath.Rel(here, dir); way != "." {
 			command = "cd " + shell.Quote(way) + " && " + command
 		}
-		*own[name] = cmp.Or(*own[name], command)
+		*own[name], files[name] = cmp.Or(*own[name], command), cmp.Or(files[name], file)
 	}
 }
 
 // Commands returns the configured commands, and for the rest what the nearest
 // build files declare. It only reads files. A broken one is left out, with a notice.
-func (p Project) Commands(config Config) (commands Commands, notices []string) {
-	commands.fill(config.Commands, p.Dir, p.Root)
+// files says which file each command is from.
+func (p Project) Commands(config Config) (commands Commands, files map[string]string, notices []string) {
+	files = map[string]string{}
+	for name := range config.Commands.ByName() {
+		files[name] = config.origins["Commands."+name]
+	}
+	commands.fill(config.Commands, p.Dir, p.Root, "", files)
 	for dir := p.Dir; ; dir = filepath.Dir(dir) {
 		for _, source := range commandSources {
 			i := slices.IndexFunc(source.files, func(name string) bool { return has(dir, name) })
@@ -59,12 +65,12 @@ func (p Project) Commands(config Config) (commands Commands, notices []string) {
 					err = fmt.Errorf("%s: %w", name, err)
 				}
 			}
-			if commands.fill(found, p.Dir, dir); err != nil {
+			if commands.fill(found, p.Dir, dir, name, files); err != nil {
 				notices = append(notices, "no commands were read from "+err.Error())
 			}
 		}
 		if dir == p.Root {
-			return commands, notices
+			return commands, files, notices
 		}
 	}
 }

@@ -25,30 +25,33 @@ const maxFileSize = 8 << 20
 
 // Config is the project's file over the user's. docs/configuration.md describes each key.
 type Config struct {
-	Runner        string             `yaml:"runner"`
-	Commands      Commands           `yaml:"commands"`
-	Worktree      Worktree           `yaml:"worktree"`
-	Runners       map[string]Runner  `yaml:"runners"`
-	ContextBudget int                `yaml:"context_budget"`
-	MaxTokens     int64              `yaml:"max_tokens"`
-	MaxCost       float64            `yaml:"max_cost"`
-	MaxTime       taskgraph.Duration `yaml:"max_time"`
-	MaxSteps      int                `yaml:"max_steps"`
+	Runner        string             `json:"runner,omitempty" jsonschema:"The runner for tasks that name none"`
+	Commands      Commands           `json:"commands,omitempty" jsonschema:"The project's own commands"`
+	Worktree      Worktree           `json:"worktree,omitempty" jsonschema:"How an agent's copy gets the files that git ignores"`
+	Runners       map[string]Runner  `json:"runners,omitempty" jsonschema:"Runners by name"`
+	ContextBudget int                `json:"context_budget,omitempty" jsonschema:"The bytes of other tasks' results that one task is given"`
+	MaxTokens     int64              `json:"max_tokens,omitempty" jsonschema:"Pause once agents have used this many tokens"`
+	MaxCost       float64            `json:"max_cost,omitempty" jsonschema:"Pause once agents have cost this many dollars"`
+	MaxTime       taskgraph.Duration `json:"max_time,omitempty" jsonschema:"Pause after this long, such as 20m"`
+	MaxSteps      int                `json:"max_steps,omitempty" jsonschema:"The model's replies that one agent task may have"`
+
+	// origins says where each key was set, by its type and name.
+	origins map[string]string
 }
 
 // Commands are the project's own.
 type Commands struct {
-	Test    string `yaml:"test"`
-	Lint    string `yaml:"lint"`
-	Build   string `yaml:"build"`
-	Format  string `yaml:"format"`
-	Install string `yaml:"install"`
+	Test    string `json:"test,omitempty"`
+	Lint    string `json:"lint,omitempty"`
+	Build   string `json:"build,omitempty"`
+	Format  string `json:"format,omitempty"`
+	Install string `json:"install,omitempty"`
 }
 
 // Worktree says how an agent's copy gets the files that git ignores.
 type Worktree struct {
-	Copy  List   `yaml:"copy"`
-	Setup string `yaml:"setup"`
+	Copy  List   `json:"copy,omitempty" jsonschema:"Ignored files to copy, as .gitignore patterns"`
+	Setup string `json:"setup,omitempty" jsonschema:"A command that prepares a copy"`
 }
 
 // List is a list of text, of which a single value may stand alone.
@@ -80,7 +83,7 @@ func (a *Argv) UnmarshalYAML(node *yaml.Node) error {
 
 // Config reads the configuration. Neither file has to exist.
 func (p Project) Config() (Config, error) {
-	var config Config
+	config := Config{origins: map[string]string{}}
 	var paths []string
 	if dir, err := os.UserConfigDir(); err == nil {
 		paths = append(paths, filepath.Join(dir, "detoks", "config.yaml"))
@@ -111,7 +114,7 @@ func (c *Config) overlay(name, path string) error {
 	} else if len(document.Content) == 0 {
 		return nil
 	}
-	d := decoder{name: name, dir: filepath.Dir(path), untrusted: filepath.Base(path) == ConfigName}
+	d := decoder{origins: c.origins, name: name, dir: filepath.Dir(path), untrusted: filepath.Base(path) == ConfigName}
 	d.decode(document.Content[0], reflect.ValueOf(c).Elem(), "the file")
 	return d.problems.Err()
 }
@@ -122,6 +125,7 @@ type decoder struct {
 	// untrusted is set for the project's file, which comes with whatever was cloned.
 	untrusted bool
 	problems  taskgraph.Diagnostics
+	origins   map[string]string
 }
 
 func (d *decoder) report(at *yaml.Node, format string, args ...any) {
@@ -171,11 +175,12 @@ func (d *decoder) decodeValue(node *yaml.Node, into reflect.Value, what string) 
 func (d *decoder) decodeField(key, value *yaml.Node, into reflect.Value) {
 	fields := map[string]int{}
 	for i := range into.NumField() {
-		if name := into.Type().Field(i).Tag.Get("yaml"); name != "" {
+		if name := keyOf(into.Type().Field(i)); name != "" {
 			fields[name] = i
 		}
 	}
 	if i, known := fields[key.Value]; known {
+		d.origins[into.Type().Name()+"."+key.Value] = fmt.Sprint(d.name, ":", key.Line)
 		d.decode(value, into.Field(i), fmt.Sprintf("%q", key.Value))
 		return
 	}

@@ -47,7 +47,7 @@ func TestCommands(t *testing.T) {
 			p := projectWith(t, c.files)
 			config, err := p.Config()
 			require.NoError(t, err)
-			commands, notices := p.Commands(config)
+			commands, _, notices := p.Commands(config)
 			assert.Equal(t, c.want, commands)
 			assert.Empty(t, notices)
 		})
@@ -57,7 +57,7 @@ func TestCommands(t *testing.T) {
 func TestCommandsFromASubfolder(t *testing.T) {
 	p := projectWith(t, map[string]string{"Makefile": "lint:\n", "web/package.json": `{"scripts": {"test": "x"}}`, "web/Taskfile.yml": "tasks: ["})
 	p.Dir = filepath.Join(p.Root, "web")
-	commands, notices := p.Commands(Config{})
+	commands, _, notices := p.Commands(Config{})
 	assert.Equal(t, Commands{Test: "npm test", Lint: "cd .. && make lint", Install: "npm install"}, commands)
 	assert.Len(t, notices, 1)
 }

@@ -19,34 +19,32 @@ import (
 
 // Runner is one way of doing tasks that have no command.
 type Runner struct {
-	Kind        string `yaml:"kind"`
-	Model       string `yaml:"model"`
-	MaxParallel int    `yaml:"max_parallel"`
-	// Allow adds commands that editors and checkers may run, and Shell allows any without approval.
-	Allow List `yaml:"allow"`
-	Shell bool `yaml:"shell"`
+	Kind        string `json:"kind,omitempty" jsonschema:"May be left out if the runner is named after its kind"`
+	Model       string `json:"model,omitempty"`
+	MaxParallel int    `json:"max_parallel,omitempty" jsonschema:"How many of its tasks may run at once"`
+	Allow       List   `json:"allow,omitempty" jsonschema:"More commands that its tasks may run"`
+	Shell       bool   `json:"shell,omitempty" jsonschema:"Allow any command without approval"`
 
-	Command Argv `yaml:"command"`
-	Args    List `yaml:"args"`
-	// ProjectSettings lets the agent load the repository's own hooks and servers.
-	ProjectSettings bool `yaml:"project_settings"`
+	Command         Argv `json:"command,omitempty" jsonschema:"The program and its arguments"`
+	Args            List `json:"args,omitempty" jsonschema:"More arguments for the program"`
+	ProjectSettings bool `json:"project_settings,omitempty" jsonschema:"Let the agent load the repository's own hooks and servers"`
 
-	BaseURL         string `yaml:"base_url"`
-	APIKeyEnv       string `yaml:"api_key_env"`
-	Price           *Price `yaml:"price"`
-	ContextWindow   int    `yaml:"context_window"`
-	MaxOutputTokens int    `yaml:"max_output_tokens"`
+	BaseURL         string `json:"base_url,omitempty" jsonschema:"A model API's address"`
+	APIKeyEnv       string `json:"api_key_env,omitempty" jsonschema:"The variable that holds the key"`
+	Price           *Price `json:"price,omitempty" jsonschema:"Dollars for a million tokens"`
+	ContextWindow   int    `json:"context_window,omitempty" jsonschema:"The tokens that the model can be sent"`
+	MaxOutputTokens int    `json:"max_output_tokens,omitempty" jsonschema:"The tokens in one reply"`
 
-	URL     string             `yaml:"url"`
-	Headers map[string]string  `yaml:"headers"`
-	Timeout taskgraph.Duration `yaml:"timeout"`
+	URL     string             `json:"url,omitempty" jsonschema:"A webhook's address"`
+	Headers map[string]string  `json:"headers,omitempty" jsonschema:"${NAME} in a value is taken from the environment"`
+	Timeout taskgraph.Duration `json:"timeout,omitempty" jsonschema:"How long to wait for a webhook"`
 }
 
 // Price is in dollars for a million tokens.
 type Price struct {
-	Input  float64 `yaml:"input"`
-	Output float64 `yaml:"output"`
-	Cached float64 `yaml:"cached"`
+	Input  float64 `json:"input,omitempty"`
+	Output float64 `json:"output,omitempty"`
+	Cached float64 `json:"cached,omitempty"`
 }
 
 // Kinds lists the kinds of runner.
@@ -83,6 +81,9 @@ func (r Runner) Endpoint() string {
 	return cmp.Or(r.BaseURL, os.Getenv(r.Provider().URLVariable), r.Provider().URL)
 }
 
+// Host is as much of the Endpoint as is safe to show: a webhook's path is often its only secret.
+func (r Runner) Host() string { return hostOf(r.Endpoint()) }
+
 // KeyVariable names the key to send. The provider's usual one goes to no other host unasked.
 func (r Runner) KeyVariable() string {
 	if r.APIKeyEnv == "" && r.isNear() {
@@ -108,7 +109,7 @@ func (r Runner) Variables() []string {
 
 // isNear reports whether the runner talks to its provider, to this machine, or to where the user's own environment points.
 func (r Runner) isNear() bool {
-	host := hostOf(r.Endpoint())
+	host := r.Host()
 	address, _ := netip.ParseAddr(host)
 	return host == "localhost" || address.IsLoopback() || r.Kind != "http" && (r.BaseURL == "" || host == hostOf(r.Provider().URL) && strings.HasPrefix(r.BaseURL, "https:"))
 }
@@ -139,7 +140,7 @@ func (d *decoder) decodeRunner(key, value *yaml.Node, runners *map[string]Runner
 		d.report(key, "runner %q needs a \"%s\" that starts with http:// or https://", key.Value, map[bool]string{true: "url", false: "base_url"}[runner.Kind == "http"])
 	case d.untrusted && runner.leaks():
 		d.report(key, "runner %q would send a value from your environment to %s. A project's file may not do that; move the runner to detoks/config.yaml in your configuration folder",
-			key.Value, hostOf(runner.Endpoint()))
+			key.Value, runner.Host())
 	}
 	// An agent works in a copy of the project, so its program is found from the file that names it.
 	for i, word := range runner.Command {
@@ -150,7 +151,7 @@ func (d *decoder) decodeRunner(key, value *yaml.Node, runners *map[string]Runner
 	if *runners == nil {
 		*runners = map[string]Runner{}
 	}
-	(*runners)[key.Value] = runner
+	(*runners)[key.Value], d.origins["runners."+key.Value] = runner, fmt.Sprint(d.name, ":", key.Line)
 }
 
 // isScript recognises the second word of [python3, agent.py].

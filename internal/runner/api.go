@@ -31,10 +31,9 @@ type API struct {
 }
 
 // Run implements executor.Runner.
-func (api *API) Run(ctx context.Context, attempt *executor.Attempt) (executor.Result, error) {
-	a := *attempt
+func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
 	a.Limits.Steps = cmp.Or(a.Limits.Steps, usualSteps)
-	s := &session{attempt: &a, kind: api.Kind, login: "check " + api.KeyVariable()}
+	s := &session{attempt: a, kind: api.Kind, login: "check " + api.KeyVariable()}
 	endpoint := loop.Endpoint{URL: api.Endpoint(), Key: api.Key, Model: api.Model, MaxOutput: api.MaxOutputTokens, Client: retryingClient(func(what string) { s.say("> %s", what) })}
 	agent := loop.Loop{
 		Model: loop.OpenAI{Endpoint: endpoint}, Window: cmp.Or(api.ContextWindow, usualWindow),
@@ -63,13 +62,13 @@ func (api *API) Run(ctx context.Context, attempt *executor.Attempt) (executor.Re
 	if api.Kind == "anthropic" {
 		agent.Model = loop.Anthropic{Endpoint: endpoint}
 	}
-	answer, err := agent.Run(ctx, &loop.Conversation{Prompt: Prompt(&a, api.allowed(&a)), Tools: api.toolsFor(s)})
+	answer, err := agent.Run(ctx, &loop.Conversation{Prompt: Prompt(a, api.allowed(a)), Tools: api.toolsFor(s)})
 	if failure, ok := errors.AsType[*loop.StatusError](err); ok {
 		err = s.explain(failure.Status, failure.Error())
 	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	result := resultOf(&a, answer)
+	result := resultOf(a, answer)
 	result.Denied, result.Idle = s.denied, !s.acted
 	return result, err
 }

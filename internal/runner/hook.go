@@ -67,6 +67,7 @@ func (h Hook) post(ctx context.Context, a *executor.Attempt) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	a.Prompt = string(body)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.URL, bytes.NewReader(body))
 	if err != nil {
 		return "", err

@@ -11,10 +11,11 @@ import (
 	"github.com/detoks/detoks/executor"
 )
 
-// Prompt is all that an agent is told. commands are those that it may run.
+// Prompt is all that an agent is told. commands are those that it may run. The attempt keeps it.
 // It opens with detoks's own words, so that no agent takes it for a /command.
 func Prompt(a *executor.Attempt, commands []string, remarks ...string) string {
 	var p strings.Builder
+	defer func() { a.Prompt = p.String() }()
 	c := &a.Context
 	section := func(title, body string) {
 		if body != "" {

@@ -84,18 +84,23 @@ func runsWith(s *app.Staffing, i int) string {
 	case job.Place == executor.EditsTree:
 		return job.Runner + ", editing in place"
 	}
-	return job.Runner + [...]string{", read-only", ", with the project's commands", ", editing its own copy", ", with a free shell"}[job.Access]
+	return job.Runner + [...]string{", read-only", ", with the project's commands", ", in a copy", ", with a free shell"}[job.Access]
 }
 
-// WriteText shows the stages, and under each task why it is what and where it is.
-func (in *Inspection) WriteText(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	say := func(format string, args ...any) { _, _ = out.WriteString(Visible(fmt.Sprintf(format, args...))) }
+func (in *Inspection) byStage() [][]*InspectedTask {
 	byStage := make([][]*InspectedTask, len(in.Stages))
 	for i := range in.Tasks {
 		byStage[in.Tasks[i].Stage] = append(byStage[in.Tasks[i].Stage], &in.Tasks[i])
 	}
-	for stage, tasks := range byStage {
+	return byStage
+}
+
+// WriteText draws the graph, then shows the stages, and under each task why it is what and where it is.
+func (in *Inspection) WriteText(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	say := func(format string, args ...any) { _, _ = out.WriteString(Visible(fmt.Sprintf(format, args...))) }
+	say("%s", in.drawing())
+	for stage, tasks := range in.byStage() {
 		say("Stage %d\n", stage)
 		for _, t := range tasks {
 			say("  %s  %s  %s\n", t.ID, cmp.Or(string(t.Type), "join"), strings.ReplaceAll(t.Title(), "\n", "\n        "))
@@ -143,8 +148,8 @@ func idWidth(plan *taskgraph.Plan) int {
 	return min(columns, widest)
 }
 
-// planLines is the short form of a plan that a run opens with.
-func planLines(s *app.Staffing) string {
+// PlanLines is the short form of a plan that a run opens with.
+func PlanLines(s *app.Staffing) string {
 	var text strings.Builder
 	plan, shown, columns := s.Plan, 0, idWidth(s.Plan)
 	for stage, nodes := range plan.Stages {
@@ -170,7 +175,8 @@ func planLines(s *app.Staffing) string {
 			if len(node.Checks) > 0 {
 				how += "; only if " + strings.Join(plan.IDs(node.Checks), " or ") + " fails"
 			}
-			fmt.Fprintf(&text, "  %-8s %s  %-8s  %s  [%s]\n", margin, pad(Visible(node.ID), columns), node.Type, label(node, 60), Visible(how))
+			before, after := fmt.Sprintf("  %-8s %s  %-8s  ", margin, pad(Visible(node.ID), columns), node.Type), "  ["+Visible(how)+"]"
+			text.WriteString(before + label(node, roomBeside(before+after)) + after + "\n")
 		}
 	}
 	return text.String()

@@ -1,11 +1,10 @@
 package view
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 
@@ -17,40 +16,43 @@ import (
 
 // Progress shows a run as plain lines, each of which belongs to one labelled task.
 type Progress struct {
-	secrets *state.Secrets
-	answers func() <-chan string
+	out      io.Writer
+	terminal *os.File
+	secrets  *state.Secrets
 	// floor is held by the one question that is being asked.
 	floor chan struct{}
 
 	mu      sync.Mutex
-	out     io.Writer
 	columns int
 	// prompt is the question on the screen, if any.
 	prompt string
+	// diverted takes what is said while the live view has the screen.
+	diverted func(text string)
 }
 
 // NewProgress writes to out. terminal, unless nil, is where answers are typed.
-func NewProgress(out io.Writer, terminal io.Reader, secrets *state.Secrets) *Progress {
-	return &Progress{out: out, secrets: secrets, floor: make(chan struct{}, 1), answers: sync.OnceValue(func() <-chan string {
-		lines := make(chan string)
-		go func() {
-			defer close(lines)
-			for scanner := bufio.NewScanner(terminal); scanner.Scan(); {
-				lines <- scanner.Text()
-			}
-		}()
-		return lines
-	})}
+func NewProgress(out io.Writer, terminal *os.File, secrets *state.Secrets) *Progress {
+	return &Progress{out: out, terminal: terminal, secrets: secrets, floor: make(chan struct{}, 1)}
+}
+
+func (p *Progress) divert(to func(text string)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.diverted = to
 }
 
 // Say prints whole lines, and then the open question again.
 func (p *Progress) Say(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if text = p.secrets.Hide(text); p.diverted != nil {
+		p.diverted(text)
+		return
+	}
 	if p.prompt != "" {
 		text = "\n" + text + p.prompt
 	}
-	_, _ = io.WriteString(p.out, p.secrets.Hide(text))
+	_, _ = io.WriteString(p.out, text)
 }
 
 func (p *Progress) label(task string) string { return pad("["+Visible(task)+"]", p.columns+2) + " " }
@@ -60,7 +62,7 @@ func (p *Progress) Begin(run *state.Run, staffing *app.Staffing, again []*state.
 	p.columns = idWidth(run.Plan)
 	if again == nil {
 		p.Say(fmt.Sprintf("Run %s: %s in %s, up to %d at once\n%s\n",
-			run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), run.Settings.Jobs, planLines(staffing)))
+			run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), run.Settings.Jobs, PlanLines(staffing)))
 		return
 	}
 	var reasons []string
@@ -101,67 +103,38 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 }
 
 // Output implements executor.Observer.
-func (p *Progress) Output(task string) io.WriteCloser { return &taskLines{progress: p, task: task} }
-
-// longestShown bounds a line on the screen, and the memory for it. The log has all of it.
-const longestShown = 2000
-
-type taskLines struct {
-	progress *Progress
-	task     string
-	pending  []byte
-}
-
-func (t *taskLines) Write(p []byte) (int, error) {
-	var text strings.Builder
-	for part := range bytes.Lines(p) {
-		t.pending = append(t.pending, part[:min(len(part), max(0, longestShown+1-len(t.pending)))]...)
-		if part[len(part)-1] == '\n' {
-			text.WriteString(t.take())
+func (p *Progress) Output(task string) io.WriteCloser {
+	label := p.label(task) + "| "
+	return &taskLines{show: func(lines []string) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		// While a question is on the screen, output is left to the log.
+		if p.prompt == "" {
+			_, _ = io.WriteString(p.out, label+strings.Join(lines, "\n"+label)+"\n")
 		}
-	}
-	t.show(text.String())
-	return len(p), nil
-}
-
-func (t *taskLines) take() string {
-	line := strings.TrimRight(string(t.pending), "\r\n")
-	if t.pending = t.pending[:0]; len(line) > longestShown {
-		line = strings.ToValidUTF8(line[:longestShown], "") + "…"
-	}
-	// A progress bar redraws its line, of which only the last state matters.
-	if line = Plain(line[strings.LastIndexByte(line, '\r')+1:]); strings.TrimSpace(line) == "" {
-		return ""
-	}
-	return t.progress.label(t.task) + "| " + line + "\n"
-}
-
-// show leaves output to the log while a question is on the screen.
-func (t *taskLines) show(text string) {
-	p := t.progress
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if text != "" && p.prompt == "" {
-		_, _ = io.WriteString(p.out, text)
-	}
-}
-
-func (t *taskLines) Close() error {
-	t.show(t.take())
-	return nil
+	}}
 }
 
 // Approve implements executor.Approver.
 func (p *Progress) Approve(ctx context.Context, q executor.Question) (approved, answered bool) {
+	show := sync.OnceFunc(func() { p.Say(question(q)) })
+	return p.settle(ctx, func() string {
+		show()
+		answer, _ := p.Ask(ctx, asking(q))
+		return answer
+	})
+}
+
+// settle waits for its turn, and then asks until it understands the answer.
+func (p *Progress) settle(ctx context.Context, ask func() string) (approved, answered bool) {
 	select {
 	case p.floor <- struct{}{}:
 		defer func() { <-p.floor }()
 	case <-ctx.Done():
 		return false, false
 	}
-	p.Say(question(q))
 	for {
-		switch answer, _ := p.Ask(ctx, asking(q)+" [y]es, [n]o, or Enter to decide later: "); answer {
+		switch strings.ToLower(strings.TrimSpace(ask())) {
 		case "y", "yes":
 			return true, true
 		case "n", "no":
@@ -172,22 +145,29 @@ func (p *Progress) Approve(ctx context.Context, q executor.Question) (approved, 
 	}
 }
 
-// Ask returns the line that is typed in lower case, or false if none comes.
-func (p *Progress) Ask(ctx context.Context, prompt string) (answer string, given bool) {
+// Ask returns the line that is typed, or false if none is.
+func (p *Progress) Ask(ctx context.Context, prompt string) (answer string, typed bool) {
+	return p.read(ctx, prompt, false)
+}
+
+// AskAtLength is Ask for text that may be pasted in several lines.
+func (p *Progress) AskAtLength(ctx context.Context, prompt string) (answer string, typed bool) {
+	return p.read(ctx, prompt, true)
+}
+
+func (p *Progress) read(ctx context.Context, prompt string, pasted bool) (answer string, typed bool) {
 	p.mu.Lock()
 	p.prompt = prompt
 	_, _ = io.WriteString(p.out, prompt)
 	p.mu.Unlock()
-	select {
-	case answer, given = <-p.answers():
-	case <-ctx.Done():
-	}
+	answer, typed = readLine(ctx, p.terminal, pasted)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.prompt = ""; !given {
+	if p.prompt = ""; !typed {
 		_, _ = io.WriteString(p.out, "\n")
+		return "", false
 	}
-	return strings.ToLower(strings.TrimSpace(answer)), given
+	return strings.TrimSpace(answer), true
 }
 
 func question(q executor.Question) string {
@@ -199,7 +179,8 @@ func question(q executor.Question) string {
 }
 
 func asking(q executor.Question) string {
-	return map[state.Wait]string{state.ForApproval: "Run it?", state.ForPerson: "Is it done?", state.ForReview: "Accept it as it is?"}[q.Wait]
+	return map[state.Wait]string{state.ForApproval: "Run it?", state.ForPerson: "Is it done?", state.ForReview: "Accept it as it is?"}[q.Wait] +
+		" [y]es, [n]o, or Enter to decide later: "
 }
 
 // exactly is the whole of what a person is asked to allow.

@@ -91,13 +91,10 @@ func Summary(o *app.Outcome, pin string, everyTask bool) string {
 	}
 	text.WriteString(attention(o))
 
-	var tally []string
-	for _, status := range []state.Status{state.Completed, state.Failed, state.Skipped, state.Unneeded, state.Waiting, state.Interrupted, state.Running, state.Pending} {
-		if counts[status] > 0 {
-			tally = append(tally, fmt.Sprint(counts[status], " ", status))
-		}
+	fmt.Fprintf(&text, "\nRun %s %s: %s\n", run.ID, standing(run), tally(counts))
+	if files := landed(run); len(files) > 0 && !run.Undone {
+		fmt.Fprintf(&text, "Landed: %s\n", list(files, 6))
 	}
-	fmt.Fprintf(&text, "\nRun %s %s: %s\n", run.ID, standing(run), strings.Join(tally, ", "))
 	fmt.Fprintf(&text, "%s wall time for %s of task time", duration(wallTime(run)), duration(taskTime))
 	if run.Usage.Calls > 0 {
 		text.WriteString("; " + run.Usage.String())
@@ -107,6 +104,27 @@ func Summary(o *app.Outcome, pin string, everyTask bool) string {
 		fmt.Fprintf(&text, "Next: %s\n", Visible(step))
 	}
 	return strings.TrimLeft(text.String(), "\n")
+}
+
+func tally(counts map[state.Status]int) string {
+	var parts []string
+	for _, status := range []state.Status{state.Completed, state.Failed, state.Skipped, state.Unneeded, state.Waiting, state.Interrupted, state.Running, state.Pending} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprint(counts[status], " ", status))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func landed(run *state.Run) []string {
+	var files []string
+	for _, record := range run.Tasks {
+		if record.Change != nil && record.Change.Landed {
+			files = append(files, record.Change.Files...)
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
 }
 
 func wallTime(run *state.Run) time.Duration { return run.ElapsedAt(time.Now()) }
@@ -142,7 +160,8 @@ func taskLine(run *state.Run, i, columns int) string {
 	if detail != "" {
 		detail = "  (" + oneLine(strings.TrimPrefix(detail, "; "), 300) + ")"
 	}
-	return fmt.Sprintf("%s  %-11s %6s  %s%s\n", pad(Visible(node.ID), columns), record.Status, took, label(node, 50), detail)
+	before := fmt.Sprintf("%s  %-11s %6s  ", pad(Visible(node.ID), columns), record.Status, took)
+	return before + label(node, roomBeside(before+detail)) + detail + "\n"
 }
 
 // attention shows each waiting task exactly, and each failure with the end of its log.

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -61,38 +61,12 @@ func (w PlainWriter) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-func runeWidth(r rune) int {
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	// Decomposed Hangul is as wide as its first letter.
-	if unicode.Is(unicode.Mn, r) || r >= 0x1160 && r <= 0x11ff {
-		return 0
-	}
-	return 1
-}
-
-func displayWidth(text string) int {
-	total := 0
-	for _, r := range text {
-		total += runeWidth(r)
-	}
-	return total
-}
+func displayWidth(text string) int { return ansi.StringWidth(text) }
 
 // oneLine fits text into a number of columns.
 func oneLine(text string, columns int) string {
-	text = Visible(strings.Join(strings.Fields(text[:min(len(text), 16*columns)]), " "))
-	if displayWidth(text) <= columns {
-		return text
-	}
-	used := 0
-	for at, r := range text {
-		if used += runeWidth(r); used >= columns {
-			return text[:at] + "…"
-		}
-	}
-	return text
+	text = Visible(strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), 16*max(0, columns))], "")), " "))
+	return ansi.Truncate(text, columns, "…")
 }
 
 // headline fits a task into a number of columns. An imported one has its title on the first line.
@@ -109,6 +83,9 @@ func label(node *taskgraph.Node, columns int) string {
 	part := [...]string{taskgraph.Draft: "draft: ", taskgraph.FirstReview: "review: ", taskgraph.Revision: "revise: ", taskgraph.SecondReview: "review again: ", taskgraph.Acceptance: ""}[node.Role]
 	return part + headline(&node.Task, max(1, columns-len(part)))
 }
+
+// roomBeside is how wide a title can be on an 80-column line with other text.
+func roomBeside(text string) int { return max(24, 80-displayWidth(text)) }
 
 func pad(text string, columns int) string {
 	return text + strings.Repeat(" ", max(0, columns-displayWidth(text)))
@@ -138,3 +115,6 @@ func list(names []string, most int) string {
 	}
 	return Visible(strings.Join(names, ", "))
 }
+
+// Completion is an id and its description, as a shell's completion takes them.
+func Completion(id, description string) string { return Visible(id) + "\t" + oneLine(description, 60) }

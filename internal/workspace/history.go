@@ -15,8 +15,19 @@ import (
 	"github.com/detoks/detoks/state"
 )
 
+// Form is how a change is written.
+type Form string
+
+// The forms.
+const (
+	// Applicable is a patch that git apply takes, binary files included.
+	Applicable Form = "--binary"
+	Readable   Form = "--patch"
+	FileList   Form = "--stat"
+)
+
 // Diff writes one change as a patch: as it landed, or else as the agent made it.
-func (r *Repository) Diff(w io.Writer, runID string, change *state.Change, stat bool) error {
+func (r *Repository) Diff(w io.Writer, runID string, change *state.Change, form Form) error {
 	landings, err := r.landings(runID)
 	if err != nil {
 		return err
@@ -25,16 +36,18 @@ func (r *Repository) Diff(w io.Writer, runID string, change *state.Change, stat 
 	if i := slices.IndexFunc(landings, func(l landing) bool { return l.work() == path.Base(change.Ref) }); i >= 0 {
 		from, to = landings[i].before(), landings[i].after()
 	}
-	return r.patch(w, from, to, stat)
+	return r.patch(w, from, to, form)
 }
 
 // Diff implements executor.Workspace.
 func (w *Workspace) Diff(_ context.Context, change *state.Change) (string, error) {
-	return w.repo.run("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "--find-renames", change.Base, change.Result)
+	var patch strings.Builder
+	err := w.repo.patch(&patch, change.Base, change.Result, Readable)
+	return patch.String(), err
 }
 
 // DiffRun writes all that a run landed as one patch, without what the user changed meanwhile.
-func (r *Repository) DiffRun(w io.Writer, runID string, stat bool) error {
+func (r *Repository) DiffRun(w io.Writer, runID string, form Form) error {
 	landings, err := r.landings(runID)
 	if err != nil || len(landings) == 0 {
 		return err
@@ -44,23 +57,19 @@ func (r *Repository) DiffRun(w io.Writer, runID string, stat bool) error {
 	if err != nil {
 		return err
 	} else if len(conflicts) == 0 {
-		return r.patch(w, without, last, stat)
+		return r.patch(w, without, last, form)
 	}
 	// The user's edits are tangled with the run's, so each step is shown alone.
 	for _, l := range landings {
-		if err := r.patch(w, l.before(), l.after(), stat); err != nil {
+		if err := r.patch(w, l.before(), l.after(), form); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Repository) patch(w io.Writer, from, to string, stat bool) error {
-	form := "--binary"
-	if stat {
-		form = "--stat"
-	}
-	cmd := r.command("-c", "core.quotePath=false", "diff-tree", "-r", "--find-renames", form, from, to)
+func (r *Repository) patch(w io.Writer, from, to string, form Form) error {
+	cmd := r.command("-c", "core.quotePath=false", "diff-tree", "-r", "--find-renames", string(form), from, to)
 	var stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = w, &stderr
 	if err := cmd.Run(); err != nil {

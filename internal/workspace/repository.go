@@ -28,13 +28,8 @@ func FindRepository(dir, stateDir string, environ []string) (*Repository, error)
 		top = filepath.Dir(top)
 	}
 	g := git{top, append(WithoutRepository(environ), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")}
-	version, err := g.run("version")
-	if errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("git is not on PATH; install it, or let editors take turns in the working directory with --in-place")
-	}
-	var major, minor int
-	if _, _ = fmt.Sscanf(version, "git version %d.%d", &major, &minor); err == nil && major <= 2 && minor < 38 {
-		return nil, fmt.Errorf("%s is too old to merge tasks' changes; upgrade to 2.38 or later, or use --in-place", version)
+	if _, err := GitVersion(environ); err != nil {
+		return nil, err
 	}
 	out, err := g.run("rev-parse", "--path-format=absolute", "--git-common-dir", "--git-path", "index")
 	if err != nil {
@@ -48,6 +43,19 @@ func FindRepository(dir, stateDir string, environ []string) (*Repository, error)
 	}
 	commonDir, index, _ := strings.Cut(out, "\n")
 	return &Repository{g, commonDir, index, stateDir}, nil
+}
+
+// GitVersion returns what git says of itself, and an error if it is missing or too old.
+func GitVersion(environ []string) (string, error) {
+	version, err := git{"/", environ}.run("version")
+	if errors.Is(err, exec.ErrNotFound) {
+		return "", errors.New("git is not on PATH; install it, or let editors take turns in the working directory with --in-place")
+	}
+	var major, minor int
+	if _, _ = fmt.Sscanf(version, "git version %d.%d", &major, &minor); err == nil && major <= 2 && minor < 38 {
+		err = fmt.Errorf("%s is too old to merge tasks' changes; upgrade to 2.38 or later, or use --in-place", version)
+	}
+	return version, err
 }
 
 func exists(path string) bool {

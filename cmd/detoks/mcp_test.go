@@ -1,0 +1,38 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestMCP(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, map[string]string{"keep/file": ""})
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: s.command("detoks", "mcp")}, nil)
+	require.NoError(t, err)
+	use := func(tool string, arguments map[string]any) string {
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments})
+		require.NoError(t, err)
+		if result.IsError {
+			return "error: " + result.Content[0].(*mcp.TextContent).Text
+		}
+		return result.Content[0].(*mcp.TextContent).Text
+	}
+	const request = "Run `echo one`, then run `echo two`"
+	graph := use("compile", map[string]any{"request": request})
+	assert.Equal(t, s.sh("detoks compile '"+request+"'"), graph)
+	assert.Equal(t, s.sh("detoks inspect --format json '"+request+"'"), use("inspect", map[string]any{"request": request}))
+	assert.Contains(t, use("run", map[string]any{"graph": graph}), `"output":"two\n"`)
+	assert.Contains(t, use("compile", nil), "error: give exactly one")
+
+	// A gate holds, even in a graph that leaves it out.
+	const sweeping = "tasks: [{id: a, run: rm -rf keep, approval: false}]"
+	assert.Contains(t, use("run", map[string]any{"graph": sweeping, "yes": true}), "error: ")
+	assert.Contains(t, use("run", map[string]any{"graph": sweeping}), `"status":"paused"`)
+	assert.Equal(t, s.sh("detoks status --json"), use("status", nil))
+	assert.DirExists(t, s.dir+"/keep")
+	assert.NoError(t, session.Close())
+}

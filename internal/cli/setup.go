@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/spf13/cobra"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/mcpserver"
+	"github.com/detoks/detoks/internal/schema"
+	"github.com/detoks/detoks/internal/view"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+func (c *cli) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Show what detoks finds here, and how to fix what is missing", Example: "  detoks doctor", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			sections := c.Doctor()
+			err := c.print(view.Checkup(sections))
+			for _, section := range sections {
+				if slices.ContainsFunc(section.Findings, func(f app.Finding) bool { return f.Fatal }) {
+					return errors.New("fix what is marked !!")
+				}
+			}
+			return err
+		},
+	}
+}
+
+func (c *cli) schema() *cobra.Command {
+	schemas := map[string]func() (*jsonschema.Schema, error){"graph": schema.Graph, "config": schema.Config}
+	return &cobra.Command{
+		Use: "schema [graph|config]", Short: "Print the JSON Schema of the graph file, or of the configuration",
+		Example:   "  detoks schema graph > graph.schema.json\n  detoks schema config > config.schema.json",
+		ValidArgs: []string{"graph", "config"}, Args: cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		RunE: func(_ *cobra.Command, args []string) error {
+			described, err := schemas[append(args, "graph")[0]]()
+			if err != nil {
+				return err
+			}
+			return taskgraph.Encode(c.stdout, described, taskgraph.JSON)
+		},
+	}
+}
+
+func (c *cli) mcp() *cobra.Command {
+	return &cobra.Command{
+		Use: "mcp", Short: "Serve compile, inspect, run and status over MCP on standard input and output", Args: cobra.NoArgs,
+		Example: "  claude mcp add detoks -- detoks mcp",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, hurry, release := c.interruptible(cmd.Context())
+			defer release()
+			return mcpserver.Serve(ctx, version(), c.stderr, hurry)
+		},
+	}
+}

@@ -1,0 +1,146 @@
+// Package mcpserver offers compile, inspect, run and status to other tools. No
+// tool opens a gate: a run that needs a person pauses, as it does with no terminal.
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/view"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+type input struct {
+	Request string   `json:"request,omitempty" jsonschema:"What to do, in English or Korean"`
+	File    string   `json:"file,omitempty" jsonschema:"A graph or a task list such as tasks.md, in place of a request"`
+	Graph   string   `json:"graph,omitempty" jsonschema:"A graph as compile returns it, in place of a request"`
+	Only    []string `json:"only,omitempty" jsonschema:"Keep only these tasks, and what they need"`
+}
+
+type runInput struct {
+	input
+	Runner string `json:"runner,omitempty" jsonschema:"The runner for agent tasks"`
+	Jobs   uint16 `json:"jobs,omitempty" jsonschema:"How many tasks may run at once"`
+}
+
+type statusInput struct {
+	Run string `json:"run,omitempty" jsonschema:"A run's id; the latest if left out"`
+}
+
+// Serve answers on standard input and output until the client leaves or ctx ends. Progress goes to log.
+func Serve(ctx context.Context, version string, log io.Writer, hurry <-chan struct{}) error {
+	server := mcp.NewServer(&mcp.Implementation{Name: "detoks", Version: version}, nil)
+	s := service{ctx, log, hurry}
+	add(s, server, "compile", true, "Turn a request or a task list into a task graph in YAML. It is offline and runs nothing.", compile)
+	add(s, server, "inspect", true, "Validate a graph and explain, as JSON, its stages, each edge and what would run each task.", inspect)
+	add(s, server, "run", false, "Run a request, a graph or a task list in parallel through the shell and coding agents, and return each task's result as JSON. "+
+		"A task that needs approval waits: ask the user to type detoks approve TASK and detoks resume.", run)
+	add(s, server, "status", true, "Return, as JSON, how a run stands, also while it is going.", status)
+	if err := server.Run(ctx, &mcp.StdioTransport{}); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+type service struct {
+	life  context.Context
+	log   io.Writer
+	hurry <-chan struct{}
+}
+
+// call is one use of a tool. Each has an App of its own, and so reads the configuration afresh.
+type call struct {
+	*app.App
+	service
+	progress *view.Progress
+	out      strings.Builder
+}
+
+func add[In any](s service, server *mcp.Server, name string, readOnly bool, description string, do func(context.Context, *call, In) error) {
+	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly}}
+	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.life, cancel)()
+		notices := make(chan string, 100)
+		a, err := app.New(func(notice string) {
+			select {
+			case notices <- notice:
+			default:
+			}
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		c := &call{App: a, service: s, progress: view.NewProgress(s.log, nil, a.Secrets)}
+		if err := do(ctx, c, in); err != nil {
+			return nil, nil, errors.New(a.Secrets.Hide(err.Error()))
+		}
+		result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: a.Secrets.Hide(c.out.String())}}}
+		for len(notices) > 0 {
+			result.Content = append(result.Content, &mcp.TextContent{Text: "note: " + a.Secrets.Hide(<-notices)})
+		}
+		return result, nil, nil
+	})
+}
+
+func (c *call) compile(ctx context.Context, in input) (app.Compiled, error) {
+	given := cmp.Or(in.Request, in.File, in.Graph)
+	if given == "" || len(given) != len(in.Request+in.File+in.Graph) || in.File == "-" || strings.HasPrefix(in.File, "/dev/") {
+		return app.Compiled{}, errors.New(`give exactly one of "request", "file" and "graph"`)
+	}
+	if in.Graph != "" {
+		in.File = "-"
+	}
+	// A client that writes the graph could leave a gate out.
+	return c.Compile(ctx, app.Input{Request: in.Request, File: in.File, Stdin: strings.NewReader(in.Graph), Explain: true, Gate: true, Part: taskgraph.Part{Only: in.Only}})
+}
+
+func compile(ctx context.Context, c *call, in input) error {
+	compiled, err := c.compile(ctx, in)
+	if err != nil {
+		return err
+	}
+	return taskgraph.Write(&c.out, compiled.Graph, taskgraph.YAML)
+}
+
+func inspect(ctx context.Context, c *call, in input) error {
+	compiled, err := c.compile(ctx, in)
+	if err != nil {
+		return err
+	}
+	staffing, err := c.Inspect(compiled, state.Settings{})
+	if err != nil {
+		return err
+	}
+	return taskgraph.Encode(&c.out, view.Inspect(staffing, compiled.Types), taskgraph.JSON)
+}
+
+func run(ctx context.Context, c *call, in runInput) error {
+	compiled, err := c.compile(ctx, in.input)
+	if err != nil {
+		return err
+	}
+	outcome, err := c.Run(ctx, compiled, nil, app.Session{Watcher: c.progress, Hurry: c.hurry, Adjust: func(s *state.Settings) {
+		s.Runner, s.Jobs = in.Runner, cmp.Or(int(in.Jobs), s.Jobs)
+	}})
+	if err != nil {
+		return err
+	}
+	return view.WriteJSON(&c.out, outcome, c.Secrets)
+}
+
+func status(_ context.Context, c *call, in statusInput) error {
+	outcome, err := c.Load(in.Run)
+	if err != nil {
+		return err
+	}
+	return view.WriteJSON(&c.out, outcome, c.Secrets)
+}

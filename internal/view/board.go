@@ -1,0 +1,174 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// board is what the live view shows of a run. It is a copy, since the run belongs to another goroutine.
+type board struct {
+	began time.Time
+	usage state.Usage
+	// rows is in stage order, without joins and without what was done before; rowOf finds one by its id.
+	rows  []*row
+	rowOf map[string]*row
+}
+
+type row struct {
+	node     *taskgraph.Node
+	record   state.Record
+	activity string
+}
+
+func newBoard(run *state.Run, secrets *state.Secrets) *board {
+	b := &board{began: time.Now().Add(-run.Elapsed), usage: run.Usage, rowOf: map[string]*row{}}
+	for _, stage := range run.Plan.Stages {
+		for _, i := range stage {
+			if node := run.Plan.Nodes[i]; !node.Join && !node.Done {
+				node.Text, node.Run = secrets.Hide(node.Text), secrets.Hide(node.Run)
+				b.rows = append(b.rows, &row{node: &node, record: run.Tasks[i]})
+				b.rowOf[node.ID] = b.rows[len(b.rows)-1]
+			}
+		}
+	}
+	return b
+}
+
+func (b *board) update(run *state.Run, e *state.Event) {
+	b.usage = run.Usage
+	if r := b.rowOf[e.Task]; r != nil {
+		i, _ := run.Plan.Index(e.Task)
+		if r.record = run.Tasks[i]; e.Attempt > 0 {
+			r.activity = ""
+		}
+	}
+}
+
+var (
+	faint = lipgloss.NewStyle().Faint(true)
+	bold  = lipgloss.NewStyle().Bold(true)
+)
+
+// look gives each status a sign of its own, so that colour is never the only difference.
+// rank says which rows stay when the screen is too short for all.
+func look(status state.Status) (sign string, style lipgloss.Style, rank int) {
+	plain := lipgloss.NewStyle()
+	switch status {
+	case state.Waiting:
+		return "?", plain.Foreground(lipgloss.Yellow), 0
+	case state.Running:
+		return "▸", plain.Foreground(lipgloss.Cyan), 1
+	case state.Failed, state.Interrupted:
+		return "✗", plain.Foreground(lipgloss.Red), 2
+	case state.Pending:
+		return "·", faint, 3
+	case state.Completed:
+		return "✓", plain.Foreground(lipgloss.Green), 4
+	}
+	return "-", faint, 5
+}
+
+// lines draws the board within a screen.
+func (b *board) lines(width, height int, now time.Time) []string {
+	counts := map[state.Status]int{}
+	for _, r := range b.rows {
+		counts[r.record.Status]++
+	}
+	shown := b.fitting(height - 2)
+	ids := 0
+	for _, r := range shown {
+		ids = min(max(ids, displayWidth(r.node.ID)), width/5)
+	}
+	var lines []string
+	for n, r := range shown {
+		margin := ""
+		if n == 0 || shown[n-1].node.Stage != r.node.Stage {
+			margin = fmt.Sprint("stage ", r.node.Stage)
+		}
+		lines = append(lines, r.line(pad(oneLine(margin, 9), 9), ids, width, now))
+	}
+
+	settled := len(b.rows) - counts[state.Pending] - counts[state.Running] - counts[state.Waiting]
+	figures := fmt.Sprintf(" %d/%d  %s", settled, len(b.rows), duration(now.Sub(b.began)))
+	if b.usage.Calls > 0 {
+		figures += "  " + b.usage.String()
+	}
+	cells := max(0, min(30, width-displayWidth(figures)-1))
+	filled := cells * settled / max(1, len(b.rows))
+	footer := tally(counts)
+	if hidden := len(b.rows) - len(shown); hidden > 0 {
+		footer += fmt.Sprintf("; %d not shown", hidden)
+	}
+	return append(lines, strings.Repeat("█", filled)+faint.Render(strings.Repeat("░", cells-filled))+ansi.Truncate(figures, width-cells, "…"), faint.Render(oneLine(footer, width)))
+}
+
+// fitting keeps what needs the user, then what is running, what has failed, what comes next and what ended last.
+func (b *board) fitting(room int) []*row {
+	if len(b.rows) <= room {
+		return b.rows
+	}
+	var byRank [6][]int
+	for n, r := range b.rows {
+		_, _, rank := look(r.record.Status)
+		byRank[rank] = append(byRank[rank], n)
+	}
+	slices.Reverse(byRank[4])
+	kept := slices.Concat(byRank[:]...)[:max(0, room)]
+	slices.Sort(kept)
+	rows := make([]*row, len(kept))
+	for n, at := range kept {
+		rows[n] = b.rows[at]
+	}
+	return rows
+}
+
+func (r *row) line(margin string, ids, width int, now time.Time) string {
+	record := &r.record
+	sign, style, _ := look(record.Status)
+	figures, detail := "", detailOf(record)
+	if record.Status == state.Running && record.Ended.IsZero() {
+		figures, detail = duration(now.Sub(record.Started)), r.activity
+	} else if len(record.Attempts) > 0 {
+		figures = duration(record.Took)
+	}
+	if spent := briefUsage(record.Usage); spent != "" {
+		figures = spent + " " + figures
+	}
+	const narrow = 60
+	if width < narrow {
+		margin = ""
+	}
+	room := max(2, width-displayWidth(margin+figures)-ids-5)
+	title := label(r.node, room)
+	if detail != "" {
+		title = label(r.node, max(room/2, room-displayWidth(detail)-2))
+		detail = "  " + oneLine(detail, room-displayWidth(title)-2)
+	}
+	gap := strings.Repeat(" ", max(1, room+1-displayWidth(title+detail)))
+	line := faint.Render(margin) + style.Render(sign+" "+pad(oneLine(r.node.ID, ids), ids)) + " " + title + faint.Render(detail) + gap + figures
+	return ansi.Truncate(line, width, "")
+}
+
+func briefUsage(u state.Usage) string {
+	if u.Tokens() == 0 {
+		return ""
+	}
+	tokens := fmt.Sprint(u.Tokens())
+	if u.Tokens() >= 1000 {
+		tokens = fmt.Sprintf("%.1fk", float64(u.Tokens())/1000)
+	}
+	cost := ""
+	if u.CostKnown() {
+		cost = fmt.Sprintf("$%.2f", u.Cost)
+	}
+	return tokens + " tok " + cmp.Or(cost, "$?")
+}

@@ -1,0 +1,197 @@
+package view
+
+import (
+	"context"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/state"
+)
+
+// Live shows a run at a terminal as a board that redraws itself. Close it when the run has ended.
+type Live struct {
+	progress *Progress
+	// interrupt stands in for the signal, since Ctrl-C is only a key while the board is up.
+	interrupt func()
+
+	program *tea.Program
+	start   func()
+	delay   *time.Timer
+	running sync.WaitGroup
+
+	mu            sync.Mutex
+	board         *board
+	asked         *prompt
+	width, height int
+	sized, closed bool
+}
+
+type prompt struct {
+	question, asking, typed string
+	answer                  chan string
+}
+
+// A run that is over by firstFrame needs no board, and its terminal no queries whose replies would reach the shell.
+const (
+	firstFrame = 200 * time.Millisecond
+	frame      = 100 * time.Millisecond
+)
+
+// NewLive draws where progress writes, and reads keys from its terminal.
+func NewLive(progress *Progress, interrupt func()) *Live {
+	l := &Live{progress: progress, interrupt: interrupt, width: 80, height: 24}
+	l.program = tea.NewProgram(l, tea.WithInput(progress.terminal), tea.WithOutput(progress.out), tea.WithoutSignalHandler())
+	l.start = sync.OnceFunc(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.closed {
+			return
+		}
+		progress.divert(func(text string) { l.program.Send(remark(strings.TrimSuffix(text, "\n"))) })
+		l.running.Go(func() {
+			_, _ = l.program.Run() // the run goes on without its board
+			progress.divert(nil)
+		})
+	})
+	return l
+}
+
+// Begin implements app.Watcher.
+func (l *Live) Begin(run *state.Run, staffing *app.Staffing, again []*state.Event) {
+	l.progress.Begin(run, staffing, again)
+	l.board, l.delay = newBoard(run, l.progress.secrets), time.AfterFunc(firstFrame, l.start)
+}
+
+// Close takes the board off the screen and gives the terminal back.
+func (l *Live) Close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	if l.delay != nil {
+		l.delay.Stop()
+	}
+	l.running.Wait()
+}
+
+// Event implements executor.Observer.
+func (l *Live) Event(run *state.Run, e *state.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.board.update(run, e)
+}
+
+// Output implements executor.Observer.
+func (l *Live) Output(task string) io.WriteCloser {
+	return &taskLines{show: func(lines []string) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.board.rowOf[task].activity = lines[len(lines)-1]
+	}}
+}
+
+// Approve implements executor.Approver.
+func (l *Live) Approve(ctx context.Context, q executor.Question) (approved, answered bool) {
+	l.start()
+	text := l.progress.secrets.Hide(strings.TrimSpace(question(q)))
+	return l.progress.settle(ctx, func() (answer string) {
+		asked := &prompt{question: text, asking: asking(q), answer: make(chan string, 1)}
+		l.mu.Lock()
+		fits := lipgloss.Height(lipgloss.Wrap(text, l.width, "")) <= l.height/2
+		l.mu.Unlock()
+		// Nobody should approve what they cannot see, so what does not fit goes above the board.
+		if !fits {
+			l.progress.Say(text + "\n")
+			asked.question = Visible(q.Task.ID) + ", as shown above"
+		}
+		l.ask(asked)
+		defer l.ask(nil)
+		select {
+		case answer = <-asked.answer:
+		case <-ctx.Done():
+		}
+		return answer
+	})
+}
+
+func (l *Live) ask(asked *prompt) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.asked = asked
+}
+
+type (
+	tick   struct{}
+	remark string
+)
+
+// Init implements tea.Model.
+func (l *Live) Init() tea.Cmd { return tea.Tick(frame, func(time.Time) tea.Msg { return tick{} }) }
+
+// Update implements tea.Model.
+func (l *Live) Update(message tea.Msg) (tea.Model, tea.Cmd) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch message := message.(type) {
+	case tick:
+		if l.closed {
+			return l, tea.Quit
+		}
+		return l, l.Init()
+	case remark:
+		return l, tea.Println(string(message))
+	case tea.WindowSizeMsg:
+		narrower := l.sized && message.Width < l.width
+		if message.Width > 0 && message.Height > 0 {
+			l.width, l.height, l.sized = message.Width, message.Height, true
+		}
+		// The terminal has wrapped the last frame, which no longer is where it was drawn.
+		if narrower {
+			return l, tea.ClearScreen
+		}
+	case tea.KeyPressMsg:
+		return l, l.press(message)
+	}
+	return l, nil
+}
+
+// press needs Enter after an answer, so that one stray key approves nothing.
+func (l *Live) press(key tea.KeyPressMsg) tea.Cmd {
+	switch name, asked := key.String(), l.asked; {
+	case name == "ctrl+c":
+		l.interrupt()
+	case name == "ctrl+z":
+		return tea.Suspend
+	case asked == nil:
+	case name == "enter" || name == "ctrl+j":
+		asked.answer <- asked.typed
+		l.asked = nil
+	case name == "backspace":
+		asked.typed = ""
+	case len(asked.typed) < 10:
+		asked.typed += Visible(key.Text)
+	}
+	return nil
+}
+
+// View implements tea.Model.
+func (l *Live) View() tea.View {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return tea.NewView("")
+	}
+	var below []string
+	if l.asked != nil {
+		text := "\n" + l.asked.question + "\n" + bold.Render(l.asked.asking) + l.asked.typed + "▏"
+		below = strings.Split(lipgloss.Wrap(text, l.width-1, ""), "\n")
+	}
+	lines := l.board.lines(l.width-1, l.height-1-len(below), time.Now())
+	return tea.NewView(strings.Join(append(lines, below...), "\n"))
+}

@@ -1,0 +1,102 @@
+package view
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+//go:embed report.html
+var reportTemplate string
+
+type report struct {
+	ID, Standing, Started, Wall, TaskTime, Usage, Tally, Request string
+	Status                                                       state.Status
+	Notes                                                        []string
+	Graph                                                        picture
+	Timeline                                                     timeline
+	Tasks                                                        []reportedTask
+}
+
+type reportedTask struct {
+	Anchor, ID, Title, Text, Command, Detail, Took, Usage, Prompt, Output string
+	Type                                                                  taskgraph.Type
+	Status                                                                state.Status
+	Attempts                                                              int
+	Needs                                                                 []reportedEdge
+	Diff                                                                  []diffLine
+}
+
+type reportedEdge struct{ Anchor, ID, Why string }
+
+type diffLine struct{ Class, Text string }
+
+func anchor(i int) string { return fmt.Sprint("task-", i) }
+
+// WriteReport writes a run as one HTML page with no script, which loads nothing. diff returns a task's patch.
+func WriteReport(w io.Writer, o *app.Outcome, secrets *state.Secrets, diff func(i int) string) error {
+	run := o.Run
+	safe := func(text string) string { return Plain(secrets.Hide(text)) }
+	// The more tasks, the less of each, so that a browser can still open the page.
+	const pageSize = 16 << 20
+	longest := min(256<<10, max(1<<10, pageSize/len(run.Tasks)))
+	page := report{
+		ID: run.ID, Status: run.Status, Standing: standing(run), Started: run.Started.Format("2006-01-02 15:04:05"), Wall: duration(wallTime(run)),
+		Request: safe(run.Plan.Graph.Request), Graph: pictureOf(run), Timeline: timelineOf(run),
+	}
+	if run.Usage.Calls > 0 {
+		page.Usage = run.Usage.String()
+	}
+	for _, note := range run.Plan.Graph.Notes {
+		page.Notes = append(page.Notes, safe(note))
+	}
+	counts, taskTime := map[state.Status]int{}, time.Duration(0)
+	for i := range run.Tasks {
+		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
+		task := reportedTask{
+			Anchor: anchor(i), ID: Visible(node.ID), Title: safe(label(node, 90)), Text: safe(node.Text), Command: Visible(secrets.Hide(node.Run)), Type: node.Type, Status: record.Status,
+			Detail: detailOf(record), Attempts: len(record.Attempts), Output: safe(output(o, i, longest)),
+		}
+		if !node.Join {
+			counts[record.Status]++
+		}
+		if taskTime += record.Took; task.Attempts > 0 {
+			task.Took = duration(record.Took)
+			prompt, _ := state.Excerpt(filepath.Join(o.Dir, state.PromptName(record.Attempts[task.Attempts-1])), longest, "")
+			task.Prompt = safe(prompt)
+		}
+		if record.Usage.Calls > 0 {
+			task.Usage = record.Usage.String()
+		}
+		for _, dep := range node.Deps {
+			task.Needs = append(task.Needs, reportedEdge{anchor(dep), Visible(run.Plan.Nodes[dep].ID), safe(run.Plan.Reason(i, dep))})
+		}
+		if record.Change != nil {
+			task.Diff = diffLines(safe(diff(i)), longest)
+		}
+		page.Tasks = append(page.Tasks, task)
+	}
+	page.Tally, page.TaskTime = tally(counts), duration(taskTime)
+	return template.Must(template.New("").Parse(reportTemplate)).Execute(w, page)
+}
+
+func diffLines(patch string, longest int) (lines []diffLine) {
+	patch, _ = state.ExcerptOf(strings.NewReader(patch), int64(len(patch)), longest, "")
+	for line := range strings.Lines(patch) {
+		class := map[byte]string{'+': "added", '-': "removed", '@': "place", 'd': "file"}[line[0]]
+		if slices.Contains([]string{"+++ ", "--- "}, line[:min(4, len(line))]) {
+			class = "place"
+		}
+		lines = append(lines, diffLine{class, line})
+	}
+	return lines
+}
