@@ -18,6 +18,10 @@ builds:
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/detoks/detoks/internal/cli.release={{.Version}}"]
     mod_timestamp: "{{.CommitTimestamp}}"
+  - <<: *build
+    id: detoks-cluster
+    main: ./cmd/detoks-cluster
+    binary: detoks-cluster
 
 archives:
   - formats: [tar.gz]

@@ -27,6 +27,8 @@ func (s *Scheduler) admit(i int) {
 		}
 	case root != taskgraph.None:
 		s.skip(i, root)
+	case t.kept && t.status == state.Running && t.rejected:
+		s.gate(i)
 	case t.kept && t.status == state.Running:
 		s.queueLanding(i)
 	case t.kept:

@@ -90,8 +90,13 @@ func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
 		err = w.check(ctx, a)
 	}
 	var change *state.Change
-	if err == nil {
-		change, err = site.Capture()
+	if err == nil || job.Place == InCopy {
+		var unsaved error
+		change, unsaved = site.Capture()
+		err = cmp.Or(err, unsaved)
+	}
+	if a.Task.Type == taskgraph.Validate {
+		change = nil // what a check leaves behind is no edit
 	}
 	return produce(endingOf(err), change, a)
 }

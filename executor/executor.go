@@ -61,9 +61,8 @@ func (e *Executor) Run(ctx context.Context) error {
 	for i := range jobs {
 		jobs[i] = e.Assignments[i].Job
 	}
-	policy := Policy{run.Settings.Jobs, Schedule(run.Settings.Schedule), run.Settings.Optional}
 	l := &loop{
-		Executor: e, run: run, scheduler: NewScheduler(run.Plan, jobs, policy, run.Tasks), budget: newBudget(run),
+		Executor: e, run: run, scheduler: NewScheduler(run.Plan, jobs, PolicyOf(&run.Settings), run.Tasks), budget: newBudget(run),
 		inbox: make(chan func(), 64), closed: make(chan struct{}), outputs: map[int]string{},
 	}
 	l.tasks, l.stopTasks = context.WithCancelCause(context.WithoutCancel(ctx))

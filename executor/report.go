@@ -12,7 +12,7 @@ import (
 // Verdict is how an attempt or a landing ended.
 type Verdict uint8
 
-// The verdicts.
+// The verdicts. Their numbers are in the histories of cluster runs, so a new one goes last.
 const (
 	Succeeded Verdict = iota
 	// Produced means that the attempt succeeded and its change has to land.
@@ -30,6 +30,8 @@ const (
 	// OverBudget and Stopped leave the task for a resume.
 	OverBudget
 	Stopped
+	// Lost means that the attempt was cut off with its machine. It spends no retry, but an approval.
+	Lost
 	// Outrun means that another task's change conflicts with this one.
 	Outrun
 	// Obstructed means that the change cannot land until a person acts.
@@ -70,6 +72,8 @@ func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
 		s.move(halted, Decision{Node: i, Status: state.Pending, Reason: reason})
 	case Stopped:
 		s.move(halted, Decision{Node: i, Status: state.Interrupted, Reason: reason})
+	case Lost:
+		s.replace(i, reason)
 	case Outrun, Obstructed:
 		if verdict == Obstructed || t.reran {
 			s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForLanding, Reason: reason})
@@ -80,6 +84,21 @@ func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
 			return
 		}
 		s.move(ready, Decision{Node: i, Status: state.Pending, Reason: t.reason})
+	}
+}
+
+// mostLosses keeps a task that brings its machine down from doing so to every one.
+const mostLosses = 3
+
+func (s *Scheduler) replace(i int, reason string) {
+	t := &s.tasks[i]
+	switch t.losses, t.approved, t.reason = t.losses+1, false, reason; {
+	case t.losses >= mostLosses:
+		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: fmt.Sprintf("%s, %d times", reason, t.losses)})
+	case s.jobs[i].Gate != "":
+		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForApproval, Reason: s.jobs[i].Gate + " again: " + reason})
+	default:
+		s.move(ready, Decision{Node: i, Status: state.Pending, Reason: reason})
 	}
 }
 

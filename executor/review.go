@@ -58,6 +58,14 @@ func Work(run *state.Run, i int) int {
 	return run.Plan.Peer(i, taskgraph.Draft)
 }
 
+// Doer returns the node that did a task's work: itself, or for a reviewed task its last draft.
+func Doer(run *state.Run, i int) int {
+	if run.Plan.Nodes[i].Role == taskgraph.Acceptance {
+		return Work(run, i)
+	}
+	return i
+}
+
 // Feedback has one "code: detail" line for each issue.
 func Feedback(review *state.Review) string {
 	var lines []string

@@ -53,6 +53,8 @@ type Attempt struct {
 	Context Context
 	// Limits is what was left of the run's budgets when the attempt began.
 	Limits state.Limits
+	// Start, if set, is the commit to work on, in place of the working directory.
+	Start string
 	// From is the change that the attempt starts on top of, to review or revise it.
 	From *state.Change
 	// Provisional is set when the attempt's change must pass a review before it lands.

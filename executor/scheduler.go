@@ -66,6 +66,11 @@ type Policy struct {
 	Optional bool
 }
 
+// PolicyOf reads the policy from a run's settings.
+func PolicyOf(how *state.Settings) Policy {
+	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional}
+}
+
 // Action is what a Decision asks of the driver, besides recording it.
 type Action uint8
 
@@ -115,8 +120,8 @@ type task struct {
 	// reran is set once a conflict has used up the task's one rerun.
 	reran bool
 	// objected is set on a review that did not pass.
-	objected bool
-	failures int
+	objected         bool
+	failures, losses int
 	// reason is what the task's next start or completion will say.
 	reason string
 }

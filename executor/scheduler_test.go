@@ -200,7 +200,7 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 		case action == executor.Start && verdict == executor.Succeeded && w.jobs[i].Place == executor.InCopy && w.run.Plan.Nodes[i].IsOwnTask():
 			verdict = executor.Produced
 			w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Change: &state.Change{Accepted: true}})
-		case action == executor.Land && verdict == executor.Failed:
+		case action == executor.Land && verdict != executor.Succeeded:
 			verdict = executor.Outrun
 		}
 		if verdict != executor.Produced {
@@ -214,7 +214,7 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 func TestSchedulerOnAnyGraph(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := drawWorld(t)
-		w.play(1000, executor.Succeeded, executor.Succeeded, executor.Failed)
+		w.play(1000, executor.Succeeded, executor.Succeeded, executor.Succeeded, executor.Failed, executor.Lost)
 		for i, record := range w.run.Tasks {
 			if record.Status == state.Pending {
 				behindPerson := slices.ContainsFunc(w.run.Plan.Nodes[i].Deps, func(dep int) bool {

@@ -23,6 +23,9 @@ func LogName(attempt int) string { return strconv.Itoa(attempt) + ".log" }
 // PromptName is the file, in a run's folder, that holds what an attempt's agent was told.
 func PromptName(attempt int) string { return strconv.Itoa(attempt) + ".prompt" }
 
+// AnswerName is the file, in a run's folder, that holds an attempt's answer.
+func AnswerName(attempt int) string { return strconv.Itoa(attempt) + answerSuffix }
+
 // Log writes an attempt's output, without secrets, to its file and to a watcher.
 // It is safe for concurrent use. An attempt that prints nothing makes no file.
 type Log struct {
@@ -39,7 +42,12 @@ type Log struct {
 
 // CreateLog returns the log of an attempt.
 func (j *Journal) CreateLog(attempt int, watch io.Writer) *Log {
-	return &Log{store: j.store, path: filepath.Join(j.Dir(), LogName(attempt)), watch: watch}
+	return NewLog(j.Dir(), attempt, j.store.secrets, watch)
+}
+
+// NewLog returns the log of an attempt in a folder of results.
+func NewLog(dir string, attempt int, secrets *Secrets, watch io.Writer) *Log {
+	return &Log{store: &Store{dir: dir, secrets: secrets}, path: filepath.Join(dir, LogName(attempt)), watch: watch}
 }
 
 // Write never fails, so that a task is not cut off in mid-edit; Close reports any error.
@@ -83,7 +91,7 @@ func (l *Log) Close() (name string, err error) {
 
 // SaveAnswer stores an agent's answer for good, and returns its name.
 func (j *Journal) SaveAnswer(attempt int, answer string) (string, error) {
-	name := strconv.Itoa(attempt) + answerSuffix
+	name := AnswerName(attempt)
 	return name, j.Save(name, answer)
 }
 

@@ -166,8 +166,8 @@ func (s *Staffing) Err(finished func(node int) bool) error {
 	return errors.New(text)
 }
 
-// cautions is what the user should know before any money is spent.
-func (s *Staffing) cautions(limits state.Limits) []string {
+// Cautions is what the user should know before any money is spent.
+func (s *Staffing) Cautions(limits state.Limits) []string {
 	var cautions []string
 	for _, name := range slices.Sorted(maps.Keys(s.agents)) {
 		if !slices.ContainsFunc(s.Assignments, func(job executor.Assignment) bool { return job.Runner == name && job.Agent != nil }) {

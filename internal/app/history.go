@@ -23,7 +23,7 @@ import (
 func (a *App) Load(runID string) (outcome *Outcome, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
 		run, err := store.Load(id)
-		outcome = &Outcome{run, store.RunDir(id)}
+		outcome = &Outcome{Run: run, Dir: store.RunDir(id)}
 		return err
 	})
 	return outcome, err
@@ -45,35 +45,35 @@ func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, 
 		if run, err = store.LoadRevealed(id); err != nil {
 			return err
 		}
-		if i, err = run.Plan.Find(task); err != nil {
+		if i, err = Decidable(run, task, approved); err != nil {
 			return err
 		}
-		// The user names a reviewed task, whichever of its steps is waiting.
-		for _, peer := range run.Plan.Peers(i) {
-			if run.Tasks[peer].Status == state.Waiting {
-				i = peer
-			}
-		}
-		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
-		gated := node.Approval || node.Manual || node.NeedsAgent() && node.Type == taskgraph.Execute
-		ended := record.Status == state.Completed || record.Status == state.Running || record.Status == state.Unneeded
-		switch {
-		case record.Status == state.Waiting && approved && (record.Wait == state.ForLanding || record.Wait == state.ForRunner) && run.Status != state.Running:
-			return fmt.Errorf("approval cannot settle %s: %s", task, record.Reason)
-		case record.Status != state.Waiting && (!gated || ended):
-			return fmt.Errorf("%s is %s, not waiting for you", task, record.Status)
-		}
-		return store.Decide(id, node.ID, state.Decision{Approved: approved, Fingerprint: executor.Fingerprints(run.Plan)[i]})
+		return store.Decide(id, run.Plan.Nodes[i].ID, state.Decision{Approved: approved, Fingerprint: executor.Fingerprints(run.Plan)[i]})
 	})
 	return run, i, err
 }
 
-// worked returns the node that did a task's work.
-func worked(run *state.Run, i int) int {
-	if run.Plan.Nodes[i].Role == taskgraph.Acceptance {
-		return executor.Work(run, i)
+// Decidable returns the node that an answer for a task is meant for, or why there is none.
+func Decidable(run *state.Run, task string, approved bool) (i int, err error) {
+	if i, err = run.Plan.Find(task); err != nil {
+		return 0, err
 	}
-	return i
+	// The user names a reviewed task, whichever of its steps is waiting.
+	for _, peer := range run.Plan.Peers(i) {
+		if run.Tasks[peer].Status == state.Waiting {
+			i = peer
+		}
+	}
+	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
+	gated := node.Approval || node.Manual || node.NeedsAgent() && node.Type == taskgraph.Execute
+	ended := record.Status == state.Completed || record.Status == state.Running || record.Status == state.Unneeded
+	switch {
+	case record.Status == state.Waiting && approved && (record.Wait == state.ForLanding || record.Wait == state.ForRunner) && run.Status != state.Running:
+		return 0, fmt.Errorf("approval cannot settle %s: %s", task, record.Reason)
+	case record.Status != state.Waiting && (!gated || ended):
+		return 0, fmt.Errorf("%s is %s, not waiting for you", task, record.Status)
+	}
+	return i, nil
 }
 
 const followInterval = 100 * time.Millisecond
@@ -93,7 +93,7 @@ func (a *App) Logs(ctx context.Context, w io.Writer, runID, task string, nth int
 			if err != nil {
 				return err
 			}
-			record := &run.Tasks[worked(run, i)]
+			record := &run.Tasks[executor.Doer(run, i)]
 			if nth > len(record.Attempts) {
 				return fmt.Errorf("%s has had %d attempts", task, len(record.Attempts))
 			}
@@ -161,7 +161,7 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 	if err != nil {
 		return err
 	}
-	switch change := cmp.Or(run.Tasks[i].Change, run.Tasks[worked(run, i)].Change); {
+	switch change := cmp.Or(run.Tasks[i].Change, run.Tasks[executor.Doer(run, i)].Change); {
 	case run.Plan.Nodes[i].Run != "":
 		a.Notify(task + " is a command, and what commands change is not recorded")
 	case change == nil:

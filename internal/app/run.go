@@ -20,6 +20,7 @@ import (
 type Watcher interface {
 	executor.Observer
 	// Begin is called once nothing stands in the run's way. again holds a resume's reasons.
+	// staffing is nil for a run on other machines.
 	Begin(run *state.Run, staffing *Staffing, again []*state.Event)
 }
 
@@ -35,10 +36,27 @@ type Session struct {
 	Adjust func(*state.Settings)
 }
 
+// Opened returns the nodes that Approve names.
+func (s Session) Opened(plan *taskgraph.Plan) (nodes []int, err error) {
+	for _, id := range s.Approve {
+		i, err := plan.Find(id)
+		if err != nil {
+			return nil, fmt.Errorf("--approve: %w", err)
+		}
+		if plan.Nodes[i].Manual {
+			return nil, fmt.Errorf("--approve: %s is for a person to do; once it is done, approve it", id)
+		}
+		nodes = append(nodes, plan.Peers(i)...)
+	}
+	return nodes, nil
+}
+
 // Outcome is a run that got under way, and the folder of its logs.
 type Outcome struct {
 	Run *state.Run
 	Dir string
+	// Remote holds the branch of a run on a cluster.
+	Remote string
 }
 
 // Settings returns how a new run would go.
@@ -75,15 +93,8 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 		return nil, err
 	}
 	l := &launch{staffing: staffing, how: how}
-	for _, id := range session.Approve {
-		i, err := plan.Find(id)
-		if err != nil {
-			return nil, fmt.Errorf("--approve: %w", err)
-		}
-		if plan.Nodes[i].Manual {
-			return nil, fmt.Errorf("--approve: %s is for a person to do; once it is done, run detoks approve %s", id, id)
-		}
-		l.approved = append(l.approved, plan.Peers(i)...)
+	if l.approved, err = session.Opened(plan); err != nil {
+		return nil, err
 	}
 	for i, job := range staffing.Assignments {
 		if session.Yes && (job.Gate != "" || job.Agent != nil) {
@@ -119,7 +130,7 @@ func (a *App) DryRun(compiled Compiled, session Session) (*Staffing, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, caution := range l.staffing.cautions(l.how.Limits) {
+	for _, caution := range l.staffing.Cautions(l.how.Limits) {
 		a.Notify(caution)
 	}
 	return l.staffing, nil
@@ -168,7 +179,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		return nil, err
 	}
 	session.Watcher.Begin(journal.Run, l.staffing, again)
-	for _, caution := range l.staffing.cautions(l.how.Limits) {
+	for _, caution := range l.staffing.Cautions(l.how.Limits) {
 		a.Notify(caution)
 	}
 	driver := &executor.Executor{
@@ -192,7 +203,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	if err := space.Close(); err != nil {
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}
-	return &Outcome{journal.Run, journal.Dir()}, err
+	return &Outcome{Run: journal.Run, Dir: journal.Dir()}, err
 }
 
 // earlierResults gathers what a chain of follow-ups has produced, newest first.

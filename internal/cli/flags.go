@@ -129,6 +129,10 @@ func (f *sessionFlags) validate(cmd *cobra.Command) error {
 	return nil
 }
 
+func (f *sessionFlags) session(cmd *cobra.Command) app.Session {
+	return app.Session{Approve: f.approve, Yes: f.yes, Adjust: f.adjust(cmd)}
+}
+
 // adjust applies only the flags that were given, so that a resume keeps the rest.
 func (f *sessionFlags) adjust(cmd *cobra.Command) func(*state.Settings) {
 	return func(s *state.Settings) {

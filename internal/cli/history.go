@@ -20,7 +20,7 @@ import (
 
 func needsTask(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("name one task, as in: %s t1; detoks status lists them", cmd.CommandPath())
+		return fmt.Errorf("name one task, as in: %s t1; %s status lists them", cmd.CommandPath(), cmd.Root().Name())
 	}
 	return nil
 }
@@ -37,12 +37,16 @@ func (c *cli) status() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return view.WriteJSON(c.stdout, outcome, c.Secrets)
-		}
-		return c.print(view.Summary(outcome, pin(*runID, outcome), true))
+		return c.printStatus(outcome, hintsFor(*runID, outcome.Run), *asJSON)
 	}
 	return cmd
+}
+
+func (c *cli) printStatus(outcome *app.Outcome, hints view.Hints, asJSON bool) error {
+	if asJSON {
+		return view.WriteJSON(c.stdout, outcome, c.Secrets)
+	}
+	return c.print(view.Summary(outcome, hints, true))
 }
 
 func (c *cli) logs() *cobra.Command {
@@ -81,22 +85,24 @@ func (c *cli) runs() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) decide(verb string, approved bool) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: verb + " TASK", Short: "Let a waiting task run, or mark a manual one done", Args: needsTask,
-		Long:    "Record your answer for a task. A run that is going acts on it at once; a paused one does at detoks resume.",
-		Example: fmt.Sprintf("  detoks %s t3", verb),
-	}
+func decisionCommand(program, verb string, approved bool) *cobra.Command {
+	cmd := &cobra.Command{Use: verb + " TASK", Short: "Let a waiting task run, or accept a manual or a reviewed one", Example: fmt.Sprintf("  %s %s t3", program, verb), Args: needsTask}
 	if !approved {
 		cmd.Short = "Fail a waiting task, so that its dependents are skipped"
 	}
+	return cmd
+}
+
+func (c *cli) decide(verb string, approved bool) *cobra.Command {
+	cmd := decisionCommand("detoks", verb, approved)
+	cmd.Long = "Record your answer for a task. A run that is going acts on it at once; a paused one does at detoks resume."
 	runID := runFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		run, i, err := c.Decide(*runID, args[0], approved)
 		if err != nil {
 			return err
 		}
-		return c.print(view.Decided(run, i, approved, pin(*runID, &app.Outcome{Run: run})))
+		return c.print(view.Decided(run, i, approved, hintsFor(*runID, run).Command("resume")))
 	}
 	return cmd
 }
@@ -159,7 +165,7 @@ func (c *cli) undo() *cobra.Command {
 			if err := c.print(view.UndoPlan(run, changes)); err != nil || *yes || c.confirm(ctx, "Go ahead?") {
 				return err
 			}
-			return exitError{exitPaused, errors.New("nothing was undone; to go ahead: detoks undo --yes" + pin(*runID, &app.Outcome{Run: run}))}
+			return exitError{exitPaused, errors.New("nothing was undone; to go ahead: " + hintsFor(*runID, run).Command("undo --yes"))}
 		})
 		if errors.Is(err, workspace.ErrNothingLanded) {
 			return c.print("Nothing to undo: no agent's change from that run is in the working directory.\n")

@@ -67,7 +67,7 @@ func (c *cli) run() *cobra.Command {
 }
 
 func (c *cli) dryRun(cmd *cobra.Command, flags *sessionFlags, compiled app.Compiled) error {
-	staffing, err := c.DryRun(compiled, app.Session{Approve: flags.approve, Adjust: flags.adjust(cmd)})
+	staffing, err := c.DryRun(compiled, flags.session(cmd))
 	if err != nil {
 		return err
 	}
@@ -111,12 +111,21 @@ A run that came from a file reads that file again.`,
 
 // attend sees a run through: signals and questions while it goes, then its result and exit code.
 func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, start func(context.Context, app.Session) (*app.Outcome, error)) error {
+	session := flags.session(cmd)
 	ctx, hurry, release := c.interruptible(cmd.Context())
-	session := app.Session{Watcher: c.progress, Approve: flags.approve, Yes: flags.yes, Hurry: hurry, Adjust: flags.adjust(cmd)}
-	if c.terminal != nil {
+	session.Hurry = hurry
+	outcome, err := c.watched(session, func(session app.Session) (*app.Outcome, error) { return start(ctx, session) })
+	if release(); outcome == nil {
+		return err
+	}
+	return c.conclude(outcome, err, hintsFor(runID, outcome.Run), flags.json)
+}
+
+// watched gives a session its screen, and its person if there is one.
+func (c *cli) watched(session app.Session, run func(app.Session) (*app.Outcome, error)) (*app.Outcome, error) {
+	if session.Watcher = c.progress; c.terminal != nil {
 		session.Approver = c.progress
 	}
-	closeView := func() {}
 	if c.wantsLiveView() {
 		live := view.NewLive(c.progress, func() {
 			select {
@@ -124,19 +133,23 @@ func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, star
 			default:
 			}
 		})
-		session.Watcher, session.Approver, closeView = live, live, live.Close
+		defer live.Close()
+		session.Watcher, session.Approver = live, live
 	}
-	outcome, err := start(ctx, session)
-	closeView()
-	if release(); outcome == nil {
+	return run(session)
+}
+
+// conclude prints how a run has ended, and returns its exit code.
+func (c *cli) conclude(outcome *app.Outcome, err error, hints view.Hints, asJSON bool) error {
+	if outcome == nil {
 		return err
 	}
 	var shown error
-	if c.progress.Say("\n"); flags.json {
-		c.progress.Say(view.Summary(outcome, pin(runID, outcome), false))
+	if c.progress.Say("\n"); asJSON {
+		c.progress.Say(view.Summary(outcome, hints, false))
 		shown = view.WriteJSON(c.stdout, outcome, c.Secrets)
 	} else {
-		shown = c.print(view.Answers(outcome) + view.Summary(outcome, pin(runID, outcome), false))
+		shown = c.print(view.Answers(outcome) + view.Summary(outcome, hints, false))
 	}
 	if err = errors.Join(err, shown); err != nil {
 		return exitError{exitFailed, err}
@@ -146,12 +159,12 @@ func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, star
 	}[outcome.Run.Status]}
 }
 
-// pin is what suggested commands need when the user is not looking at the latest run.
-func pin(runID string, outcome *app.Outcome) string {
+// hintsFor names the run in suggested commands when the user is not looking at the latest.
+func hintsFor(runID string, run *state.Run) view.Hints {
 	if runID == "" {
-		return ""
+		return view.Hints{}
 	}
-	return " --run " + outcome.Run.ID
+	return view.Hints{Pin: " --run " + run.ID}
 }
 
 // interruptible ends its context at the first signal, and closes hurry at the second.

@@ -18,12 +18,13 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("name the folder to write to")
 	}
-	root := cli.Command()
-	root.DisableAutoGenTag = true
+	root, cluster := cli.Command(), cli.ClusterCommand()
+	root.DisableAutoGenTag, cluster.DisableAutoGenTag = true, true
 	pages, completions := filepath.Join(os.Args[1], "man"), filepath.Join(os.Args[1], "completions")
 	if err := errors.Join(
 		os.MkdirAll(pages, 0o755), os.MkdirAll(completions, 0o755),
 		doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "detoks", Manual: "detoks manual"}, pages),
+		doc.GenManTree(cluster, &doc.GenManHeader{Section: "1", Source: "detoks", Manual: "detoks manual"}, pages),
 		root.GenBashCompletionFileV2(filepath.Join(completions, "detoks.bash"), true),
 		root.GenZshCompletionFile(filepath.Join(completions, "detoks.zsh")),
 		root.GenFishCompletionFile(filepath.Join(completions, "detoks.fish"), true),

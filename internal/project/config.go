@@ -88,7 +88,12 @@ func (p Project) Config() (Config, error) {
 	if dir, err := os.UserConfigDir(); err == nil {
 		paths = append(paths, filepath.Join(dir, "detoks", "config.yaml"))
 	}
-	for _, path := range append(paths, filepath.Join(p.Root, ConfigName)) {
+	if own := filepath.Join(p.Root, ConfigName); p.Machine == "" {
+		paths = append(paths, own)
+	} else {
+		paths = slices.Concat([]string{own}, paths, []string{filepath.Join(p.Machine, ConfigName)})
+	}
+	for _, path := range paths {
 		name := path
 		if within, _ := filepath.Rel(p.Dir, path); filepath.Base(path) == ConfigName {
 			name = within

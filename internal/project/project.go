@@ -10,6 +10,8 @@ import (
 type Project struct {
 	// Root is the nearest folder with a detoks.yaml or a .git, else Dir.
 	Root, Dir string
+	// Machine, on a cluster's worker, is the root of the folder that the worker was started in.
+	Machine string
 }
 
 // Find returns the project around dir.
@@ -20,10 +22,10 @@ func Find(dir string) (Project, error) {
 	}
 	for root := dir; ; root = filepath.Dir(root) {
 		if has(root, ConfigName) || has(root, ".git") {
-			return Project{root, dir}, nil
+			return Project{Root: root, Dir: dir}, nil
 		}
 		if root == filepath.Dir(root) {
-			return Project{dir, dir}, nil
+			return Project{Root: dir, Dir: dir}, nil
 		}
 	}
 }

@@ -24,7 +24,7 @@ func projectWith(t *testing.T, files map[string]string) Project {
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o666))
 	}
-	return Project{root, root}
+	return Project{Root: root, Dir: root}
 }
 
 func TestCommands(t *testing.T) {

@@ -12,14 +12,14 @@ import (
 )
 
 // Decided confirms an answer, with exactly what it was for.
-func Decided(run *state.Run, i int, approved bool, pin string) string {
+func Decided(run *state.Run, i int, approved bool, next string) string {
 	verb, task := "Rejected", &run.Plan.Nodes[i].Task
 	if approved {
 		verb = "Approved"
 	}
 	text := fmt.Sprintf("%s %s:\n%s\n", verb, Visible(task.ID), indent(exactly(task), "    "))
 	if run.Status != state.Running {
-		text += "Next: detoks resume" + pin + "\n"
+		text += "Next: " + next + "\n"
 	}
 	return text
 }

@@ -60,6 +60,10 @@ func (p *Progress) label(task string) string { return pad("["+Visible(task)+"]",
 // Begin implements app.Watcher.
 func (p *Progress) Begin(run *state.Run, staffing *app.Staffing, again []*state.Event) {
 	p.columns = idWidth(run.Plan)
+	if staffing == nil {
+		p.Say(fmt.Sprintf("Run %s: %s in %s, for the branch %s\n\n", run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), Visible(run.Settings.Branch)))
+		return
+	}
 	if again == nil {
 		p.Say(fmt.Sprintf("Run %s: %s in %s, up to %d at once\n%s\n",
 			run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), run.Settings.Jobs, PlanLines(staffing)))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
-	"github.com/detoks/detoks/internal/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -43,10 +42,7 @@ func output(o *app.Outcome, i, size int) string {
 }
 
 func logPath(o *app.Outcome, i int) string {
-	if o.Run.Plan.Nodes[i].Role == taskgraph.Acceptance {
-		i = executor.Work(o.Run, i)
-	}
-	attempts := o.Run.Tasks[i].Attempts
+	attempts := o.Run.Tasks[executor.Doer(o.Run, i)].Attempts
 	if len(attempts) == 0 {
 		return ""
 	}
@@ -70,8 +66,7 @@ func detailOf(record *state.Record) string {
 }
 
 // Summary says how a run stands. What needs the user comes last, where they will see it.
-// pin is what to add to a command so that it acts on this run.
-func Summary(o *app.Outcome, pin string, everyTask bool) string {
+func Summary(o *app.Outcome, hints Hints, everyTask bool) string {
 	var text strings.Builder
 	run, columns := o.Run, idWidth(o.Run.Plan)
 	counts, listed := map[state.Status]int{}, 0
@@ -100,7 +95,7 @@ func Summary(o *app.Outcome, pin string, everyTask bool) string {
 		text.WriteString("; " + run.Usage.String())
 	}
 	text.WriteString("\n")
-	for _, step := range nextSteps(run, pin) {
+	for _, step := range nextSteps(o, hints) {
 		fmt.Fprintf(&text, "Next: %s\n", Visible(step))
 	}
 	return strings.TrimLeft(text.String(), "\n")
@@ -200,40 +195,6 @@ func lastLines(path string, most int) []string {
 		}
 	}
 	return lines
-}
-
-func nextSteps(run *state.Run, pin string) []string {
-	command := func(words ...string) string { return "detoks " + strings.Join(words, " ") + pin }
-	first := func(test func(i int) bool) string {
-		for i := range run.Tasks {
-			if test(i) {
-				return shell.Quote(run.Plan.Nodes[i].ID)
-			}
-		}
-		return ""
-	}
-	var steps []string
-	if id := first(func(i int) bool { return run.Unrepaired(i) && len(run.Tasks[i].Attempts) > 0 }); id != "" {
-		steps = append(steps, command("logs", id))
-	}
-	if id := first(func(i int) bool {
-		task := &run.Tasks[i]
-		return task.Wait.IsQuestion() && task.Decision == nil
-	}); id != "" {
-		steps = append(steps, command("approve", id)+" (or reject)")
-	}
-	switch limit, _, _ := strings.Cut(run.Reason, " "); {
-	case run.Status == state.Running:
-	case run.Status != state.Completed && limit != "":
-		steps = append(steps, command("resume", limit, "MORE"))
-	case run.Status != state.Completed:
-		steps = append(steps, command("resume"))
-	case run.Settings.Branch != "":
-		steps = append(steps, "git log --stat "+shell.Quote(run.Settings.Branch))
-	case !run.Undone && slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed && t.Change.Ref != "" }):
-		steps = append(steps, command("diff")+" (or undo)")
-	}
-	return steps
 }
 
 // Runs lists runs, newest first.

@@ -22,14 +22,21 @@ func (r *Repository) checkBranch(name string, resuming bool) error {
 	if name == "" {
 		return nil
 	}
-	if _, err := r.run("check-ref-format", "refs/heads/"+name); err != nil || strings.HasPrefix(name, "-") || name == "HEAD" {
-		return fmt.Errorf("%q is not a valid branch name", name)
+	if err := r.checkBranchName(name); err != nil {
+		return err
 	}
 	tip, err := r.branchTip(name)
 	if err == nil && tip != "" && !resuming {
 		return fmt.Errorf("branch %s exists; --branch needs a new name", name)
 	}
 	return err
+}
+
+func (r *Repository) checkBranchName(name string) error {
+	if _, err := r.run("check-ref-format", "refs/heads/"+name); err != nil || strings.HasPrefix(name, "-") || name == "HEAD" {
+		return fmt.Errorf("%q is not a valid branch name", name)
+	}
+	return nil
 }
 
 // branchTip returns "" for a branch that does not exist. It refuses one that the user has checked out.
@@ -165,7 +172,7 @@ func (w *Workspace) advanceBranch(task *taskgraph.Task, before string, differenc
 			reverse[i].newMode, reverse[i].newBlob = d.oldMode, d.oldBlob
 		}
 		if files, err = w.withEntries(tip, reverse); err == nil {
-			parent, err = w.userCommit(files, "Add uncommitted changes that "+task.ID+" builds on", tip)
+			parent, err = w.repo.userCommit(files, "Add uncommitted changes that "+task.ID+" builds on", tip)
 		}
 		if err == nil {
 			files, err = w.withEntries(tip, differences)
@@ -174,7 +181,7 @@ func (w *Workspace) advanceBranch(task *taskgraph.Task, before string, differenc
 			return err
 		}
 	}
-	commit, err := w.userCommit(files, w.commitMessage(task), parent)
+	commit, err := w.repo.userCommit(files, w.commitMessage(task), parent)
 	if err == nil {
 		_, err = w.repo.run("update-ref", "-m", "detoks: "+task.ID, "refs/heads/"+w.Branch, commit, tip)
 	}
@@ -195,17 +202,6 @@ func (w *Workspace) withEntries(commit string, differences []difference) (string
 		return "", err
 	}
 	return index.run("write-tree")
-}
-
-func (w *Workspace) userCommit(files, message, parent string) (string, error) {
-	if _, err := w.repo.run("var", "GIT_COMMITTER_IDENT"); err != nil {
-		return w.repo.commit(files, message, parent)
-	}
-	args := []string{"commit-tree", files}
-	if parent != "" {
-		args = append(args, "-p", parent)
-	}
-	return w.repo.feed(message+"\n", args...)
 }
 
 func (w *Workspace) commitMessage(task *taskgraph.Task) string {

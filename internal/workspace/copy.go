@@ -42,9 +42,12 @@ func workRef(runID string, attempt int, task string) string {
 func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt) (executor.Site, error) {
 	site := &copySite{Ref: workRef(w.runID, a.Number, a.Task.ID), Named: w.namesIn(a.Task.Text), repo: w.repo, copies: &w.copies}
 	var err error
-	if a.From != nil {
+	if a.Start != "" {
+		site.Named = names{} // an ignored file such as .env is not for a remote
+	}
+	if site.Given = a.Start; a.From != nil {
 		site.Given = a.From.Result
-	} else {
+	} else if a.Start == "" {
 		site.Given, err = w.commitHome(site.Named.Paths)
 	}
 	if err == nil {

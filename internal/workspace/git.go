@@ -31,6 +31,10 @@ func WithoutRepository(environ []string) []string {
 	})
 }
 
+func gitIn(dir string, environ []string) git {
+	return git{dir, append(WithoutRepository(environ), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")}
+}
+
 func (g git) with(variables ...string) git { return git{g.dir, slices.Concat(g.env, variables)} }
 
 func (g git) withIndex(index string) git { return g.with("GIT_INDEX_FILE=" + index) }
@@ -102,6 +106,18 @@ func (g git) commit(tree, message string, parents ...string) (string, error) {
 		}
 	}
 	return g.with(ownIdentity...).feed(message+"\n", args...)
+}
+
+// userCommit makes a commit for a branch, under the user's name if git knows it.
+func (g git) userCommit(files, message, parent string) (string, error) {
+	if _, err := g.run("var", "GIT_COMMITTER_IDENT"); err != nil {
+		return g.commit(files, message, parent)
+	}
+	args := []string{"commit-tree", files}
+	if parent != "" {
+		args = append(args, "-p", parent)
+	}
+	return g.feed(message+"\n", args...)
 }
 
 // head returns the commit that is checked out, or "" before the first.

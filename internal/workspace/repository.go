@@ -27,7 +27,7 @@ func FindRepository(dir, stateDir string, environ []string) (*Repository, error)
 		}
 		top = filepath.Dir(top)
 	}
-	g := git{top, append(WithoutRepository(environ), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")}
+	g := gitIn(top, environ)
 	if _, err := GitVersion(environ); err != nil {
 		return nil, err
 	}

@@ -33,6 +33,8 @@ type Options struct {
 	// Branch takes the changes in place of the working directory.
 	Branch  string
 	Secrets *state.Secrets
+	// Copies, if set, holds the worktrees in place of the user's cache folder.
+	Copies string
 }
 
 // Workspace implements executor.Workspace.
@@ -83,7 +85,7 @@ func Open(ctx context.Context, o Options, runID string) (*Workspace, error) {
 	// The run's own mark lets a resume find a git that outlived a crash.
 	repo := *o.Repository
 	repo.git = repo.with(proc.MarkVariable(executor.Mark(runID, 0)))
-	w.repo, w.copies = &repo, copies{repo: &repo, runID: runID}
+	w.repo, w.copies = &repo, copies{repo: &repo, runID: runID, folder: o.Copies}
 	var err error
 	if w.home, err = repo.workingTree(repo.scratch(runID)); err != nil {
 		return nil, err

@@ -23,8 +23,8 @@ type worktree struct {
 
 // copies makes a run's worktrees, and reuses them, which spares writing every file again.
 type copies struct {
-	repo  *Repository
-	runID string
+	repo          *Repository
+	runID, folder string
 
 	mu   sync.Mutex
 	all  []*worktree
@@ -81,6 +81,7 @@ func (c *copies) add(commit string) (*worktree, error) {
 	if err != nil {
 		return nil, err
 	}
+	folder = cmp.Or(c.folder, folder)
 	release, err := c.repo.lockWorktrees()
 	if err != nil {
 		return nil, err

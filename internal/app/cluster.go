@@ -1,0 +1,112 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/project"
+	"github.com/detoks/detoks/internal/runner"
+	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Shipment is a run whose files and graph are on a git remote, for other machines to do.
+type Shipment struct {
+	ID, Remote string
+	// Start is the commit of the files, and GraphCommit the one that holds GraphFile.
+	Start, GraphCommit string
+	// Settings has its Dir relative to the top of the repository.
+	Settings state.Settings
+	Planning *state.Usage `json:",omitempty"`
+}
+
+// GraphFile is the name under which a Shipment's graph is stored.
+const GraphFile = "graph.json"
+
+// Ship pushes a run's files and graph. Without a Branch in its settings, the run's id names one.
+func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings)) (*Shipment, error) {
+	how, err := a.Settings(adjust)
+	if err != nil {
+		return nil, err
+	}
+	s := &Shipment{ID: state.NewID(time.Now().UTC()), Settings: how, Planning: compiled.planning}
+	s.Settings.Branch = cmp.Or(how.Branch, "detoks/"+s.ID)
+	repository, err := a.repository()
+	if repository == nil {
+		return nil, cmp.Or(err, errors.New("code reaches the workers through git, and this is no git repository"))
+	}
+	if s.Settings.Dir, err = filepath.Rel(repository.Top(), a.Dir); err != nil {
+		return nil, err
+	}
+	var graph strings.Builder
+	if err := taskgraph.Write(&graph, compiled.Graph, taskgraph.JSON); err != nil {
+		return nil, err
+	}
+	if a.Secrets.Hide(graph.String()) != graph.String() {
+		return nil, errors.New("the graph holds the value of a key from your environment, which would be pushed to the remote; write $NAME, and set it on the workers")
+	}
+	destination, err := repository.Remote(remote, s.ID, s.Settings.Branch)
+	if err != nil {
+		return nil, err
+	}
+	var plan, left []string
+	if compiled.list != nil {
+		plan = append(specifications(filepath.Join(a.Root, compiled.Source)), filepath.Join(a.Root, compiled.Source))
+	}
+	if s.Start, left, err = repository.Tracked(plan); err != nil {
+		return nil, err
+	}
+	if len(left) > 0 {
+		a.Notify(fmt.Sprintf("files that git does not track, such as %s, are not sent; git add those that the tasks need", left[0]))
+	}
+	if s.GraphCommit, err = destination.Store(map[string]string{GraphFile: graph.String()}); err != nil {
+		return nil, err
+	}
+	s.Remote = destination.URL
+	return s, destination.Push(s.Start, s.GraphCommit)
+}
+
+// Crew is what a machine needs to make the attempts of someone else's run.
+type Crew struct {
+	*Staffing
+	executor.Worker
+	Space   *workspace.Workspace
+	Secrets *state.Secrets
+}
+
+// Crew staffs a shipment that is checked out in top, with this machine's configuration over the project's.
+// Every attempt works in a copy under copies. variables are added to the environment of all that it starts.
+func (a *App) Crew(top string, s *Shipment, plan *taskgraph.Plan, copies string, variables ...string) (*Crew, error) {
+	there, err := project.Find(filepath.Join(top, s.Settings.Dir))
+	if err != nil {
+		return nil, fmt.Errorf("the folder that the run was started in has no tracked file: %w", err)
+	}
+	there.Machine = a.Root
+	guest := &App{Project: there, Secrets: state.SecretsIn(a.environ), Notify: a.Notify, environ: append(variables, a.environ...)}
+	if err := state.MakeFolder(guest.StateDir()); err != nil {
+		return nil, err
+	}
+	staffing, err := guest.Staff(plan, s.Settings)
+	if err != nil {
+		return nil, err
+	}
+	for i := range plan.Nodes {
+		job := &staffing.Assignments[i]
+		if job.Place = executor.InCopy; plan.Nodes[i].Run != "" {
+			job.Access = executor.Edit // so that its copy is set up
+		}
+	}
+	shell := runner.Shell{Environment: guest.environment()}
+	space, err := workspace.Open(context.Background(), workspace.Options{
+		Root: guest.Root, Dir: guest.Dir, StateDir: guest.StateDir(), Repository: staffing.repository,
+		Setup: guest.settings.Worktree.Setup, Shell: shell, Secrets: guest.Secrets, Copies: copies,
+	}, s.ID)
+	return &Crew{staffing, executor.Worker{Shell: shell, Workspace: space, ContextBudget: guest.settings.ContextBudget}, space, guest.Secrets}, err
+}

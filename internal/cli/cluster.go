@@ -1,0 +1,270 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/view"
+	"github.com/detoks/detoks/state"
+)
+
+// Cluster is the runs of one task queue. It is an interface so that detoks itself links no Temporal.
+type Cluster interface {
+	// Work serves the queue until ctx ends.
+	Work(ctx context.Context, slots int, hurry <-chan struct{}) error
+	Submit(ctx context.Context, compiled app.Compiled, remote string, lostAfter time.Duration, session app.Session) (id string, err error)
+	Find(ctx context.Context, id string, sole bool) (string, error)
+	// Follow returns once the run has ended or paused.
+	Follow(ctx context.Context, id string, session app.Session) (*app.Outcome, error)
+	Load(ctx context.Context, id string) (*app.Outcome, error)
+	Decide(ctx context.Context, id string, node int, approved bool) error
+	Resume(ctx context.Context, id string, session app.Session) error
+	Cancel(ctx context.Context, id string) error
+	Close()
+}
+
+// Dialer connects to the queue of a name.
+type Dialer func(ctx context.Context, a *app.App, queue string) (Cluster, error)
+
+type clusterCLI struct {
+	*cli
+	dial  Dialer
+	queue string
+}
+
+// ClusterCommand returns the command tree of detoks-cluster, for generating its manual.
+func ClusterCommand() *cobra.Command { return (&clusterCLI{cli: newCLI()}).root() }
+
+// ClusterMain runs detoks-cluster and returns its exit code.
+func ClusterMain(args []string, dial Dialer) int {
+	c := &clusterCLI{cli: newCLI(), dial: dial}
+	return c.execute(c.root(), args)
+}
+
+func (c *clusterCLI) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "detoks-cluster",
+		Short: "Run a detoks graph on many machines, with Temporal",
+		Long: `detoks-cluster runs what detoks runs, on workers that share a Temporal task queue and a git remote.
+The result is a new branch there. Whoever can submit to a queue can run commands on its workers.
+
+The server is found as by Temporal's own tools: TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY,
+TEMPORAL_TLS_* or TEMPORAL_PROFILE. The exit codes are those of detoks.`,
+		Example: "  detoks-cluster worker --slots 4\n  detoks-cluster run --remote origin -f tasks.md",
+	}
+	root.PersistentFlags().StringVar(&c.queue, "queue", "detoks", "the `NAME` of the task queue")
+	root.AddCommand(c.worker(), c.run(), c.watch(), c.resume(), c.status(), c.logs(), c.decide("approve", true), c.decide("reject", false), c.cancel())
+	return root
+}
+
+func (c *clusterCLI) connected(cmd *cobra.Command, do func(Cluster) error) error {
+	cluster, err := c.dial(cmd.Context(), c.App, c.queue)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	return do(cluster)
+}
+
+// onRun makes a command act on the run that --run names. One that changes a run takes no guess among several.
+func (c *clusterCLI) onRun(cmd *cobra.Command, changes bool, do func(cluster Cluster, id string, args []string) error) *cobra.Command {
+	runID := runFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return c.connected(cmd, func(cluster Cluster) error {
+			id, err := cluster.Find(cmd.Context(), *runID, changes)
+			if err != nil {
+				return err
+			}
+			return do(cluster, id, args)
+		})
+	}
+	return cmd
+}
+
+func (c *clusterCLI) hints(id string) view.Hints {
+	hints := view.Hints{Program: "detoks-cluster", Pin: " --run " + id}
+	if c.queue != "detoks" {
+		hints.Pin += " --queue " + c.queue
+	}
+	return hints
+}
+
+func (c *clusterCLI) worker() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "worker", Short: "Serve a task queue with this machine's runners and keys", Args: cobra.NoArgs,
+		Example: "  detoks-cluster worker\n  detoks-cluster worker --queue team --slots 8",
+	}
+	slots := cmd.Flags().Uint16("slots", 4, "run up to `N` tasks at once")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *slots == 0 {
+			return errors.New("--slots must be at least 1")
+		}
+		return c.connected(cmd, func(cluster Cluster) error {
+			ctx, hurry, release := c.interruptible(cmd.Context())
+			defer release()
+			return cluster.Work(ctx, int(*slots), hurry)
+		})
+	}
+	return cmd
+}
+
+func (c *clusterCLI) run() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "run --remote REMOTE [REQUEST]", Short: "Compile a request, or read a graph or a task list, and run it on the workers",
+		Long:    "Run on the workers, and follow the run. Ctrl-C cancels it; closing the terminal or the laptop does not.",
+		Example: "  detoks-cluster run --remote origin -f tasks.md --branch feature\n  detoks-cluster run --remote origin --detach -f plan.yaml",
+	}
+	var input inputFlags
+	var flags sessionFlags
+	input.register(cmd)
+	flags.register(cmd)
+	const usualJobs = 64
+	cmd.Flags().Lookup("jobs").Usage = "queue up to `N` tasks at once (default 64)"
+	remote := cmd.Flags().String("remote", "", "move code through this git `REMOTE`, by name or address, which the workers can push to")
+	_ = cmd.MarkFlagRequired("remote")
+	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "the `NAME` of the new branch (default: detoks/ and the run's id)")
+	lostAfter := cmd.Flags().Duration("lost-after", 30*time.Second, "move a task to another worker when its own has been silent this `TIME`")
+	detach := cmd.Flags().Bool("detach", false, "print the run's id, and do not follow it")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := flags.validate(cmd); err != nil {
+			return err
+		} else if *lostAfter < 3*time.Second {
+			return errors.New("--lost-after must be at least 3s")
+		}
+		compiled, err := c.compileInput(cmd, input, args, false, flags.adjust(cmd))
+		if err != nil {
+			return err
+		}
+		session := flags.session(cmd)
+		session.Adjust = func(s *state.Settings) {
+			s.Jobs = usualJobs
+			flags.adjust(cmd)(s)
+		}
+		return c.connected(cmd, func(cluster Cluster) error {
+			id, err := cluster.Submit(cmd.Context(), compiled, *remote, *lostAfter, session)
+			if err != nil {
+				return err
+			} else if *detach {
+				return c.print(id + "\n")
+			}
+			c.progress.Say("Submitted. To follow it from anywhere: " + c.hints(id).Command("watch") + "\n")
+			return c.follow(cmd, cluster, id, flags.json, true)
+		})
+	}
+	return cmd
+}
+
+// follow shows a run until it ends or pauses. If the run is this command's own, Ctrl-C cancels it.
+func (c *clusterCLI) follow(cmd *cobra.Command, cluster Cluster, id string, asJSON, own bool) error {
+	ctx, leave := context.WithCancel(cmd.Context())
+	defer leave()
+	c.signals = make(chan os.Signal, 2)
+	signal.Notify(c.signals, os.Interrupt)
+	defer signal.Stop(c.signals)
+	go func() {
+		for cancels := own; ; cancels = false {
+			if <-c.signals; !cancels {
+				leave()
+				return
+			}
+			c.progress.Say("Cancelling the run. Press Ctrl-C again to stop waiting for that.\n")
+			c.complain(cluster.Cancel(ctx, id))
+		}
+	}()
+	outcome, err := c.watched(app.Session{}, func(session app.Session) (*app.Outcome, error) { return cluster.Follow(ctx, id, session) })
+	return c.conclude(outcome, err, c.hints(id), asJSON)
+}
+
+func (c *clusterCLI) watch() *cobra.Command {
+	cmd := &cobra.Command{Use: "watch", Short: "Follow a run until it ends or pauses, and exit as run would", Example: "  detoks-cluster watch --run k3xq", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print the result as one JSON object")
+	return c.onRun(cmd, false, func(cluster Cluster, id string, _ []string) error { return c.follow(cmd, cluster, id, *asJSON, false) })
+}
+
+func (c *clusterCLI) resume() *cobra.Command {
+	cmd := &cobra.Command{Use: "resume", Short: "Continue a failed, paused or cancelled run", Example: "  detoks-cluster resume --max-cost 20", Args: cobra.NoArgs}
+	var flags sessionFlags
+	flags.register(cmd)
+	return c.onRun(cmd, true, func(cluster Cluster, id string, _ []string) error {
+		if err := flags.validate(cmd); err != nil {
+			return err
+		}
+		if err := cluster.Resume(cmd.Context(), id, flags.session(cmd)); err != nil {
+			return err
+		}
+		return c.follow(cmd, cluster, id, flags.json, true)
+	})
+}
+
+func (c *clusterCLI) status() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show how the queue's latest run stands", Example: "  detoks-cluster status --run k3xq --json", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
+	return c.onRun(cmd, false, func(cluster Cluster, id string, _ []string) error {
+		outcome, err := cluster.Load(cmd.Context(), id)
+		if outcome == nil {
+			return err
+		}
+		return errors.Join(c.printStatus(outcome, c.hints(id), *asJSON), err)
+	})
+}
+
+func (c *clusterCLI) logs() *cobra.Command {
+	cmd := &cobra.Command{Use: "logs TASK", Short: "Print the output of a task that has ended", Example: "  detoks-cluster logs T012", Args: needsTask}
+	return c.onRun(cmd, false, func(cluster Cluster, id string, args []string) error {
+		outcome, err := cluster.Load(cmd.Context(), id)
+		if outcome == nil {
+			return err
+		}
+		i, err := outcome.Run.Plan.Find(args[0])
+		if err != nil {
+			return err
+		}
+		record := outcome.Run.Tasks[executor.Doer(outcome.Run, i)]
+		if record.Output == "" {
+			c.Notify(fmt.Sprintf("%s is %s and has no output", args[0], record.Status))
+			return nil
+		}
+		text, err := os.ReadFile(filepath.Join(outcome.Dir, state.LogName(record.Attempts[len(record.Attempts)-1])))
+		if err == nil {
+			_, err = c.verbatim().Write(text)
+		}
+		return err
+	})
+}
+
+func (c *clusterCLI) decide(verb string, approved bool) *cobra.Command {
+	cmd := decisionCommand("detoks-cluster", verb, approved)
+	return c.onRun(cmd, true, func(cluster Cluster, id string, args []string) error {
+		outcome, err := cluster.Load(cmd.Context(), id)
+		if outcome == nil {
+			return err
+		}
+		i, err := app.Decidable(outcome.Run, args[0], approved)
+		if err != nil {
+			return err
+		}
+		if err := cluster.Decide(cmd.Context(), id, i, approved); err != nil {
+			return err
+		}
+		return c.print(view.Decided(outcome.Run, i, approved, c.hints(id).Command("watch")))
+	})
+}
+
+func (c *clusterCLI) cancel() *cobra.Command {
+	cmd := &cobra.Command{Use: "cancel", Short: "Stop a run and its processes on the workers; what has landed stays", Example: "  detoks-cluster cancel --run k3xq", Args: cobra.NoArgs}
+	return c.onRun(cmd, true, func(cluster Cluster, id string, _ []string) error {
+		if err := cluster.Cancel(cmd.Context(), id); err != nil {
+			return err
+		}
+		return c.print(fmt.Sprintf("Cancelling run %s.\nNext: %s\n", id, c.hints(id).Command("watch")))
+	})
+}

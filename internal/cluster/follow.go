@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// view is a run as this machine last saw it.
+type view struct {
+	*Client
+	id, dir string
+	last    report
+	remote  *workspace.Remote
+	plan    *taskgraph.Plan
+	run     *state.Run
+	files   map[int]string
+}
+
+func (c *Client) viewOf(id string) *view {
+	return &view{Client: c, id: id, dir: filepath.Join(c.cache, "runs", filepath.Base(id)), last: report{Version: -1}, files: map[int]string{}}
+}
+
+// refresh returns an event for each task that has moved since the last call.
+func (v *view) refresh(ctx context.Context) (moves []*state.Event, err error) {
+	r, err := v.report(ctx, v.id, v.last.Version)
+	if err == nil && v.plan == nil {
+		if v.remote, err = openRemote(v.cache, &r.Shipment); err == nil {
+			v.plan, err = fetchPlan(v.remote, &r.Shipment, v.dir)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range slices.Sorted(maps.Keys(r.Entries)) {
+		was, now := state.Record{Status: state.Pending}, r.Entries[i]
+		if v.files[i] = now.Files; v.run != nil {
+			was = v.run.Tasks[i]
+		}
+		e := &state.Event{Kind: state.Moved, Task: v.plan.Nodes[i].ID, Status: now.Status, Reason: now.Reason}
+		if len(now.Attempts) > len(was.Attempts) && now.Status == state.Running {
+			e.Attempt = now.Attempts[len(now.Attempts)-1]
+		}
+		if e.Attempt > 0 || now.Status != was.Status {
+			moves = append(moves, e)
+		}
+	}
+	v.last = r
+	v.run, err = r.applyTo(v.run, v.plan)
+	return moves, err
+}
+
+// outcome fetches the tasks' output, so that the run can be shown as a local one is.
+func (v *view) outcome() (*app.Outcome, error) {
+	commits := map[string]string{}
+	for i, record := range v.run.Tasks {
+		if record.Output != "" && len(record.Attempts) > 0 && v.files[i] != "" {
+			commits[record.Output], commits[state.LogName(record.Attempts[len(record.Attempts)-1])] = v.files[i], v.files[i]
+		}
+	}
+	var problem error
+	if v.last.Problem != "" {
+		if problem = errors.New(v.last.Problem); v.run.Attempts == 0 {
+			return nil, problem
+		}
+	}
+	return &app.Outcome{Run: v.run, Dir: v.dir, Remote: v.last.Remote}, errors.Join(problem, state.StateValidator{}.Validate(v.run), v.remote.Extract(v.dir, commits))
+}
+
+// Load implements cli.Cluster.
+func (c *Client) Load(ctx context.Context, id string) (*app.Outcome, error) {
+	v := c.viewOf(id)
+	if _, err := v.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return v.outcome()
+}
+
+// Follow implements cli.Cluster. It outlasts a server or workers that are away for a while.
+func (c *Client) Follow(ctx context.Context, id string, session app.Session) (*app.Outcome, error) {
+	const pause = 100 * time.Millisecond
+	v, begun, cautioned, lastError := c.viewOf(id), false, false, ""
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	questions := questions{client: c, id: id, approver: session.Approver, open: map[int]context.CancelFunc{}, ended: make(chan int, mostNodes)}
+	for {
+		asked := time.Now()
+		moves, err := v.refresh(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case errors.Is(err, errEnded):
+			return nil, err
+		case err != nil && err.Error() != lastError:
+			lastError = err.Error()
+			c.app.Notify("still waiting: " + lastError)
+		case err == nil:
+			if !begun {
+				begun = true
+				session.Watcher.Begin(v.run, nil, nil)
+			}
+			for _, caution := range v.last.Cautions {
+				if !cautioned {
+					c.app.Notify("on the workers, " + caution)
+				}
+			}
+			cautioned = v.last.Cautions != nil
+			for _, e := range moves {
+				session.Watcher.Event(v.run, e)
+			}
+			if asking := questions.update(ctx, v.run, moves); v.run.Status != state.Running && !asking {
+				return v.outcome()
+			}
+		}
+		// A large run takes a while to report on, and must not be slowed by being watched.
+		select {
+		case <-ctx.Done():
+		case <-time.After(max(pause, min(time.Second, 2*time.Since(asked)))):
+		}
+	}
+}
+
+// questions puts waiting tasks to the person who is following a run.
+type questions struct {
+	client   *Client
+	id       string
+	approver executor.Approver
+	open     map[int]context.CancelFunc
+	ended    chan int
+}
+
+// update reports whether a question is open, or has only just been answered.
+func (q *questions) update(ctx context.Context, run *state.Run, moves []*state.Event) bool {
+	busy := len(q.open) > 0
+	for len(q.ended) > 0 {
+		delete(q.open, <-q.ended)
+	}
+	for _, e := range moves {
+		i, _ := run.Plan.Index(e.Task)
+		if withdraw := q.open[i]; withdraw != nil {
+			withdraw()
+		} else if q.approver != nil && run.Tasks[i].Wait.IsQuestion() {
+			asking, withdraw := context.WithCancel(ctx)
+			q.open[i] = withdraw
+			go q.ask(asking, i, executor.QuestionOf(run, i))
+		}
+	}
+	return busy || len(q.open) > 0
+}
+
+func (q *questions) ask(ctx context.Context, i int, question executor.Question) {
+	if approved, answered := q.approver.Approve(ctx, question); answered {
+		if err := q.client.Decide(context.WithoutCancel(ctx), q.id, i, approved); err != nil {
+			q.client.app.Notify("the answer was not delivered: " + err.Error())
+		}
+	}
+	q.ended <- i
+}

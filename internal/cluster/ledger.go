@@ -1,0 +1,151 @@
+// Package cluster runs a graph on many machines. A Temporal workflow drives the
+// same executor.Scheduler as a local run, and an activity is one attempt by the
+// same executor.Worker. Code, task text and output move through a git remote;
+// the workflow's history holds only the graph's shape, statuses and commit ids.
+package cluster
+
+import (
+	"strings"
+	"time"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// These names are in workflow histories, and so never change.
+const (
+	workflowName = "detoks"
+	reportQuery  = "report"
+	orderSignal  = "order"
+
+	staffActivity   = "staff"
+	attemptActivity = "attempt"
+	landActivity    = "land"
+	publishActivity = "publish"
+)
+
+// gitQueue serves the short activities, which must not wait behind attempts for a slot.
+func gitQueue(queue string) string { return queue + "-git" }
+
+// ledger is all of a run: what a workflow starts from, hands to its successor and ends with.
+type ledger struct {
+	report
+	// Shape is the graph without its words.
+	Shape *taskgraph.Graph
+	// LostAfter is how long a worker may be silent.
+	LostAfter time.Duration
+
+	Jobs   []executor.Job `json:",omitempty"`
+	Memory executor.Memory
+	// Allowed marks the nodes whose commands the user allowed in advance.
+	Allowed map[int]bool `json:",omitempty"`
+	// Reached names the budget that holds the run.
+	Reached string `json:",omitempty"`
+	// Orders have been received, and not yet acted on.
+	Orders []order `json:",omitempty"`
+}
+
+// report is how a run stands, with the entries that have changed since some Version.
+type report struct {
+	app.Shipment
+	Status state.Status
+	Reason string `json:",omitempty"`
+	// Problem is what kept the run from starting, or its branch from being written.
+	Problem  string   `json:",omitempty"`
+	Cautions []string `json:",omitempty"`
+	// Head is the run's current commit.
+	Head string
+
+	Started, AsOf time.Time
+	Elapsed       time.Duration
+	Usage         state.Usage
+	Attempts      int
+
+	Version int
+	Entries map[int]entry
+}
+
+type entry struct {
+	state.Record
+	// Files is the commit that holds the task's log and result.
+	Files string `json:",omitempty"`
+}
+
+// order is what a user tells a run: an answer for one node, or to go on.
+type order struct {
+	Node     int  `json:",omitempty"`
+	Approved bool `json:",omitempty"`
+
+	// Resume holds the settings to go on with. Open and Yes open gates, as --approve and --yes do.
+	Resume *state.Settings `json:",omitempty"`
+	Open   []int           `json:",omitempty"`
+	Yes    bool            `json:",omitempty"`
+}
+
+// shapeOf keeps what scheduling needs of a graph.
+func shapeOf(g *taskgraph.Graph) *taskgraph.Graph {
+	blank := func(text string) string { return strings.Repeat("-", min(1, len(text))) }
+	shape := &taskgraph.Graph{}
+	for _, t := range g.Tasks {
+		t.Text, t.Run, t.Check, t.Why, t.Source = blank(strings.TrimSpace(t.Text)), blank(t.Run), "", nil, ""
+		shape.Tasks = append(shape.Tasks, t)
+	}
+	return shape
+}
+
+// applyTo brings a run up to date with the report, and makes it first if it is nil.
+func (r *report) applyTo(run *state.Run, plan *taskgraph.Plan) (*state.Run, error) {
+	if run == nil {
+		run = &state.Run{ID: r.ID}
+	}
+	// Ended first, or planning again would take running tasks for killed ones.
+	run.Status = state.Paused
+	events := []*state.Event{{Kind: state.Planned, At: r.AsOf.UnixMicro(), Graph: plan.Graph, Plan: plan, Settings: &r.Settings}}
+	if r.Status != state.Running {
+		events = append(events, &state.Event{Kind: state.Ended, At: r.AsOf.UnixMicro(), Status: r.Status, Reason: r.Reason})
+	}
+	for _, e := range events {
+		if err := run.Apply(e); err != nil {
+			return nil, err
+		}
+	}
+	run.Started, run.Elapsed, run.Usage, run.Attempts = r.Started, r.Elapsed, r.Usage, r.Attempts
+	for i, e := range r.Entries {
+		run.Tasks[i] = e.Record
+	}
+	return run, nil
+}
+
+// The activities' arguments and results.
+type (
+	staffing struct {
+		Jobs     []executor.Job
+		Cautions []string
+		Problem  string
+	}
+
+	assignment struct {
+		app.Shipment
+		Node    int
+		Attempt *executor.Attempt
+		// Files holds the commit of each result that the attempt is given, by the file's name.
+		Files   map[string]string `json:",omitempty"`
+		Allowed bool              `json:",omitempty"`
+	}
+
+	landing struct {
+		app.Shipment
+		Node   int
+		Head   string
+		Change *state.Change
+	}
+
+	result struct {
+		executor.Ending
+		Usage state.Usage `json:",omitzero"`
+		// Output names the result among the files of the commit Files. Head is the commit that a landing made.
+		Output, Files, Head string `json:",omitempty"`
+	}
+)

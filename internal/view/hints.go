@@ -1,0 +1,62 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/state"
+)
+
+// Hints is how to word what the user can type next.
+type Hints struct {
+	// Program is set for a run on a cluster.
+	Program string
+	// Pin is what a command needs in order to act on this run.
+	Pin string
+}
+
+// Command returns a whole command line.
+func (h Hints) Command(words ...string) string {
+	return cmp.Or(h.Program, "detoks") + " " + strings.Join(words, " ") + h.Pin
+}
+
+func nextSteps(o *app.Outcome, hints Hints) []string {
+	run, command := o.Run, hints.Command
+	first := func(test func(i int) bool) string {
+		for i := range run.Tasks {
+			if test(i) {
+				return shell.Quote(run.Plan.Nodes[i].ID)
+			}
+		}
+		return ""
+	}
+	var steps []string
+	if id := first(func(i int) bool { return run.Unrepaired(i) && len(run.Tasks[i].Attempts) > 0 }); id != "" {
+		steps = append(steps, command("logs", id))
+	}
+	if id := first(func(i int) bool {
+		task := &run.Tasks[i]
+		return task.Wait.IsQuestion() && task.Decision == nil
+	}); id != "" {
+		steps = append(steps, command("approve", id)+" (or reject)")
+	}
+	switch limit, _, _ := strings.Cut(run.Reason, " "); {
+	case run.Status == state.Running:
+	case run.Status != state.Completed && limit != "":
+		steps = append(steps, command("resume", limit, "MORE"))
+	case run.Status == state.Paused && o.Remote != "" && len(steps) > 0:
+		// On a cluster, an answer is enough.
+	case run.Status != state.Completed:
+		steps = append(steps, command("resume"))
+	case o.Remote != "":
+		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(run.Settings.Branch))
+	case run.Settings.Branch != "":
+		steps = append(steps, "git log --stat "+shell.Quote(run.Settings.Branch))
+	case !run.Undone && slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed && t.Change.Ref != "" }):
+		steps = append(steps, command("diff")+" (or undo)")
+	}
+	return steps
+}
