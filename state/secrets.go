@@ -60,6 +60,17 @@ func (s *Secrets) Hide(text string) string {
 	return text
 }
 
+// KeyIn returns the name of a secret that text holds, or "". A short one, such as the password "postgres", may be there by chance.
+func (s *Secrets) KeyIn(text string) string {
+	const shortestKey = 20
+	for _, secret := range s.all() {
+		if len(secret.value) >= shortestKey && strings.Contains(text, secret.value) {
+			return secret.name
+		}
+	}
+	return ""
+}
+
 var (
 	// freeText finds the members of an event that hold a user's words. Ids and
 	// statuses are left alone: a password such as "postgres" may also name a task.

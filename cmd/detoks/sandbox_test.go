@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -60,19 +61,21 @@ type taskResult struct {
 }
 
 type runResult struct {
-	Status, Reason string
-	Tokens         int
-	Cost           *float64
-	Tasks          []taskResult
+	ID, Status, Reason string
+	Tokens             int
+	Cost               *float64
+	Tasks              []taskResult
 
 	code     int
 	progress string
 }
 
 // detoks runs a command with --json.
-func (s *sandbox) detoks(args ...string) runResult {
+func (s *sandbox) detoks(args ...string) runResult { return s.result("detoks", args...) }
+
+func (s *sandbox) result(program string, args ...string) runResult {
 	var stdout, stderr bytes.Buffer
-	cmd := s.command("detoks", append(args, "--json")...)
+	cmd := s.command(program, append(args, "--json")...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	_ = cmd.Run()
 	result := runResult{code: cmd.ProcessState.ExitCode(), progress: stderr.String()}
@@ -87,4 +90,8 @@ func (r runResult) statuses() (statuses []string) {
 		statuses = append(statuses, task.Status)
 	}
 	return statuses
+}
+
+func (r runResult) task(id string) taskResult {
+	return r.Tasks[slices.IndexFunc(r.Tasks, func(task taskResult) bool { return task.ID == id })]
 }

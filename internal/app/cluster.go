@@ -49,8 +49,8 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err := taskgraph.Write(&graph, compiled.Graph, taskgraph.JSON); err != nil {
 		return nil, err
 	}
-	if a.Secrets.Hide(graph.String()) != graph.String() {
-		return nil, errors.New("the graph holds the value of a key from your environment, which would be pushed to the remote; write $NAME, and set it on the workers")
+	if name := a.Secrets.KeyIn(graph.String()); name != "" {
+		return nil, fmt.Errorf("the graph holds the value of %[1]s, which would be pushed to the remote; write $%[1]s, and set it on the workers", name)
 	}
 	destination, err := repository.Remote(remote, s.ID, s.Settings.Branch)
 	if err != nil {
@@ -63,6 +63,9 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if s.Start, left, err = repository.Tracked(plan); err != nil {
 		return nil, err
 	}
+	if name, err := destination.AddedKey(a.Secrets, "HEAD", s.Start); name != "" || err != nil {
+		return nil, cmp.Or(err, fmt.Errorf("your uncommitted changes hold the value of %s, which would be pushed to the remote", name))
+	}
 	if len(left) > 0 {
 		a.Notify(fmt.Sprintf("files that git does not track, such as %s, are not sent; git add those that the tasks need", left[0]))
 	}
@@ -70,7 +73,7 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 		return nil, err
 	}
 	s.Remote = destination.URL
-	return s, destination.Push(s.Start, s.GraphCommit)
+	return s, destination.Push(map[workspace.Shelf]string{workspace.Code: s.Start, workspace.Text: s.GraphCommit})
 }
 
 // Crew is what a machine needs to make the attempts of someone else's run.

@@ -39,5 +39,9 @@ func (b *bench) repository(files int) {
 		graph += fmt.Sprintf("  - {id: %d, type: modify, text: Edit a file}\n", i)
 	}
 	b.write("graph.yaml", graph)
+	b.commit()
+}
+
+func (b *bench) commit() {
 	b.once("sh", "-c", "git init -q && git add -A && git -c gc.auto=0 -c user.name=Bench -c user.email=bench@example.com commit -qm start")
 }

@@ -1,7 +1,7 @@
 // Bench measures the built program beside make, ninja, go-task and git.
 // docs/benchmarks.md has the method and the figures.
 //
-//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|scale]...
+//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|scale|cluster]...
 package main
 
 import (
@@ -22,7 +22,7 @@ var rounds = flag.Int("rounds", 5, "how often to time each command; the median i
 var sections = []struct {
 	name string
 	run  func(*bench)
-}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"scale", scale}}
+}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"scale", scale}, {"cluster", cluster}}
 
 func main() {
 	log.SetFlags(0)
@@ -30,22 +30,13 @@ func main() {
 	top, err := os.MkdirTemp("", "detoks-bench-")
 	must(err)
 	defer func() { must(os.RemoveAll(top)) }()
-	bin := filepath.Join(top, "bin")
-	build := exec.Command("go", "build", "-o", filepath.Join(bin, "detoks"), "./cmd/detoks")
-	build.Stderr = os.Stderr
-	must(build.Run())
-	// Only these are on PATH, so that detoks finds no real agent.
-	for _, name := range []string{"make", "ninja", "task", "git", "sh", "sleep", "cat", "rm"} {
-		path, err := exec.LookPath(name)
-		if err != nil {
-			log.Panicf("%s is needed; docs/benchmarks.md says how to install the peers", name)
-		}
-		must(os.Symlink(path, filepath.Join(bin, name)))
-	}
+	programs := bench{bin: filepath.Join(top, "bin")}
+	programs.build("detoks")
+	programs.link("make", "ninja", "task", "git", "sh", "sleep", "cat", "rm")
 	fmt.Printf("%s/%s, %d cores, median of %d\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds)
 	for _, section := range sections {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), section.name) {
-			section.run(&bench{dir: filepath.Join(top, section.name), bin: bin, home: filepath.Join(top, "home")})
+			section.run(&bench{dir: filepath.Join(top, section.name), bin: programs.bin, home: filepath.Join(top, "home")})
 		}
 	}
 }
@@ -56,7 +47,33 @@ func must(err error) {
 	}
 }
 
-type bench struct{ dir, bin, home string }
+type bench struct {
+	// bin is all of PATH, so that detoks finds no real agent.
+	dir, bin, home string
+	env            []string
+}
+
+func (b *bench) build(program string) {
+	build := exec.Command("go", "build", "-o", filepath.Join(b.bin, program), "./cmd/"+program)
+	build.Stderr = os.Stderr
+	must(build.Run())
+}
+
+func (b *bench) link(programs ...string) {
+	for _, name := range programs {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			log.Panicf("%s is needed; docs/benchmarks.md says how to install it", name)
+		}
+		must(os.Symlink(path, filepath.Join(b.bin, name)))
+	}
+}
+
+func (b *bench) command(argv ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(b.bin, argv[0]), argv[1:]...)
+	cmd.Dir, cmd.Env = b.dir, append([]string{"PATH=" + b.bin, "HOME=" + b.home, "GIT_CONFIG_NOSYSTEM=1"}, b.env...)
+	return cmd
+}
 
 func (b *bench) write(name, text string) {
 	path := filepath.Join(b.dir, name)
@@ -73,9 +90,8 @@ type sample struct {
 func (b *bench) once(argv ...string) sample {
 	out, err := os.Create(b.dir + ".out")
 	must(err)
-	cmd := exec.Command(filepath.Join(b.bin, argv[0]), argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = b.dir, out, out
-	cmd.Env = []string{"PATH=" + b.bin, "HOME=" + b.home, "GIT_CONFIG_NOSYSTEM=1"}
+	cmd := b.command(argv...)
+	cmd.Stdout, cmd.Stderr = out, out
 	start := time.Now()
 	err = cmd.Run()
 	wall := time.Since(start)

@@ -132,7 +132,7 @@ func (c *clusterCLI) run() *cobra.Command {
 	remote := cmd.Flags().String("remote", "", "move code through this git `REMOTE`, by name or address, which the workers can push to")
 	_ = cmd.MarkFlagRequired("remote")
 	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "the `NAME` of the new branch (default: detoks/ and the run's id)")
-	lostAfter := cmd.Flags().Duration("lost-after", 30*time.Second, "move a task to another worker when its own has been silent this `TIME`")
+	lostAfter := cmd.Flags().Duration("lost-after", time.Minute, "move a task to another worker when its own has been silent this `TIME`")
 	detach := cmd.Flags().Bool("detach", false, "print the run's id, and do not follow it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := flags.validate(cmd); err != nil {

@@ -115,8 +115,13 @@ func (f *sessionFlags) register(cmd *cobra.Command) {
 	flags.Float64Var(&f.given.Limits.Cost, "max-cost", 0, "pause once agents have cost this many `DOLLARS`")
 	flags.DurationVar(&f.maxTime, "max-time", 0, "pause after this much `TIME`, such as 20m")
 	flags.IntVar(&f.given.Limits.Steps, "max-steps", 0, "allow each agent task `N` replies from its model")
-	flags.BoolVar(&f.given.NoTick, "no-tick", false, "leave a task list's checkboxes and statuses as they are")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
+}
+
+// registerLocal adds what only a run in the working directory has.
+func (f *sessionFlags) registerLocal(cmd *cobra.Command) {
+	f.register(cmd)
+	cmd.Flags().BoolVar(&f.given.NoTick, "no-tick", false, "leave a task list's checkboxes and statuses as they are")
 }
 
 func (f *sessionFlags) validate(cmd *cobra.Command) error {

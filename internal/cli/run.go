@@ -26,7 +26,7 @@ func (c *cli) run() *cobra.Command {
 	var input inputFlags
 	var flags sessionFlags
 	input.register(cmd)
-	flags.register(cmd)
+	flags.registerLocal(cmd)
 	cmd.Flags().BoolVar(&flags.given.InPlace, "in-place", false, "let editors take turns in the working directory, with no undo")
 	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "leave the working directory alone, and commit each task to a new branch of this `NAME`")
 	cmd.MarkFlagsMutuallyExclusive("in-place", "branch")
@@ -91,7 +91,7 @@ A run that came from a file reads that file again.`,
 	}
 	var flags sessionFlags
 	var r app.Resumption
-	flags.register(cmd)
+	flags.registerLocal(cmd)
 	runID := runFlag(cmd)
 	cmd.Flags().StringSliceVar(&r.From, "from", nil, "run these `TASKS` and their descendants again")
 	cmd.Flags().StringVar(&r.Hint, "hint", "", "tell the agent of --from this `TEXT`")

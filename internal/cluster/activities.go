@@ -6,55 +6,27 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"sync"
 	"time"
-
-	"go.temporal.io/sdk/activity"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 )
 
-// heartbeat is also how soon an attempt hears that its run was cancelled.
-const heartbeat = time.Second
-
-// meter is what an attempt has spent, which its heartbeats carry.
-type meter struct {
-	sync.Mutex
-	state.Usage
-}
-
-func (m *meter) add(usage state.Usage) {
-	m.Lock()
-	defer m.Unlock()
-	m.Add(usage)
-}
-
-func (m *meter) read() state.Usage {
-	m.Lock()
-	defer m.Unlock()
-	return m.Usage
-}
-
-// visit keeps the heartbeat going while do works in the run's checkout.
-func (w *station) visit(ctx context.Context, s *app.Shipment, spent *meter, do func(*stay) error) error {
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		for beat := time.Tick(heartbeat); ; {
-			select {
-			case <-beat:
-				activity.RecordHeartbeat(ctx, spent.read())
-			case <-done:
-				return
-			}
-		}
-	}()
+// visit keeps the heartbeat going while do works in the run's checkout, under a context that ends when it should stop.
+func (w *station) visit(ctx context.Context, s *app.Shipment, spent *meter, do func(context.Context, *stay) error) error {
+	// Whatever ends the activity, the workflow decides whether that was the user.
+	working, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := func() { cancel(&executor.Error{Verdict: executor.Lost, Reason: "its worker was stopped or cut off"}) }
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
+	defer context.AfterFunc(w.life, stop)()
+	defer beat(ctx, w.server, spent, stop)()
 	here, err := w.enter(s)
 	if err == nil {
 		defer w.leave(here)
-		err = do(here)
+		err = do(working, here)
 	}
 	if err != nil {
 		return errors.New(brief(w.app.Secrets.Hide(err.Error())))
@@ -63,7 +35,7 @@ func (w *station) visit(ctx context.Context, s *app.Shipment, spent *meter, do f
 }
 
 func (w *station) staff(ctx context.Context, s app.Shipment) (out staffing, err error) {
-	err = w.visit(ctx, &s, &meter{}, func(here *stay) error {
+	err = w.visit(ctx, &s, &meter{}, func(_ context.Context, here *stay) error {
 		if err := cmp.Or(here.unstaffed, here.crew.Err(func(int) bool { return false })); err != nil {
 			out.Problem = w.app.Secrets.Hide(err.Error())
 			return nil
@@ -79,7 +51,7 @@ func (w *station) staff(ctx context.Context, s app.Shipment) (out staffing, err 
 
 func (w *station) attempt(ctx context.Context, job assignment) (r result, err error) {
 	var spent meter
-	err = w.visit(ctx, &job.Shipment, &spent, func(here *stay) error {
+	err = w.visit(ctx, &job.Shipment, &spent, func(working context.Context, here *stay) error {
 		if err := cmp.Or(here.unstaffed, here.crew.Unstaffed[job.Node]); err != nil {
 			r.Verdict, r.Reason = executor.Fatal, brief("on worker "+w.name+": "+err.Error())
 			return nil
@@ -87,12 +59,6 @@ func (w *station) attempt(ctx context.Context, job assignment) (r result, err er
 		a, err := here.prepare(&job)
 		if err != nil {
 			return err
-		}
-		// Whatever ends the activity, the workflow decides whether that was the user.
-		working, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-		defer stop(nil)
-		for _, life := range []context.Context{ctx, w.life} {
-			defer context.AfterFunc(life, func() { stop(&executor.Error{Verdict: executor.Lost, Reason: "its worker was stopped or cut off"}) })()
 		}
 		log := state.NewLog(here.results, a.Number, here.crew.Secrets, io.Discard)
 		a.Log, a.Spend, a.Hurry = log, spent.add, w.hurry
@@ -131,7 +97,7 @@ func (here *stay) prepare(job *assignment) (*executor.Attempt, error) {
 	if a.From != nil {
 		from = a.From.Result
 	}
-	return a, cmp.Or(here.remote.Fetch(from), here.remote.Extract(here.results, job.Files))
+	return a, cmp.Or(here.remote.Fetch(workspace.Code, from), here.remote.Extract(here.results, job.Files))
 }
 
 // send pushes what an attempt made, and leaves in its result only what is small and holds no key.
@@ -147,15 +113,21 @@ func (here *stay) send(a *executor.Attempt, r *result) (err error) {
 		r.Output = state.AnswerName(a.Number)
 		files[r.Output] = hide(r.Answer)
 	}
-	var commits []string
 	if len(files) > 0 {
 		if r.Files, err = here.remote.Store(files); err != nil {
 			return err
 		}
-		commits = append(commits, r.Files)
 	}
+	if r.Change != nil {
+		if name, err := here.remote.AddedKey(here.crew.Secrets, a.Start, r.Change.Result); err != nil {
+			return err
+		} else if name != "" {
+			r.Verdict, r.Reason, r.Change = executor.Failed, "its change holds the value of the worker's "+name+", and was not sent", nil
+		}
+	}
+	commits := map[workspace.Shelf]string{workspace.Text: r.Files}
 	if r.Answer, r.Reason = "", brief(hide(r.Reason)); r.Change != nil {
-		commits, r.Change.Ref, r.Change.Files = append(commits, r.Change.Result), here.remote.Ref(r.Change.Result), r.Change.Files[:min(len(r.Change.Files), mostFiles)]
+		commits[workspace.Code], r.Change.Ref, r.Change.Files = r.Change.Result, r.Change.Result, r.Change.Files[:min(len(r.Change.Files), mostFiles)]
 	}
 	if r.Review != nil {
 		r.Review.Issues = r.Review.Issues[:min(len(r.Review.Issues), mostIssues)]
@@ -164,18 +136,17 @@ func (here *stay) send(a *executor.Attempt, r *result) (err error) {
 		}
 	}
 	// The work is paid for, so a remote that is briefly away gets more tries.
-	for wait := time.Second; len(commits) > 0; wait *= 2 {
-		if err = here.remote.Push(commits...); err == nil || wait > time.Minute {
-			break
+	for wait := time.Second; ; wait *= 2 {
+		if err := here.remote.Push(commits); err == nil || wait > time.Minute {
+			return err
 		}
 		time.Sleep(wait)
 	}
-	return err
 }
 
 func (w *station) land(ctx context.Context, l landing) (r result, err error) {
-	err = w.visit(ctx, &l.Shipment, &meter{}, func(here *stay) error {
-		if err := cmp.Or(here.unstaffed, here.remote.Fetch(l.Head, l.Change.Result)); err != nil {
+	err = w.visit(ctx, &l.Shipment, &meter{}, func(_ context.Context, here *stay) error {
+		if err := cmp.Or(here.unstaffed, here.remote.Fetch(workspace.Code, l.Head, l.Change.Result)); err != nil {
 			return err
 		}
 		r.Head, err = here.crew.Space.MergeOnto(l.Head, &here.crew.Plan.Nodes[l.Node].Task, l.Change)
@@ -185,11 +156,11 @@ func (w *station) land(ctx context.Context, l landing) (r result, err error) {
 		} else if err != nil {
 			return err
 		}
-		return here.remote.Push(r.Head)
+		return here.remote.Push(map[workspace.Shelf]string{workspace.Code: r.Head})
 	})
 	return r, err
 }
 
 func (w *station) publish(ctx context.Context, l landing) error {
-	return w.visit(ctx, &l.Shipment, &meter{}, func(here *stay) error { return here.remote.Publish(l.Head, l.Settings.Branch) })
+	return w.visit(ctx, &l.Shipment, &meter{}, func(_ context.Context, here *stay) error { return here.remote.Publish(l.Head, l.Settings.Branch) })
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -24,7 +25,8 @@ import (
 
 // station is one worker process.
 type station struct {
-	app *app.App
+	app    *app.App
+	server client.Client
 	// life ends when the worker is told to stop, and hurry when it is told twice.
 	life  context.Context
 	hurry <-chan struct{}
@@ -53,7 +55,7 @@ type stay struct {
 // Work implements cli.Cluster.
 func (c *Client) Work(ctx context.Context, slots int, hurry <-chan struct{}) error {
 	host, _ := os.Hostname()
-	w := &station{app: c.app, life: ctx, hurry: hurry, name: fmt.Sprint(os.Getpid(), "@", host), mark: "worker-" + rand.Text()[:12], stays: map[string]*stay{}}
+	w := &station{app: c.app, server: c.temporal, life: ctx, hurry: hurry, name: fmt.Sprint(os.Getpid(), "@", host), mark: "worker-" + rand.Text()[:12], stays: map[string]*stay{}}
 	w.dir = filepath.Join(c.cache, w.mark)
 	dismiss, err := watchOver(w.mark, w.dir)
 	if err != nil {
@@ -62,7 +64,7 @@ func (c *Client) Work(ctx context.Context, slots int, hurry <-chan struct{}) err
 	defer dismiss()
 
 	options := worker.Options{
-		MaxConcurrentActivityExecutionSize: slots, MaxHeartbeatThrottleInterval: heartbeat, DisableEagerActivities: true,
+		MaxConcurrentActivityExecutionSize: slots, DisableEagerActivities: true,
 		WorkerStopTimeout: 3 * proc.Grace, DeadlockDetectionTimeout: time.Minute,
 	}
 	attempts := worker.New(c.temporal, c.queue, options)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 )
 
@@ -37,17 +38,18 @@ func nextSteps(o *app.Outcome, hints Hints) []string {
 	if id := first(func(i int) bool { return run.Unrepaired(i) && len(run.Tasks[i].Attempts) > 0 }); id != "" {
 		steps = append(steps, command("logs", id))
 	}
-	if id := first(func(i int) bool {
-		task := &run.Tasks[i]
-		return task.Wait.IsQuestion() && task.Decision == nil
-	}); id != "" {
-		steps = append(steps, command("approve", id)+" (or reject)")
+	question := first(func(i int) bool { return run.Tasks[i].Wait.IsQuestion() && run.Tasks[i].Decision == nil })
+	if question != "" {
+		steps = append(steps, command("approve", question)+" (or reject)")
+	}
+	if o.Remote != "" && first(func(i int) bool { return run.Tasks[i].Change != nil && run.Tasks[i].Status != state.Completed }) != "" {
+		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(workspace.Code.Refspec(run.ID))+" (for the work that did not land)")
 	}
 	switch limit, _, _ := strings.Cut(run.Reason, " "); {
 	case run.Status == state.Running:
 	case run.Status != state.Completed && limit != "":
 		steps = append(steps, command("resume", limit, "MORE"))
-	case run.Status == state.Paused && o.Remote != "" && len(steps) > 0:
+	case run.Status == state.Paused && o.Remote != "" && question != "":
 		// On a cluster, an answer is enough.
 	case run.Status != state.Completed:
 		steps = append(steps, command("resume"))

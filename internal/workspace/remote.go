@@ -3,6 +3,7 @@ package workspace
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,23 +12,42 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// Remote is the git remote through which a run moves between machines. Every
-// commit is pushed under a ref named after its own id. So nothing is ever
-// overwritten, and a worker that was given up for lost can do no harm.
+// Remote is the git remote through which a run moves between machines. Each Remote value pushes only
+// to refs of its own, which only grow. So a worker that was given up for lost can overwrite nothing.
 type Remote struct {
 	URL, RunID string
 	// local is where commits are made and pushed from, and mirror where they are fetched to.
 	local, mirror git
+
+	pushing sync.Mutex
+	name    string
+	tips    map[Shelf]string
 }
 
-// Ref is the name of a commit on the remote.
-func (r *Remote) Ref(commit string) string { return refsOf(r.RunID) + commit }
+// Shelf keeps code apart from text, so that reading a run's output does not download the project.
+type Shelf string
+
+// The shelves.
+const (
+	Code Shelf = "code"
+	Text Shelf = "text"
+)
+
+// Refspec fetches all of a run that is on the shelf.
+func (s Shelf) Refspec(runID string) string {
+	return fmt.Sprintf("%[1]s%[2]s/*:%[1]s%[2]s/*", refsOf(runID), s)
+}
+
+func newRemote(address, runID string, g git) *Remote {
+	return &Remote{URL: address, RunID: runID, local: g, mirror: g, name: strings.ToLower(rand.Text()[:12]), tips: map[Shelf]string{}}
+}
 
 // OpenRemote keeps what it fetches in the folder mirror, which several runs may share.
 func OpenRemote(address, runID, mirror string, environ []string) (*Remote, error) {
@@ -35,7 +55,7 @@ func OpenRemote(address, runID, mirror string, environ []string) (*Remote, error
 		return nil, err
 	}
 	g := gitIn(mirror, environ)
-	r := &Remote{address, runID, g, g}
+	r := newRemote(address, runID, g)
 	return r, r.locked(func() error {
 		_, err := g.run("init", "--quiet", "--bare")
 		return err
@@ -71,7 +91,7 @@ func (r *Repository) Remote(name, runID, branch string) (*Remote, error) {
 	} else if taken != "" {
 		return nil, fmt.Errorf("the remote has a branch %s; --branch needs a new name", branch)
 	}
-	return &Remote{address, runID, r.git, r.git}, nil
+	return newRemote(address, runID, r.git), nil
 }
 
 // Tracked commits the files that git tracks, as they are now, and those under the named paths.
@@ -111,41 +131,58 @@ func (r *Repository) Tracked(named []string) (commit string, left []string, err 
 // Top is the folder that holds the repository's files.
 func (r *Repository) Top() string { return r.dir }
 
-// Push makes commits reachable on the remote.
-func (r *Remote) Push(commits ...string) error {
-	args := []string{"push", "--quiet", "--no-follow-tags", "--", r.URL}
-	for _, commit := range commits {
-		args = append(args, commit+":"+r.Ref(commit))
+// AddedKey returns the name of a secret that the commits after since, up to commit, add to a file.
+func (r *Remote) AddedKey(secrets *state.Secrets, since, commit string) (string, error) {
+	patch, err := r.local.run("log", "--format=", "-m", "--patch", "--unified=0", "--text", "--no-color", "--no-ext-diff", "--no-textconv", since+".."+commit, "--")
+	for line := range strings.Lines(patch) {
+		if name := secrets.KeyIn(line); name != "" && line[0] == '+' {
+			return name, nil
+		}
 	}
-	_, err := r.local.run(args...)
+	return "", err
+}
+
+// Push makes commits reachable on the remote; "" is passed over. They become parents of one
+// commit at the end of a chain, because with a ref for each, every push would list all before it.
+func (r *Remote) Push(commits map[Shelf]string) (err error) {
+	r.pushing.Lock()
+	defer r.pushing.Unlock()
+	var refspecs []string
+	for shelf, commit := range commits {
+		if commit == "" {
+			continue
+		}
+		tip, err := r.local.commit(commit, "Kept for detoks run "+r.RunID, r.tips[shelf], commit)
+		if err != nil {
+			return err
+		}
+		r.tips[shelf], refspecs = tip, append(refspecs, fmt.Sprintf("%s:%s%s/%s", tip, refsOf(r.RunID), shelf, r.name))
+	}
+	if len(refspecs) > 0 {
+		_, err = r.local.run(append([]string{"push", "--quiet", "--no-follow-tags", "--", r.URL}, refspecs...)...)
+	}
 	return err
 }
 
 // Publish moves a branch forward to a commit.
 func (r *Remote) Publish(commit, branch string) error {
-	if err := r.Fetch(commit); err != nil {
+	if err := r.Fetch(Code, commit); err != nil {
 		return err
 	}
 	_, err := r.local.run("push", "--quiet", "--no-follow-tags", "--", r.URL, commit+":refs/heads/"+branch)
 	return err
 }
 
-// Fetch gets those of the commits that are not here yet.
-func (r *Remote) Fetch(commits ...string) error {
+// Fetch gets a shelf, unless the commits are here already.
+func (r *Remote) Fetch(shelf Shelf, commits ...string) error {
 	if len(commits) == 0 {
 		return nil
 	}
 	// Under the lock, so that a commit that is half fetched is not taken for a whole one.
 	return r.locked(func() error {
 		answers, err := r.local.feed(strings.Join(commits, "\n")+"\n", "cat-file", "--batch-check")
-		var wanted strings.Builder
-		for answer := range strings.Lines(answers) {
-			if commit, missing := strings.CutSuffix(strings.TrimSpace(answer), " missing"); missing {
-				fmt.Fprintf(&wanted, "%[1]s:%[1]s\n", r.Ref(commit))
-			}
-		}
-		if err == nil && wanted.Len() > 0 {
-			_, err = r.mirror.feed(wanted.String(), "fetch", "--quiet", "--no-tags", "--stdin", "--", r.URL)
+		if err == nil && strings.Contains(answers, " missing") {
+			_, err = r.mirror.run("fetch", "--quiet", "--no-tags", "--", r.URL, shelf.Refspec(r.RunID))
 		}
 		return err
 	})
@@ -153,7 +190,7 @@ func (r *Remote) Fetch(commits ...string) error {
 
 // CheckOut makes a repository of a commit in the new folder dir. The Remote then works from there.
 func (r *Remote) CheckOut(commit, dir string) error {
-	if err := r.Fetch(commit); err != nil {
+	if err := r.Fetch(Code, commit); err != nil {
 		return err
 	}
 	if _, err := r.mirror.run("init", "--quiet", dir); err != nil {
@@ -195,7 +232,7 @@ func (r *Remote) Extract(dir string, commits map[string]string) error {
 		}
 	}
 	slices.Sort(ids)
-	if err := errors.Join(os.MkdirAll(dir, 0o700), r.Fetch(slices.Compact(ids)...)); err != nil || len(names) == 0 {
+	if err := errors.Join(os.MkdirAll(dir, 0o700), r.Fetch(Text, slices.Compact(ids)...)); err != nil || len(names) == 0 {
 		return err
 	}
 	cmd := r.local.command("cat-file", "--batch=%(objectsize)")

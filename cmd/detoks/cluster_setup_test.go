@@ -1,0 +1,121 @@
+//go:build cluster
+
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// server is a Temporal development server on loopback, with its data in a file so that it can be restarted.
+type server struct {
+	t                  *testing.T
+	dir, port, address string
+	process            *exec.Cmd
+}
+
+func newServer(t *testing.T) *server {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	s := &server{t: t, dir: t.TempDir(), address: free.Addr().String()}
+	_, s.port, _ = net.SplitHostPort(s.address)
+	require.NoError(t, free.Close())
+	s.start()
+	t.Cleanup(s.kill)
+	return s
+}
+
+func (s *server) temporal(args ...string) *exec.Cmd {
+	cmd := exec.Command("temporal", args...)
+	cmd.Env = []string{"HOME=" + s.dir, "TEMPORAL_ADDRESS=" + s.address}
+	return cmd
+}
+
+func (s *server) start() {
+	s.process = s.temporal("server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", s.port, "--db-filename", filepath.Join(s.dir, "db"),
+		"--sqlite-pragma", "journal_mode=wal", "--sqlite-pragma", "synchronous=normal")
+	require.NoError(s.t, s.process.Start())
+	eventually(s.t, "the server is up", func() bool { return s.temporal("workflow", "count").Run() == nil })
+}
+
+func (s *server) kill() {
+	_ = s.process.Process.Kill()
+	_ = s.process.Wait()
+}
+
+// cluster is a project, its remote, and workers of its own, each with a home of its own.
+type cluster struct {
+	*driver
+	server  *server
+	queue   string
+	workers map[string]*exec.Cmd
+}
+
+func buildCluster(t *testing.T) string {
+	program := filepath.Join(t.TempDir(), "detoks-cluster")
+	out, err := exec.Command("go", "build", "-o", program, "../detoks-cluster").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return program
+}
+
+// workerKey is only in the workers' environment.
+const workerKey = "sk-dummy-worker-0123456789abcdef"
+
+func newCluster(t *testing.T, program string, server *server, workers, slots int) *cluster {
+	s := newSandbox(t, scenarioFiles)
+	c := &cluster{server: server, queue: strings.ReplaceAll(t.Name(), "/", "-"), workers: map[string]*exec.Cmd{}}
+	c.driver = &driver{sandbox: s, runFlags: []string{"--remote", "origin"}, afterDecision: "watch"}
+	c.program = c.outside("detoks-cluster", fmt.Sprintf("#!/bin/sh\nexec %s --queue %s \"$@\"\n", program, c.queue))
+	c.landed = func(name string) string {
+		out, _ := s.command("git", "-C", "../remote.git", "show", "detoks/"+c.exits(0, "status").ID+":"+name).Output()
+		return string(out)
+	}
+	s.env = append(s.env, "TEMPORAL_ADDRESS="+server.address)
+	s.sh("git init -q --bare ../remote.git; git remote add origin ../remote.git")
+	for n := range workers {
+		c.addWorker(fmt.Sprint("w", n), slots)
+	}
+	return c
+}
+
+func (c *cluster) addWorker(name string, slots int) {
+	home := filepath.Join(c.work, name)
+	c.sh(fmt.Sprintf("mkdir %[1]s; HOME=%[1]s repo --no-git", home))
+	log, err := os.Create(home + ".log")
+	require.NoError(c.t, err)
+	worker := exec.Command(c.program, "worker", "--slots", fmt.Sprint(slots))
+	worker.Dir, worker.Stderr = home, log
+	worker.Env = append([]string{"WORKER=" + name, "ANTHROPIC_API_KEY=" + workerKey}, append(c.env, "HOME="+home)...)
+	require.NoError(c.t, worker.Start())
+	c.workers[name] = worker
+	c.t.Cleanup(func() {
+		_ = worker.Process.Signal(syscall.SIGTERM)
+		_ = worker.Wait()
+		if _ = log.Close(); c.t.Failed() {
+			c.t.Logf("worker %s:\n%.3000s", name, c.read("../"+name+".log"))
+		}
+	})
+}
+
+// submit starts a run and returns its id.
+func (c *cluster) submit(tasks string, flags ...string) string {
+	return strings.TrimSpace(c.sh(fmt.Sprintf("%s run --remote origin --detach -f %s %s", c.program, c.outside("graph.yaml", "tasks:"+tasks), strings.Join(flags, " "))))
+}
+
+// await returns the words of a file beside the project, once it has that many.
+func (c *cluster) await(name string, count int) []string {
+	eventually(c.t, name+" is written", func() bool { return len(c.words(name)) >= count })
+	return c.words(name)
+}
+
+func (c *cluster) commits(id string) []string {
+	return strings.Split(strings.TrimSpace(c.sh("git -C ../remote.git log --format=%s detoks/"+id)), "\n")
+}

@@ -1,0 +1,264 @@
+//go:build cluster
+
+package main
+
+import (
+	"bytes"
+	"compress/zlib"
+	"encoding/base64"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var (
+	clusterTasks = flag.Int("cluster-tasks", 0, "run a graph of this many tasks on a cluster")
+	recordTo     = flag.String("record", "", "write the history of the run with a killed worker to this file")
+)
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	require.Eventually(t, holds, 2*time.Minute, 50*time.Millisecond, what)
+}
+
+func TestCluster(t *testing.T) {
+	program, shared := buildCluster(t), newServer(t)
+	t.Run("scenarios", func(t *testing.T) {
+		runScenarios(t, func(t *testing.T) *driver { return newCluster(t, program, shared, 3, 2).driver })
+	})
+	for name, test := range map[string]func(*testing.T, *cluster){
+		"killed": killedWorker, "frozen": frozenWorker, "gate": gateCutOff, "cancel": cancelled, "history": smallHistory, "inputs": sameInputs,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, newCluster(t, program, shared, 3, 1))
+		})
+	}
+	t.Run("restart", func(t *testing.T) {
+		t.Parallel()
+		restartedServer(t, newCluster(t, program, newServer(t), 3, 1))
+	})
+}
+
+// hangsOnce is a task that, on its first attempt, notes its worker and its process and waits to be released.
+const hangsOnce = `if mkdir $WORK/once; then echo $WORKER $$ >$WORK/victim; await test -e $WORK/release; fi; echo $WORKER >>made`
+
+func killedWorker(t *testing.T, c *cluster) {
+	c.outside("do/edit", hangsOnce)
+	c.outside("do/read.draft", "echo a draft")
+	c.outside("do/read.review", `echo '{"passed": true, "codes": [], "issues": []}'`)
+	id := c.submit(`
+- {id: edit, text: Add a line}
+- {id: read, text: Explain it, review: scripted}
+- {id: flaky, retries: 1, run: '! mkdir $WORK/flaky', locks: db}
+- {id: test, type: validate, run: test -e fixed, depends_on: edit, locks: db}
+- {id: fix, type: modify, text: touch fixed, repairs: test}
+- {id: gate, run: "true", approval: true, depends_on: [fix, read, flaky]}`, "--lost-after 5s")
+	victim := c.await("victim", 2)
+	require.NoError(t, c.workers[victim[0]].Process.Kill())
+	c.sh("await gone " + c.outside("pid", victim[1]))
+
+	r := c.exits(3, "watch")
+	assert.Equal(t, 2, r.task("edit").Attempts)
+	c.decide(0, "approve", "gate")
+	made := strings.Fields(c.landed("made"))
+	require.Len(t, made, 1)
+	assert.NotEqual(t, victim[0], made[0])
+	assert.Equal(t, []string{"touch fixed", "Add a line", "start"}, c.commits(id))
+	if *recordTo != "" {
+		var history bytes.Buffer
+		require.NoError(t, json.Compact(&history, []byte(c.history(id))))
+		host := regexp.MustCompile(`([@"])` + regexp.QuoteMeta(must(os.Hostname())) + `([@:])`)
+		require.NoError(t, os.WriteFile(*recordTo, host.ReplaceAll(history.Bytes(), []byte("${1}host$2")), 0o666))
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A worker that was given up for lost comes back with a finished change, which must not land as well.
+func frozenWorker(t *testing.T, c *cluster) {
+	c.outside("do/edit", hangsOnce)
+	id := c.submit(" [{id: edit, text: Add a line}, {id: gate, run: cat made, approval: true, depends_on: edit}]", "--lost-after 5s")
+	victim := c.await("victim", 2)
+	frozen := c.workers[victim[0]].Process
+	require.NoError(t, frozen.Signal(syscall.SIGSTOP))
+	c.outside("release", "")
+	r := c.result(c.program, "watch")
+	require.NoError(t, frozen.Signal(syscall.SIGCONT))
+	require.Equal(t, 3, r.code, r.progress)
+
+	c.decide(0, "approve", "gate")
+	assert.Len(t, strings.Fields(c.landed("made")), 1)
+	assert.NotContains(t, c.landed("made"), victim[0])
+	assert.Len(t, c.commits(id), 2)
+}
+
+func gateCutOff(t *testing.T, c *cluster) {
+	c.submit(" [{id: deploy, approval: true, run: 'echo x >>$WORK/deployed; "+hangsOnce+"'}]", "--yes --lost-after 5s")
+	require.NoError(t, c.workers[c.await("victim", 2)[0]].Process.Kill())
+	assert.Equal(t, "needs approval again: its worker was lost", c.exits(3, "watch").task("deploy").Reason)
+	assert.Len(t, c.words("deployed"), 1)
+	c.decide(0, "approve", "deploy")
+	assert.Len(t, c.words("deployed"), 2)
+}
+
+func cancelled(t *testing.T, c *cluster) {
+	c.outside("do/hang", `test -e $WORK/release && exec touch late; setsid sleep 600 & echo $! >$WORK/child; echo $$ >$WORK/parent; wait`)
+	c.submit(`
+- {id: first, type: create, text: echo landed >early}
+- {id: hang, text: Add a line, depends_on: first}
+- {id: last, run: "true", depends_on: hang}`)
+	c.await("parent", 1)
+	c.sh(c.program + " cancel")
+	assert.Equal(t, []string{"completed", "interrupted", "pending"}, c.exits(130, "watch").statuses())
+	c.sh("gone ../parent ../child")
+	assert.Equal(t, "landed\n", c.landed("early"))
+
+	c.outside("release", "")
+	assert.Equal(t, 1, c.exits(0, "resume").task("first").Attempts)
+}
+
+// One attempt ends while the server is away, and one goes on past its return. Neither is paid for twice.
+func restartedServer(t *testing.T, c *cluster) {
+	id := c.submit(`
+- {id: during, type: create, text: 'echo x >>$WORK/started; await test -e $WORK/down; echo x >>during; echo x >$WORK/ended'}
+- {id: after, type: create, text: 'echo x >>$WORK/started; await test -e $WORK/up; echo x >>after'}
+- {id: last, type: validate, run: cat during after, depends_on: [during, after]}`)
+	c.await("started", 2)
+	watched := make(chan runResult)
+	go func() { watched <- c.result(c.program, "watch", "--run", id) }()
+	c.server.kill()
+	c.outside("down", "")
+	c.await("ended", 1)
+	time.Sleep(12 * time.Second) // longer than Temporal's client would go on trying to deliver the result
+	c.server.start()
+	c.outside("up", "")
+	<-watched
+
+	r := c.exits(0, "watch")
+	assert.Equal(t, "x\nx\n", r.task("last").Output)
+	assert.Len(t, c.words("started"), 2)
+	assert.Len(t, c.commits(id), 3)
+}
+
+func (c *cluster) history(id string, flags ...string) string {
+	out, err := c.server.temporal(append([]string{"workflow", "show", "--workflow-id", id, "--output", "json"}, flags...)...).Output()
+	require.NoError(c.t, err)
+	return string(out)
+}
+
+// payloads returns every payload of a history, unpacked.
+func payloads(history string) (all string) {
+	for _, match := range regexp.MustCompile(`"data":\s*"([^"]*)"`).FindAllStringSubmatch(history, -1) {
+		data := must(base64.StdEncoding.DecodeString(match[1]))
+		if unpacked, err := zlib.NewReader(bytes.NewReader(data)); err == nil {
+			data = must(io.ReadAll(unpacked))
+		}
+		all += string(data)
+	}
+	return all
+}
+
+func smallHistory(t *testing.T, c *cluster) {
+	c.outside("do/talk", `echo my key is $ANTHROPIC_API_KEY; head -c 1000000 /dev/urandom | tr -dc a-z; echo`)
+	c.outside("do/quit", `echo '{"outcome": "failed", "summary": "'$ANTHROPIC_API_KEY' was refused"}'`)
+	r := c.run(1, `
+- {id: loud, run: 'head -c 30000000 /dev/zero | tr "\0" x; echo; echo $ANTHROPIC_API_KEY is the end'}
+- {id: talk, text: Explain the private design, depends_on: loud}
+- {id: quit, text: Explain that, depends_on: talk}
+- {id: leak, type: create, text: env >settings}
+- {id: half, type: create, text: echo half >half; false}`)
+	assert.Equal(t, "its change holds the value of the worker's ANTHROPIC_API_KEY, and was not sent", r.task("leak").Reason)
+	fetch := regexp.MustCompile(`Next: (git fetch .*) \(for the work`).FindStringSubmatch(r.progress)[1]
+	kept := regexp.MustCompile(`its work is kept in (\w+)`).FindStringSubmatch(r.progress)[1]
+	assert.Equal(t, "half\n", c.sh(fetch+" -q; git show "+kept+":half"))
+	assert.Contains(t, r.task("loud").Output, "[secret:ANTHROPIC_API_KEY] is the end")
+	assert.Contains(t, c.read("../prompt.quit"), "my key is [secret:ANTHROPIC_API_KEY]")
+
+	history := c.history(r.ID)
+	stored := history + payloads(history)
+	assert.Contains(t, stored, "was refused")
+	assert.NotContains(t, stored, workerKey)
+	assert.NotContains(t, stored, "private design")
+	assert.Less(t, len(stored), 200_000)
+	assert.False(t, strings.Contains(c.sh("git -C ../remote.git cat-file --batch-all-objects --batch"), workerKey))
+}
+
+func sameInputs(t *testing.T, c *cluster) {
+	c.write("Makefile", "test:\n\tcat shared\n")
+	c.write("notes.txt", "private")
+	c.write("specs/tasks.md", "- [x] Add the old file\n- [ ] Add the new file\n")
+	c.sh("git add Makefile")
+	before := c.sh("git status --short; git for-each-ref")
+	r := c.exits(0, "run", "--remote", "origin", "Run the tests")
+	assert.Contains(t, r.Tasks[0].Output, "start")
+	assert.Contains(t, r.progress, "notes.txt, are not sent")
+
+	c.outside("do/2", "cp specs/tasks.md new")
+	r = c.exits(0, "run", "--remote", "origin", "-f", "specs/tasks.md", "--branch", "feature")
+	assert.Equal(t, []string{"unneeded", "completed"}, r.statuses())
+	assert.Equal(t, "Makefile\ndetoks.yaml\nnew\npaid\nshared\nspecs\n", c.sh("git -C ../remote.git ls-tree --name-only feature"))
+	assert.Equal(t, before, c.sh("git status --short; git for-each-ref"))
+	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "--branch", "feature", "Run the tests").progress, "needs a new name")
+	assert.Contains(t, c.exits(2, "run", "--remote", "https://me:secret@localhost/x.git", "Run the tests").progress, "holds a login")
+
+	c.env = append(c.env, "MY_TOKEN=dummy-0123456789-0123456789")
+	c.sh("echo $MY_TOKEN >>shared")
+	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "Run the tests").progress, "hold the value of MY_TOKEN")
+}
+
+// TestClusterLimits shows that a large run stays under half of what Temporal allows: 51,200 events, 50 MB, and 2 MB a payload.
+func TestClusterLimits(t *testing.T) {
+	if *clusterTasks == 0 {
+		t.Skip("takes minutes; give -cluster-tasks 5000")
+	}
+	c := newCluster(t, buildCluster(t), newServer(t), 3, 4)
+	var tasks strings.Builder
+	for n := range *clusterTasks {
+		switch {
+		case n%50 == 49:
+			fmt.Fprintf(&tasks, "\n- {id: task-%d, type: create, text: echo %[1]d >file%[1]d, depends_on: task-%d}", n, n-1)
+		case n >= 100:
+			fmt.Fprintf(&tasks, "\n- {id: task-%d, run: echo %[1]d, depends_on: [task-%d, task-%d]}", n, n-100, n-99)
+		default:
+			fmt.Fprintf(&tasks, "\n- {id: task-%d, run: echo %[1]d}", n)
+		}
+	}
+	r := c.run(0, tasks.String(), "-j", "64")
+	assert.Equal(t, slices.Repeat([]string{"completed"}, *clusterTasks), r.statuses())
+	assert.Len(t, c.commits(r.ID), 1+*clusterTasks/50)
+
+	assert.Less(t, strings.Count(c.sh("git ls-remote origin"), "\n"), 20)
+
+	var executions []struct {
+		Execution                       struct{ RunID string }
+		HistoryLength, HistorySizeBytes int `json:",string"`
+	}
+	require.NoError(t, json.Unmarshal(must(c.server.temporal("workflow", "list", "--output", "json").Output()), &executions))
+	for _, e := range executions {
+		largest := 0
+		for _, match := range regexp.MustCompile(`"data":\s*"([^"]*)"`).FindAllStringSubmatch(c.history(r.ID, "--run-id", e.Execution.RunID), -1) {
+			largest = max(largest, base64.StdEncoding.DecodedLen(len(match[1])))
+		}
+		t.Logf("%d events, %d bytes, largest payload %d bytes", e.HistoryLength, e.HistorySizeBytes, largest)
+		assert.Less(t, e.HistoryLength, 25_600)
+		assert.Less(t, e.HistorySizeBytes, 25<<20)
+		assert.Less(t, largest, 1<<20)
+	}
+}
