@@ -87,7 +87,7 @@ func (c *Client) Load(ctx context.Context, id string) (*app.Outcome, error) {
 
 // Follow implements cli.Cluster. It outlasts a server or workers that are away for a while.
 func (c *Client) Follow(ctx context.Context, id string, session app.Session) (*app.Outcome, error) {
-	const pause = 100 * time.Millisecond
+	const pause = 200 * time.Millisecond
 	v, begun, cautioned, lastError := c.viewOf(id), false, false, ""
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -26,9 +27,13 @@ type Remote struct {
 	// local is where commits are made and pushed from, and mirror where they are fetched to.
 	local, mirror git
 
-	pushing sync.Mutex
-	name    string
-	tips    map[Shelf]string
+	name string
+	// fetched holds commits that are known to be here.
+	fetched sync.Map
+
+	// mu guards the tips of the chains, and pushing those that the remote is known to have.
+	mu, pushing  sync.Mutex
+	tips, pushed map[Shelf]string
 }
 
 // Shelf keeps code apart from text, so that reading a run's output does not download the project.
@@ -144,10 +149,35 @@ func (r *Remote) AddedKey(secrets *state.Secrets, since, commit string) (string,
 
 // Push makes commits reachable on the remote; "" is passed over. They become parents of one
 // commit at the end of a chain, because with a ref for each, every push would list all before it.
-func (r *Remote) Push(commits map[Shelf]string) (err error) {
+func (r *Remote) Push(commits map[Shelf]string) error {
+	if err := r.chain(commits); err != nil {
+		return err
+	}
+	// Those who wait here for their turn share the next push.
 	r.pushing.Lock()
 	defer r.pushing.Unlock()
+	r.mu.Lock()
+	tips := maps.Clone(r.tips)
+	r.mu.Unlock()
 	var refspecs []string
+	for shelf, tip := range tips {
+		if tip != r.pushed[shelf] {
+			refspecs = append(refspecs, fmt.Sprintf("%s:%s%s/%s", tip, refsOf(r.RunID), shelf, r.name))
+		}
+	}
+	if len(refspecs) == 0 {
+		return nil
+	}
+	_, err := r.local.run(append([]string{"push", "--quiet", "--no-follow-tags", "--", r.URL}, refspecs...)...)
+	if err == nil {
+		r.pushed = tips
+	}
+	return err
+}
+
+func (r *Remote) chain(commits map[Shelf]string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for shelf, commit := range commits {
 		if commit == "" {
 			continue
@@ -156,12 +186,9 @@ func (r *Remote) Push(commits map[Shelf]string) (err error) {
 		if err != nil {
 			return err
 		}
-		r.tips[shelf], refspecs = tip, append(refspecs, fmt.Sprintf("%s:%s%s/%s", tip, refsOf(r.RunID), shelf, r.name))
+		r.tips[shelf] = tip
 	}
-	if len(refspecs) > 0 {
-		_, err = r.local.run(append([]string{"push", "--quiet", "--no-follow-tags", "--", r.URL}, refspecs...)...)
-	}
-	return err
+	return nil
 }
 
 // Publish moves a branch forward to a commit.
@@ -175,6 +202,10 @@ func (r *Remote) Publish(commit, branch string) error {
 
 // Fetch gets a shelf, unless the commits are here already.
 func (r *Remote) Fetch(shelf Shelf, commits ...string) error {
+	commits = slices.DeleteFunc(commits, func(commit string) bool {
+		_, here := r.fetched.Load(commit)
+		return here
+	})
 	if len(commits) == 0 {
 		return nil
 	}
@@ -183,6 +214,11 @@ func (r *Remote) Fetch(shelf Shelf, commits ...string) error {
 		answers, err := r.local.feed(strings.Join(commits, "\n")+"\n", "cat-file", "--batch-check")
 		if err == nil && strings.Contains(answers, " missing") {
 			_, err = r.mirror.run("fetch", "--quiet", "--no-tags", "--", r.URL, shelf.Refspec(r.RunID))
+		}
+		for _, commit := range commits {
+			if err == nil {
+				r.fetched.Store(commit, nil)
+			}
 		}
 		return err
 	})
