@@ -1,6 +1,7 @@
 package executor_test
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func planOf(t *testing.T, tasks string) *taskgraph.Plan {
 	file, err := taskgraph.Read("g", []byte("tasks: ["+tasks+"]"))

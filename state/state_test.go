@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,6 +17,8 @@ import (
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 

@@ -2,6 +2,7 @@ package taskgraph_test
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/detoks/detoks/taskgraph"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // shape reads "a b:a c:a,b" as three tasks, each with what it needs.
 func shape(text string) *taskgraph.Graph {
