@@ -95,13 +95,14 @@ func (v *validation) references(i int) {
 		if n >= len(t.DependsOn) {
 			verb = "repairs"
 		}
-		if other, known := v.index[id]; !known {
+		switch other, known := v.index[id]; {
+		case !known:
 			v.problems.add(at, "task %q %s unknown task %q%s", t.ID, verb, id, v.hint(id))
-		} else if id == t.ID {
+		case id == t.ID:
 			v.problems.add(at, "task %q %s itself", t.ID, verb)
-		} else if n >= len(t.DependsOn) && len(v.graph.Tasks[other].Repairs) > 0 {
+		case n >= len(t.DependsOn) && len(v.graph.Tasks[other].Repairs) > 0:
 			v.problems.add(at, `task %q repairs %q, which is itself a repair; give that one "retries" instead`, t.ID, id)
-		} else if n >= len(t.DependsOn) && v.graph.Tasks[other].Review != "" {
+		case n >= len(t.DependsOn) && v.graph.Tasks[other].Review != "":
 			v.problems.add(at, `task %q repairs %q, whose "review" already revises it`, t.ID, id)
 		}
 	}

@@ -51,7 +51,7 @@ func (s *server) kill() {
 	_ = s.process.Wait()
 }
 
-// cluster is a project, its remote, and workers of its own, each with a home of its own.
+// cluster is a project, its remote, and three workers, each with a home of its own.
 type cluster struct {
 	*driver
 	server  *server
@@ -69,7 +69,7 @@ func buildCluster(t *testing.T) string {
 // workerKey is only in the workers' environment.
 const workerKey = "sk-dummy-worker-0123456789abcdef"
 
-func newCluster(t *testing.T, program string, server *server, workers, slots int) *cluster {
+func newCluster(t *testing.T, program string, server *server, slots int) *cluster {
 	s := newSandbox(t, scenarioFiles)
 	c := &cluster{server: server, queue: strings.ReplaceAll(t.Name(), "/", "-"), workers: map[string]*exec.Cmd{}}
 	c.driver = &driver{sandbox: s, runFlags: []string{"--remote", "origin"}, afterDecision: "watch"}
@@ -80,7 +80,7 @@ func newCluster(t *testing.T, program string, server *server, workers, slots int
 	}
 	s.env = append(s.env, "TEMPORAL_ADDRESS="+server.address)
 	s.sh("git init -q --bare ../remote.git; git remote add origin ../remote.git")
-	for n := range workers {
+	for n := range 3 {
 		c.addWorker(fmt.Sprint("w", n), slots)
 	}
 	return c

@@ -35,19 +35,19 @@ func eventually(t *testing.T, what string, holds func() bool) {
 func TestCluster(t *testing.T) {
 	program, shared := buildCluster(t), newServer(t)
 	t.Run("scenarios", func(t *testing.T) {
-		runScenarios(t, func(t *testing.T) *driver { return newCluster(t, program, shared, 3, 2).driver })
+		runScenarios(t, func(t *testing.T) *driver { return newCluster(t, program, shared, 2).driver })
 	})
 	for name, test := range map[string]func(*testing.T, *cluster){
 		"killed": killedWorker, "frozen": frozenWorker, "gate": gateCutOff, "cancel": cancelled, "history": smallHistory, "inputs": sameInputs,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, newCluster(t, program, shared, 3, 1))
+			test(t, newCluster(t, program, shared, 1))
 		})
 	}
 	t.Run("restart", func(t *testing.T) {
 		t.Parallel()
-		restartedServer(t, newCluster(t, program, newServer(t), 3, 1))
+		restartedServer(t, newCluster(t, program, newServer(t), 1))
 	})
 }
 
@@ -197,7 +197,7 @@ func smallHistory(t *testing.T, c *cluster) {
 	assert.NotContains(t, stored, workerKey)
 	assert.NotContains(t, stored, "private design")
 	assert.Less(t, len(stored), 200_000)
-	assert.False(t, strings.Contains(c.sh("git -C ../remote.git cat-file --batch-all-objects --batch"), workerKey))
+	assert.Zero(t, strings.Count(c.sh("git -C ../remote.git cat-file --batch-all-objects --batch"), workerKey))
 }
 
 func sameInputs(t *testing.T, c *cluster) {
@@ -228,7 +228,7 @@ func TestClusterLimits(t *testing.T) {
 	if *clusterTasks == 0 {
 		t.Skip("takes minutes; give -cluster-tasks 5000")
 	}
-	c := newCluster(t, buildCluster(t), newServer(t), 3, 4)
+	c := newCluster(t, buildCluster(t), newServer(t), 4)
 	var tasks strings.Builder
 	for n := range *clusterTasks {
 		switch {

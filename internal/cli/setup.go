@@ -22,7 +22,7 @@ func (c *cli) doctor() *cobra.Command {
 			err := c.print(view.Checkup(sections))
 			for _, section := range sections {
 				if slices.ContainsFunc(section.Findings, func(f app.Finding) bool { return f.Fatal }) {
-					return errors.New("fix what is marked !!")
+					return errors.New("fix the lines that start with !! above")
 				}
 			}
 			return err

@@ -38,7 +38,7 @@ func (w *station) staff(ctx context.Context, s app.Shipment) (out staffing, err 
 	err = w.visit(ctx, &s, &meter{}, func(_ context.Context, here *stay) error {
 		if err := cmp.Or(here.unstaffed, here.crew.Err(func(int) bool { return false })); err != nil {
 			out.Problem = w.app.Secrets.Hide(err.Error())
-			return nil
+			return nil //nolint:nilerr // no retry would put it right
 		}
 		for _, job := range here.crew.Assignments {
 			out.Jobs = append(out.Jobs, job.Job)

@@ -99,7 +99,7 @@ func (c *Client) begin(ctx context.Context, l ledger) error {
 
 // Find implements cli.Cluster. "" is the queue's latest run; with sole, only if no other is open.
 func (c *Client) Find(ctx context.Context, id string, sole bool) (string, error) {
-	if _, err := c.temporal.DescribeWorkflowExecution(ctx, cmp.Or(id, "-"), ""); err == nil {
+	if _, err := c.temporal.DescribeWorkflow(ctx, cmp.Or(id, "-"), ""); err == nil {
 		return id, nil
 	}
 	listed, err := c.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
@@ -137,8 +137,8 @@ func (c *Client) Find(ctx context.Context, id string, sole bool) (string, error)
 
 // closed returns the ledger of a run that has ended, which takes no worker, or nil.
 func (c *Client) closed(ctx context.Context, id string) (*ledger, error) {
-	described, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
-	if status := described.GetWorkflowExecutionInfo().GetStatus(); err != nil || status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+	described, err := c.temporal.DescribeWorkflow(ctx, id, "")
+	if err != nil || described.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING || described.Status == enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
 		return nil, err
 	}
 	var l ledger

@@ -175,7 +175,7 @@ func (m *markdown) closeAt(l *line, e *entry, afterBlank bool) {
 
 // isStep reports whether a box is only a step of the item around it, which has an id where the box has none.
 func (m *markdown) isStep(e *entry, owner *draft) bool {
-	return owner != nil && e.box != nil && e.level == 0 && m.Format != Checklist && owner.entry.id != "" &&
+	return owner != nil && e.box != nil && e.level == 0 && m.Format != Checklist && owner.id != "" &&
 		(e.id == "" || e.weak || m.Format == SpecKit && !e.isSpecKit() || owner.level > 0 && !e.isSpecKit() && !strings.Contains(e.id, "."))
 }
 

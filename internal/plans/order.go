@@ -35,7 +35,7 @@ func (m *markdown) followFile(leaves []*item) {
 	follows, start := m.proseOrder(), 0
 	for i, it := range leaves {
 		previous := leaves[max(0, i-1)]
-		if i > 0 && it.parallel && previous.parallel && it.heading.line.number == previous.heading.line.number && it.parent == previous.parent && follows[it].after < start {
+		if i > 0 && it.parallel && previous.parallel && it.heading.number == previous.heading.number && it.parent == previous.parent && follows[it].after < start {
 			segments[len(segments)-1] = append(segments[len(segments)-1], it)
 		} else {
 			segments, start = append(segments, []*item{it}), it.line

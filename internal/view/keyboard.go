@@ -33,5 +33,5 @@ func readable(file *os.File, within time.Duration) bool {
 	var set unix.FdSet
 	set.Set(int(file.Fd()))
 	n, err := unix.Select(int(file.Fd())+1, &set, nil, nil, new(unix.NsecToTimeval(within.Nanoseconds())))
-	return n > 0 || err != nil && err != unix.EINTR //nolint:errorlint // a bare errno
+	return n > 0 || err != nil && err != unix.EINTR
 }

@@ -216,3 +216,17 @@ func (w *Workspace) commitMessage(task *taskgraph.Task) string {
 	}
 	return fmt.Sprintf("%s\n\nDetoks-Run: %s\nDetoks-Task: %s", subject, w.runID, task.ID)
 }
+
+// MergeOnto returns the commit that adds a change to head, by the merge that lands one in a working directory.
+func (w *Workspace) MergeOnto(head string, task *taskgraph.Task, change *state.Change) (string, error) {
+	files, conflicts, err := w.repo.merge(change.Base, head, change.Result)
+	if err != nil {
+		return "", err
+	} else if len(conflicts) > 0 {
+		return "", &executor.Error{Verdict: executor.Outrun, Reason: fmt.Sprintf("its change to %s conflicts with that of another task", brief(conflicts))}
+	}
+	if before, err := w.repo.run("rev-parse", head+"^{tree}"); err != nil || before == files {
+		return head, err
+	}
+	return w.repo.userCommit(files, w.commitMessage(task), head)
+}
