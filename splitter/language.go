@@ -1,6 +1,7 @@
 package splitter
 
 import (
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -17,7 +18,7 @@ func isForeign(blocks []*Block) bool {
 			}
 			for _, r := range w.Text {
 				if r >= utf8.RuneSelf && unicode.IsLetter(r) && !unicode.Is(unicode.Latin, r) && !isHangulRune(r) {
-					otherScript += 3 // one ideograph says as much as a few letters
+					otherScript += utf8.RuneLen(r) // one ideograph says as much as a few letters
 				} else {
 					knownScript++
 				}
@@ -30,17 +31,19 @@ func isForeign(blocks []*Block) bool {
 			}
 		}
 	}
-	return otherScript > knownScript || otherWords > knownWords
+	// Small words show the language of a sentence that only quotes another script.
+	return otherScript > knownScript+8*knownWords || otherWords > knownWords
 }
 
 // isKorean picks the grammar for one sentence. Korean carries any number of
 // English names, but English holds Hangul only as the name of something.
 func isKorean(sentence Words) bool {
 	hangul, english := 0, 0
+	endsInEnglish := len(sentence) > 0 && !slices.ContainsFunc(sentence[max(0, len(sentence)-3):], func(w Word) bool { return isHangul(w.Text) })
 	for i := range sentence {
 		if w := &sentence[i]; w.Kind == Plain && isHangul(w.Text) {
 			hangul++
-		} else if w.Is("determiner") || w.Is("preposition") {
+		} else if w.Is("determiner") || w.Is("preposition") || endsInEnglish && w.isFunctionWord() {
 			english++
 		}
 	}

@@ -220,3 +220,8 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestBrokenJSONIsNotExplainedAsYAML(t *testing.T) {
+	_, err := taskgraph.Read("g.json", []byte("{\n// a remark\n\"tasks\": [],\n\"notes\": []}"))
+	assert.ErrorContains(t, err, "g.json:2: not valid JSON: invalid character '/'")
+}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
@@ -26,6 +27,8 @@ func parseTree(name string, data []byte) (*yaml.Node, error) {
 	var document yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, Diagnostics{{Position{File: name}, "the file is empty"}}
+	} else if bad, isJSON := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(any))); err != nil && isJSON && strings.HasSuffix(name, ".json") {
+		return nil, Diagnostics{{Position{File: name, Line: 1 + bytes.Count(data[:bad.Offset], []byte("\n"))}, "not valid JSON: " + bad.Error()}}
 	} else if err != nil {
 		return nil, SyntaxError(name, err)
 	}

@@ -33,7 +33,7 @@ func Patch(path string, edits func(text string) []Edit) error {
 	if err != nil {
 		return err
 	}
-	changes := edits(strings.ReplaceAll(text, "\r\n", "\n"))
+	changes := edits(lineEnds.Replace(text))
 	if len(changes) == 0 {
 		return nil
 	}

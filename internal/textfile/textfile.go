@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -37,8 +38,10 @@ func Read(name string, r io.Reader, limit int) ([]byte, error) {
 		}
 		return nil, fmt.Errorf("%s:%d: not UTF-8 text; if the file is not binary, save it as UTF-8", name, line)
 	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), nil
+	return []byte(lineEnds.Replace(string(data))), nil
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // ReadFile is Read for the file at path, which messages call name.
 func ReadFile(name, path string, limit int) ([]byte, error) {

@@ -16,7 +16,7 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	for _, saved := range []encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
-		data, err := saved.NewEncoder().String("버그 수정\r\nrun the tests\r\n")
+		data, err := saved.NewEncoder().String("버그 수정\r\nrun the tests\r")
 		require.NoError(t, err)
 		text, err := Read("f", strings.NewReader(data), 100)
 		require.NoError(t, err)
@@ -34,8 +34,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 func TestPatchChangesNoOtherByte(t *testing.T) {
 	for _, saved := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
 		path := filepath.Join(t.TempDir(), "plan")
-		before, _ := saved.NewEncoder().String("😀\r\n[ ] 가\n[] b\r\n")
-		after, _ := saved.NewEncoder().String("😀\r\n[x] 가\n[x] b\r\n")
+		before, _ := saved.NewEncoder().String("😀\r\n[ ] 가\r[] b\r\n")
+		after, _ := saved.NewEncoder().String("😀\r\n[x] 가\r[x] b\r\n")
 		require.NoError(t, os.WriteFile(path+".real", []byte(before), 0o640))
 		require.NoError(t, os.Symlink("plan.real", path))
 		require.NoError(t, Patch(path, func(text string) []Edit {
