@@ -359,6 +359,8 @@ func (c *Clause) readTrailingLink(follows bool) {
 		case link == Meanwhile && c.Sense != "run" && c.Sense != "test" && !w.bracketed && !w.Is("aside-at-end"), link == Separately && !w.bracketed:
 			// "upload the files in parallel" and "commit it separately" say how, not when.
 			continue
+		case link == First && main[1:i].Has("wh"):
+			continue // "rank them by what to do first"
 		case link == First && (follows || c.Link == And || main.Has("though")):
 			link = Earlier
 		}

@@ -97,6 +97,10 @@ func (k *koreanCut) finalMood(last int) (Mood, *predicate) {
 			return Prohibition, nil
 		}
 	}
+	// 커밋은 맨 마지막에요 names a step only to give it its place.
+	if form := vocabulary().conjugated[ws[0].Stem]; form.noun && ws[0].Is("standalone") && last <= 3 && !asked && strings.HasPrefix(text, "마지막") {
+		return Command, &predicate{form, 0, 1, requests}
+	}
 	switch {
 	case ws[last].Is("please"), ws.at(last+1).Text == "좀" && !asked:
 		return Command, nil
@@ -135,7 +139,7 @@ func (k *koreanCut) read(n int, mood Mood) {
 		// The bare infinitive is also how a verb leans on the next one: 찾아 고쳐줘.
 		if politeRequest.MatchString(ws[p.start:p.end].text()) || p.end-p.start > 1 || next.link > And || ws.at(p.end).Text == "," {
 			k.cut(p, Command, And)
-		} else if asks && (p.sense == "find" || p.sense == "explain") && p.start > k.main && k.nextSense(n) != "tell" && k.nextSense(n) != "look" {
+		} else if asks && (p.sense == "find" || p.sense == "explain") && p.start > k.main && k.nextSense(n) != "tell" && k.nextSense(n) != "look" && !ws.at(p.end).Is("swaps") {
 			p.ending = leadsTo
 			k.join(n)
 		}
@@ -164,6 +168,9 @@ func (k *koreanCut) read(n int, mood Mood) {
 		}
 	}
 }
+
+// movesOn matches the second half of a compound such as 뚫고 나가는.
+var movesOn = regexp.MustCompile(`^(?:나가|들어가|지나가|넘어가|나오|들어오|다니)는$`)
 
 var politeJoin = regexp.MustCompile(`주(시)?[고구]`)
 
@@ -262,6 +269,7 @@ func (k *koreanCut) join(n int) {
 			}
 		}
 		k.link, k.connective, k.stated = Earlier, ws[p.start:p.end], p
+	case p.ending == joins && !polite && movesOn.MatchString(ws.at(p.end).Text):
 	case polite:
 		k.cut(p, Command, And)
 	case p.sense == "" && p.ending != joins && p.ending != precedes, ws[p.start].Is("leaning") || k.specifies(p):

@@ -38,7 +38,7 @@ var endings = []struct {
 }{
 	{regexp.MustCompile(`말(고|구|되|아주시고|아주고)요?$|않고$`), redirects},
 	{regexp.MustCompile(`(지|진|지는|지도)(마|말|않(았으면|는다|습니다|음|기|아도))|면안|선안|서는안|금지|안해도|필요(는|가|도)?없`), forbids},
-	{regexp.MustCompile(`(면|음)(좋|감사|고맙|고마|됩|돼|되|될|함|합니|해요?$|하)|야(만)?(해|돼|되|함|됨|한다|합니|됩니|겠|할|될|하|지)|필요(해|함|합니|하|가있|있|$)|고싶|[쳐해꿔려워]도(돼|됩|좋)`), wishes},
+	{regexp.MustCompile(`(면|음)(끝[입이]|좋|감사|고맙|고마|됩|돼|되|될|함|합니|해요?$|하)|야(만)?(해|돼|되|함|됨|한다|합니|됩니|겠|할|될|하|지)|필요(해|함|합니|하|가있|있|$)|고싶|[쳐해꿔려워]도(돼|됩|좋)`), wishes},
 	{regexp.MustCompile(`기(직)?전(에|에는|엔)?$|기에앞서$`), awaits},
 	{regexp.MustCompile(`(고|구)(나서|나선|나서는|서|나면)$|(뒤|후|다음|담)(에|에는|엔|에도|에요)?$`), precedes},
 	{regexp.MustCompile(`면서$|동안(에)?$|김에$`), overlaps},
@@ -56,7 +56,7 @@ var helper = regexp.MustCompile(`^(?:(?:주|줘|줄|줬|준|줭|쥬)(?:[기고�
 	`나서\S?|나면|난|(?:뒤|후|이후|직후|다음|담|전|직전|동안|김)(?:에|에는|엔|에도|에요)?|앞서|경우(?:에|에는|엔)?)$`)
 
 // modal matches what follows -야, -면 or -ㄹ to finish a wish or a request.
-var modal = regexp.MustCompile(`^(?:해|하|함|한다|합|할|돼|되|됨|됩|될|좋|감사|고맙|고마|안$|안[돼됨됩되]|것|거$|듯|같|수$|있|없)`)
+var modal = regexp.MustCompile(`^(?:끝[입이]|해|하|함|한다|합|할|돼|되|됨|됩|될|좋|감사|고맙|고마|안$|안[돼됨됩되]|것|거$|듯|같|수$|있|없)`)
 
 var doing = regexp.MustCompile(`^(?:하|해|한|할|했|함|합|시[키켜킨킬])`)
 
@@ -64,6 +64,10 @@ var doing = regexp.MustCompile(`^(?:하|해|한|할|했|함|합|시[키켜킨킬
 func (ws Words) predicateAt(i int) (predicate, bool) {
 	w := &ws[i]
 	if w.Kind != Plain || w.bracketed || w.Is("not-verb") && (w.Stem == w.Text || !ws.at(i+1).Is("after-item")) {
+		return predicate{}, false
+	}
+	// 그리고 is "draw it, and" only after its object.
+	if before := ws.at(i - 1); w.Is("and") && !before.Is("docs") && (before.Stem == before.Text || !isHangul(before.Text)) && w.Text != "하고" {
 		return predicate{}, false
 	}
 	p := predicate{start: i, end: i + 1}
@@ -143,7 +147,7 @@ func (ws Words) readStem(p *predicate) (tail string, known bool) {
 
 var (
 	verbEnding    = regexp.MustCompile(`^(?:$|[고구며서지자기는도면은을으게라야요주줘줄줭준보봐본볼두둬둔놓놔버내낸세십시신어습죠조뒤후다담])`)
-	lightParticle = regexp.MustCompile(`^(?:도|만|을|를|은|는|까지|부터)$`)
+	lightParticle = regexp.MustCompile(`^(?:(?:도|만|까지|부터)요?|을|를|은|는)$`)
 	lightVerb     = regexp.MustCompile(`^(?:하[고구자세지면기]|해$|해[줘쥬주봐야서라요]|한$|할$|부탁|좀$|ㄱ|바[람랍]|요망|필요|금지|떠|뜨[고자])`)
 )
 
@@ -184,6 +188,11 @@ func endingOf(tail string, p predicate, known bool) ending {
 	}
 	if tail == "시" {
 		return supposes
+	}
+	if stem, found := strings.CutSuffix(tail, "것"); found && known && !strings.HasSuffix(stem, "말") {
+		if _, last := lastSyllableOf(stem); last.final() == finalL {
+			return requests // 고칠 것
+		}
 	}
 	for _, e := range endings {
 		if e.pattern.MatchString(tail) {

@@ -34,6 +34,10 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 		return asNote
 	case c.Mood == splitter.Command && c.Sense == "do" && r.asking > 0 && len(r.steps) == 0 && c.Object.Has("agenda") && isLeadIn(c):
 		return asNote
+	case c.Mood == splitter.Command && len(r.steps) == 0 && r.asking > 2 && len(c.Words) > 2 && c.Words[0].Is("goal") && c.Words[1].Text == ":" && !c.Verb.Has("ships"):
+		return asNote
+	case r.isTitle(c):
+		return asNote
 	case c.Mood == splitter.Command:
 		if begun && !announced && c.Sentence != clauses[i-1].Sentence && r.onlySaysHow(c) {
 			return asDetail
@@ -49,7 +53,7 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 		return asTask
 	case c.Mood == splitter.Wish:
 		return r.roleOfWish(clauses, i, begun)
-	case c.Mood == splitter.Prohibition && c.Block.Box && c.Main[0].Is("no") && in.asks && !begun:
+	case c.Mood == splitter.Prohibition && c.Block.Box && (c.Main[0].Is("no") || !c.Main[0].Is("dont")) && in.asks && !begun:
 		return asTask
 	case c.Mood == splitter.Prohibition && !(item && in.asks && r.asking == 0):
 		return rest
@@ -61,12 +65,24 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 		c.Sentence != r.steps[len(r.steps)-1].Sentence && len(c.Main.Without("filler", "adverb")) > 1 && !c.Main[0].Is("subject"):
 		// Whatever is given a place in the sequence is a step, even with no verb that is known.
 		return asTask
+	case c.Mood == splitter.Fragment && len(c.Words) > 3 && i+1 < len(clauses) && clauses[i+1].Sentence == c.Sentence && clauses[i+1].Mood == splitter.Command && clauses[i+1].Connective == "and":
+		// What "and" joins to a command is one too, however it is spelt.
+		return asTask
 	case c.Mood == splitter.Fragment && (c.Words.Has("please") || announced || r.asking == 0 && len(r.blocks) > 1) && !c.Introduces && !classifier.Clause(c).Guess:
 		return asTask
 	case c.Mood == splitter.Statement && (c.Link == splitter.Also || c.Link == splitter.Separately) && c.Words.Has("complaint") && !anyAsks(clauses[i:min(len(clauses), i+2)]) && len(r.steps) > 0:
 		return asTask
 	}
 	return rest
+}
+
+// isTitle reports whether a clause is the first line of a report, which in Korean may end in a verbal noun: 메일 이중 발송.
+func (r *roles) isTitle(c *splitter.Clause) bool {
+	if c.Mood != splitter.Command || r.asking < 2 || len(r.blocks) < 2 || c != &r.blocks[0][0] || len(r.blocks[0]) > 1 || c.Block.Kind != splitter.Line || len(c.Verb) != 1 {
+		return false
+	}
+	next := &r.blocks[1][0]
+	return c.Verb[0].Text == c.Verb[0].Stem && c.Verb[0].End == c.Block.End && next.Block.AfterBlank && (next.Mood == splitter.Pasted || next.Mood == splitter.Statement)
 }
 
 // lookahead bounds how far one clause looks along its line or list.
@@ -141,7 +157,7 @@ func (r *roles) listAt(b int) [][]splitter.Clause {
 func (r *roles) childrenOnlyDetail(b int) bool {
 	clauses, items := r.blocks[b], r.listAt(b+1)
 	parent := &clauses[len(clauses)-1]
-	if parent.Asks() && parent.Introduces && parent.Words.Has("quotes") {
+	if parent.Asks() && parent.Introduces && parent.Words.Has("quotes") && !parent.Words.Has("to-handle") {
 		return true
 	}
 	if items[0][0].Block.Box && parent.Block.Kind == splitter.Line {

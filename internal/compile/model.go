@@ -57,8 +57,8 @@ func (w weights) adder(sums []int) func(feature string) {
 	}
 }
 
-// apartAbove is odds of 12 to 1, since a missed edge is a wrong result and a spare one only slower.
-const apartAbove = 2500
+// apartAbove is odds of 20 to 1, since a missed edge is a wrong result and a spare one only slower.
+const apartAbove = 3000
 
 func (m model) apart(o *ordering, i, j int) bool {
 	var sums [2]int

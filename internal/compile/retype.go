@@ -17,7 +17,8 @@ func retype(steps []*step, advice adviser) {
 		types[i] = advice.likeliest(steps, i)
 	}
 	for i, s := range steps {
-		if types[i] != s.Type && s.run == "" && !needsApproval(s) {
+		// A fix stays an edit, even in a document.
+		if types[i] != s.Type && (s.Sense != "fix" || types[i] != taskgraph.Document) && s.run == "" && !needsApproval(s) {
 			s.Result = classifier.Result{Type: types[i], By: s.By, With: s.Object[:min(len(s.Object), 6)].String(), Guess: true}
 		}
 	}

@@ -74,7 +74,8 @@ func (o *ordering) statedApart(i, j int) bool {
 	case len(b.after) > 0 && b.Block.Number > 0 && a.Block != b.Block:
 		return !b.is(taskgraph.Validate, taskgraph.Execute)
 	case a.scope.anyOrder != "" && b.scope.anyOrder != "" && a.scope.lead == b.scope.lead || b.Sentence == a.Sentence && b.sentenceAnyOrder(o.steps[:j]):
-		return !(b.sharesLine(a) && own.backref != "" && i == j-1)
+		covers := a.changesCode() && b.is(taskgraph.Validate, taskgraph.Execute) && b.link == splitter.And && !b.sentenceAnyOrder(o.steps[:j])
+		return !(b.sharesLine(a) && (covers || own.backref != "" && i == j-1))
 	case i < own.thread && begins.Block.Kind == splitter.Item && begins.link == splitter.Meanwhile && own.thread < j && !b.sharesLine(begins):
 		return false // an item that may run beside its neighbour starts no new line of work
 	case i < own.thread:
@@ -115,7 +116,11 @@ func (o *ordering) inferred(i, j int) string {
 	if b.is(taskgraph.Validate, taskgraph.Execute) {
 		return o.beforeRunning(i, j)
 	}
-	if o.advice.apart(o, i, j) {
+	// Tests that are written just before a change are there to guard it.
+	guards := adjacent && a.Type == taskgraph.Create && a.Main.Has("tests") && b.Type == taskgraph.Modify && b.sharesLine(a) && b.link == splitter.And && !b.Words.Has("small-fix")
+	// A pronoun that may be the clause's own may as well be its neighbour's.
+	mayRefer := adjacent && b.sharesLine(a) && b.link == splitter.And && b.Main[max(0, len(b.Main)-1):].Has("it")
+	if !guards && !mayRefer && o.advice.apart(o, i, j) {
 		return ""
 	}
 	if topic := sharedWord(a.topics, b.topics); topic != "" {
@@ -143,6 +148,7 @@ func (s *step) explainedByRemark() bool {
 func (o *ordering) beforeRunning(i, j int) string {
 	a, b, own := o.steps[i], o.steps[j], &o.stated[j]
 	related := sharedWord(a.topics, b.topics) != ""
+	related = related || b.sharesLine(a) && a.changesCode() && b.link != splitter.Also
 	if !own.wholeProject && !related && a.run == "" && o.advice.apart(o, i, j) {
 		return ""
 	}

@@ -41,7 +41,7 @@ func under(parent *scope, clauses []splitter.Clause, indent int) *scope {
 	}
 	switch short := len(words.Without()) <= 4; {
 	case s.lead.Mood == splitter.Prohibition && !s.lead.Verb.Has("obeys") && (s.lead.Introduces || s.lead.Block.Kind == splitter.Heading) && !words.Has("any-order") && !words.Has("in-order"),
-		words.Has("background") && (short && !s.lead.Asks() || words.Has("reproduce")) && !words.Has("assorted"):
+		words.Has("background") && (short && !s.lead.Asks() || words.Has("reproduce")) && !words.Has("assorted") && !words.Has("sure-backref"):
 		s.muted = true
 	case s.lead.Link == splitter.Then || s.lead.Link == splitter.Finally:
 		s.then = s.lead.Connective

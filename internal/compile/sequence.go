@@ -53,7 +53,7 @@ func sequence(steps []*step) []*step {
 
 // isGoal reports whether a request's first step is its last: "Goal: ship it. For that, fix…", "Deploy last."
 func (s *step) isGoal(next *step) bool {
-	return s.link == splitter.Finally || s.Words.Has("after-others") || s.Words[:min(len(s.Words), 3)].Has("goal") && s.Type == taskgraph.Execute || next.Words[:min(len(next.Words), 2)].Has("to-that-end")
+	return s.link == splitter.Finally || s.Words.Has("after-others") || s.Words[:min(len(s.Words), 3)].Has("goal") && s.Type == taskgraph.Execute || next.Words[:min(len(next.Words), 1)].Has("to-that-end")
 }
 
 // overtaken returns the earliest step that step i goes before. "But first"
