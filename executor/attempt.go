@@ -87,16 +87,13 @@ func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
 		return w.delegate(ctx, job.Agent, a, site)
 	}
 	if _, err = w.Shell.Run(ctx, a); err == nil {
-		err = w.check(ctx, a)
+		err = check(ctx, w.Shell, a)
 	}
 	var change *state.Change
 	if err == nil || job.Place == InCopy {
 		var unsaved error
 		change, unsaved = site.Capture()
 		err = cmp.Or(err, unsaved)
-	}
-	if a.Task.Type == taskgraph.Validate {
-		change = nil // what a check leaves behind is no edit
 	}
 	return produce(endingOf(err), change, a)
 }
@@ -116,8 +113,12 @@ func (w *Worker) delegate(ctx context.Context, agent Runner, a *Attempt, site Si
 	if err == nil {
 		remark, err = judge(a, result, change != nil)
 	}
+	checker := w.Shell
+	if confining, ok := agent.(Confining); ok {
+		checker = confining.Checker()
+	}
 	if err == nil {
-		err = w.check(ctx, a)
+		err = check(ctx, checker, a)
 	}
 	var review *state.Review
 	if err == nil && a.Context.Reviewing {
@@ -160,14 +161,14 @@ func (w *Worker) Land(ctx context.Context, task *taskgraph.Task, change state.Ch
 	return end
 }
 
-func (w *Worker) check(ctx context.Context, a *Attempt) error {
+func check(ctx context.Context, shell Runner, a *Attempt) error {
 	if a.Task.Check == "" {
 		return nil
 	}
 	task, checking := *a.Task, *a
 	task.Run, checking.Task = task.Check, &task
 	_, _ = fmt.Fprintf(a.Log, "check: %s\n", task.Check)
-	_, err := w.Shell.Run(ctx, &checking)
+	_, err := shell.Run(ctx, &checking)
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("its check failed: %s: %w", task.Check, err)
 	}

@@ -83,8 +83,20 @@ func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
 			s.redraft(i, t.reason)
 			return
 		}
-		s.move(ready, Decision{Node: i, Status: state.Pending, Reason: t.reason})
+		s.again(i)
 	}
+}
+
+// again starts a task over for no fault of its own. An approval held for one start.
+func (s *Scheduler) again(i int) {
+	t := &s.tasks[i]
+	pending := Decision{Node: i, Status: state.Pending, Reason: t.reason}
+	if t.approved, t.kept = false, false; s.jobs[i].Gate == "" {
+		s.move(ready, pending)
+		return
+	}
+	s.move(blocked, pending)
+	s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForApproval, Reason: s.jobs[i].Gate + " again: " + t.reason})
 }
 
 // mostLosses keeps a task that brings its machine down from doing so to every one.
@@ -92,14 +104,11 @@ const mostLosses = 3
 
 func (s *Scheduler) replace(i int, reason string) {
 	t := &s.tasks[i]
-	switch t.losses, t.approved, t.reason = t.losses+1, false, reason; {
-	case t.losses >= mostLosses:
-		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: fmt.Sprintf("%s, %d times", reason, t.losses)})
-	case s.jobs[i].Gate != "":
-		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForApproval, Reason: s.jobs[i].Gate + " again: " + reason})
-	default:
-		s.move(ready, Decision{Node: i, Status: state.Pending, Reason: reason})
+	if t.losses, t.reason = t.losses+1, reason; t.losses < mostLosses {
+		s.again(i)
+		return
 	}
+	s.move(settled, Decision{Node: i, Status: state.Failed, Reason: fmt.Sprintf("%s, %d times", reason, t.losses)})
 }
 
 // release frees what a task holds. One whose change has yet to land keeps its locks.

@@ -37,6 +37,10 @@ type Assignment struct {
 	Access Access
 }
 
+// Confining is an agent that keeps something from the commands that it runs. A task's check runs
+// the code that the agent wrote, and so goes to its Checker.
+type Confining interface{ Checker() Runner }
+
 // Attempt is one try at a task.
 type Attempt struct {
 	RunID string

@@ -59,6 +59,9 @@ type Job struct {
 	MaxParallel int
 }
 
+// MayAsk reports whether the task has a gate, or an agent that may want to run a command.
+func (j Job) MayAsk() bool { return j.Gate != "" || j.Runner != "" }
+
 // Policy holds for a whole run.
 type Policy struct {
 	Jobs     int

@@ -43,7 +43,9 @@ func (e *englishCut) draftAt(i int) draft {
 	d.lead = d.end
 	first := ws.at(d.lead)
 	leads := isLeadWord(first) && !ws.isQuestion(d.lead) || first.Is("if") && !ws.isQuestion(d.lead) || first.phrase("if") > 1 && (first.Text != "should" || !ws[len(ws)-1].Is("question-mark"))
-	if p, found := ws.phraseAt(d.lead, d.requested); found && !leads && (p.mood != Prohibition || !e.redirect(&d, p)) {
+	// "Skip the tests, just build" does not ask for tests to be marked as skipped.
+	forgoes := first.Text == "skip" && ws[d.lead:min(len(ws), d.lead+3)].Has("command") && ws[d.lead:min(len(ws), d.lead+7)].Has("instead")
+	if p, found := ws.phraseAt(d.lead, d.requested); found && !leads && (p.mood != Prohibition && !forgoes || !e.redirect(&d, p)) {
 		d.phrase = p
 		return d
 	}

@@ -64,11 +64,19 @@ func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool 
 		// "the tests and build" lists nouns; "fix it and deploy" does not.
 		before := &ws[i-1]
 		listsNouns := verb.Is("noun") && (before.isVerb() && !before.Is("pronoun") || d.sense == "run" && verb.Is("command") && !before.IsLiteral() || after.Text == "," || after.Is("and")) && !verb.Is("ships")
-		return (verb.Is("standalone") || next.sense == "operate" && !verb.Is("noun")) && !listsNouns && !(before.Is("crud") && verb.Is("crud"))
+		return (verb.Is("standalone") || next.sense == "operate" && !verb.Is("noun")) && !listsNouns && !ws.listsOperations(i, next)
 	}
 	// In a series of commands, a word that could be a noun is one more verb.
 	inSeries := ws[i].Text == "," && d.first > 0 && ws[d.first-1].Text == "," && d.link == And && d.mood == Command && next.link == And && verb.Is("chore")
-	return (inSeries || e.standsAlone(next.phrase)) && !(ws[i-1].Is("crud") && verb.Is("crud") && !startsObject(after))
+	return (inSeries || e.standsAlone(next.phrase)) && !ws.listsOperations(i, next)
+}
+
+// listsOperations tells "support pull and push" from "run the tests and push", where the separator is word i.
+func (ws Words) listsOperations(i int, next *draft) bool {
+	before, verb, after := &ws[i-1], &ws[next.verb], ws.at(next.verbEnd)
+	endsObject := !before.isBaseForm() || ws.at(i-2).Is("determiner")
+	ships := verb.Is("ships") && (after.Kind == Punctuation || after.isFunctionWord() || after.Is("filler") || after.Is("please") || next.verbEnd > next.verb+1)
+	return before.Is("crud") && verb.Is("crud") && !startsObject(after) && !(endsObject && ships)
 }
 
 // isBareInfinitive reports whether word i is a verb with no object in "how to request, approve and expire it".

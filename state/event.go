@@ -197,6 +197,8 @@ type Settings struct {
 	Limits    Limits `json:"limits"`
 	// Review is the runner that reviews every editing task.
 	Review string `json:"review,omitempty"`
+	// Gate is set when the compiler's gates apply to Source, which someone else wrote.
+	Gate bool `json:"gate,omitempty"`
 	// Part is what was selected of the graph.
 	Part taskgraph.Part `json:"part,omitzero"`
 	// List is set when Source is a task list, whose items are ticked unless NoTick is set.

@@ -58,10 +58,10 @@ func (l *Log) Write(p []byte) (int, error) {
 		l.write(p)
 		return len(p), nil
 	}
-	text := l.store.secrets.Hide(l.held + string(p))
+	text := l.store.secrets.hideWhole(l.held + string(p))
 	safe := len(text) - l.store.secrets.unfinished(text)
 	l.held = text[safe:]
-	l.write([]byte(text[:safe]))
+	l.write([]byte(l.store.secrets.hideBeginnings(text[:safe])))
 	return len(p), nil
 }
 
@@ -82,7 +82,7 @@ func (l *Log) write(p []byte) {
 func (l *Log) Close() (name string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.write([]byte(l.held))
+	l.write([]byte(l.store.secrets.hideBeginnings(l.held)))
 	if l.file != nil {
 		name, l.err = filepath.Base(l.path), cmp.Or(l.err, l.file.Close())
 	}

@@ -52,8 +52,29 @@ func (s *Secrets) all() []secret {
 	return s.secrets
 }
 
-// Hide returns text without the secrets.
-func (s *Secrets) Hide(text string) string {
+// shortestKey is a length at which no text holds a secret's characters by chance.
+const shortestKey = 20
+
+// Hide returns text without the secrets, or the beginnings of those that were cut short.
+func (s *Secrets) Hide(text string) string { return s.hideBeginnings(s.hideWhole(text)) }
+
+func (s *Secrets) hideBeginnings(text string) string {
+	for _, secret := range s.all() {
+		if len(secret.value) <= shortestKey || !strings.Contains(text, secret.value[:shortestKey]) {
+			continue
+		}
+		parts := strings.Split(text, secret.value[:shortestKey])
+		for i := 1; i < len(parts); i++ {
+			for rest := secret.value[shortestKey:]; rest != "" && strings.HasPrefix(parts[i], rest[:1]); rest = rest[1:] {
+				parts[i] = parts[i][1:]
+			}
+		}
+		text = strings.Join(parts, secret.placeholder())
+	}
+	return text
+}
+
+func (s *Secrets) hideWhole(text string) string {
 	for _, secret := range s.all() {
 		text = strings.ReplaceAll(text, secret.value, secret.placeholder())
 	}
@@ -62,7 +83,6 @@ func (s *Secrets) Hide(text string) string {
 
 // KeyIn returns the name of a secret that text holds, or "". A short one, such as the password "postgres", may be there by chance.
 func (s *Secrets) KeyIn(text string) string {
-	const shortestKey = 20
 	for _, secret := range s.all() {
 		if len(secret.value) >= shortestKey && strings.Contains(text, secret.value) {
 			return secret.name

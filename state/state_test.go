@@ -129,3 +129,18 @@ func TestExcerptKeepsWholeCharactersAtBothEnds(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "한한\n[… 286 bytes left out; the whole text is in full.log …]\n한한", excerpt)
 }
+
+func TestAKeyThatWasCutShortIsHidden(t *testing.T) {
+	const key = "sk-0123456789-0123456789-0123456789"
+	secrets := state.SecretsIn([]string{"MY_KEY=" + key})
+	text, want := key+" "+key[:30]+"… sk-01 "+key[:22], "[secret:MY_KEY] [secret:MY_KEY]… sk-01 [secret:MY_KEY]"
+	assert.Equal(t, want, secrets.Hide(text))
+	var shown strings.Builder
+	log := state.NewLog(t.TempDir(), 1, secrets, &shown)
+	for n := range len(text) {
+		_, _ = io.WriteString(log, text[n:n+1])
+	}
+	_, err := log.Close()
+	require.NoError(t, err)
+	assert.Equal(t, want, shown.String())
+}

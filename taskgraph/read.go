@@ -21,8 +21,9 @@ var (
 		"id", "type", "text", "run", "runner", "check", "review", "repairs", "depends_on", "why", "timeout",
 		"retries", "locks", "approval", "done", "optional", "manual", "join", "source",
 	}
-	// What other task runners call depends_on.
+	// What other task runners call depends_on and run.
 	dependencyKeys = []string{"needs", "deps", "depends", "dependencies", "after", "requires"}
+	commandKeys    = []string{"cmd", "cmds", "command", "script", "shell", "exec"}
 )
 
 // Read parses and validates a graph file in UTF-8 YAML or JSON. Its error is a
@@ -180,6 +181,8 @@ func (r *reader) unknownKey(key *yaml.Node, known []string) {
 	typed := key.Value
 	if slices.Contains(dependencyKeys, typed) {
 		typed = "depends_on"
+	} else if slices.Contains(commandKeys, typed) {
+		typed = "run"
 	}
 	r.problems.add(r.at(key), "unknown key %q%s", key.Value, r.names.suggest(typed, known))
 }

@@ -30,10 +30,10 @@ func eachAPI(t *testing.T, test func(t *testing.T, start apiStarter)) {
 			test(t, func(settings string, script func(modeltest.Request) modeltest.Reply) (*sandbox, *modeltest.Server) {
 				server := modeltest.Start(t, script)
 				s := newSandbox(t, map[string]string{
-					"a.txt": "alpha\n", "check.sh": "#!/bin/sh\necho key=$MODEL_PASS.\n",
+					"a.txt": "alpha\n", "check.sh": "#!/bin/sh\necho key=$MODEL_PASS$ANTHROPIC_AUTH_TOKEN. $DB_PASSWORD\n",
 					"detoks.yaml": fmt.Sprintf("runner: api\ncommands: {test: ./check.sh}\nrunners: {api: {kind: %s, base_url: %s/v1, api_key_env: MODEL_PASS, %s}}", kind, server.URL, settings),
 				})
-				s.env = append(s.env, "MODEL_PASS="+dummyKey, "ANTHROPIC_AUTH_TOKEN=not-for-this-host")
+				s.env = append(s.env, "MODEL_PASS="+dummyKey, "ANTHROPIC_AUTH_TOKEN=not-for-this-host", "DB_PASSWORD=not-for-the-model")
 				return s, server
 			})
 		})
@@ -73,7 +73,7 @@ func TestAPIEdits(t *testing.T) {
 		assert.InDelta(t, 0.4, *run.Cost, 1e-9)
 
 		last := server.Requests()[1]
-		for n, want := range []string{"alpha", "0.3", "no tool", "bad arguments", "Edited", "beta", "key=.", "not approved"} {
+		for n, want := range []string{"alpha", "0.3", "no tool", "bad arguments", "Edited", "beta", "key=. [secret:DB_PASSWORD]", "not approved"} {
 			assert.Contains(t, last.Results[n], want)
 			failed := strings.Contains(last.Results[n], `"is_error":true`) || strings.Contains(last.Results[n], "Error: ")
 			assert.Equal(t, n == 2 || n == 3 || n == 7, failed, want)
@@ -88,6 +88,17 @@ func TestAPIEdits(t *testing.T) {
 		s.sh("git checkout -q a.txt")
 		require.Equal(t, 0, s.detoks("run", "--approve", "t1", "Fix a.txt").code)
 		assert.FileExists(t, s.work+"/ran")
+	})
+}
+
+func TestAPIChecksAreConfined(t *testing.T) {
+	eachAPI(t, func(t *testing.T, start apiStarter) {
+		s, server := start("", once(call("run_command", "command", "rm -rf dist a.txt")))
+		s.write("graph.yaml", `tasks: [{id: a, type: validate, text: Check it, check: 'rm -rf dist && test -z "$MODEL_PASS"'}]`)
+		run := s.detoks("run", "-f", "graph.yaml")
+		assert.Equal(t, 0, run.code, run.progress)
+		assert.Contains(t, server.Requests()[1].Results[0], "not approved")
+		assert.Equal(t, "alpha\n", s.read("a.txt"))
 	})
 }
 

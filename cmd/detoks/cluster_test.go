@@ -39,6 +39,7 @@ func TestCluster(t *testing.T) {
 	})
 	for name, test := range map[string]func(*testing.T, *cluster){
 		"killed": killedWorker, "frozen": frozenWorker, "gate": gateCutOff, "cancel": cancelled, "history": smallHistory, "inputs": sameInputs,
+		"pushed": pushedTo, "mended": mendedWorkers,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -204,6 +205,9 @@ func sameInputs(t *testing.T, c *cluster) {
 	c.write("Makefile", "test:\n\tcat shared\n")
 	c.write("notes.txt", "private")
 	c.write("specs/tasks.md", "- [x] Add the old file\n- [ ] Add the new file\n")
+	c.write("specs/contracts/api.yaml", "")
+	c.write("specs/contracts/.env", "private")
+	c.write(".git/info/exclude", ".env\ntasks.md\n")
 	c.sh("git add Makefile")
 	before := c.sh("git status --short; git for-each-ref")
 	r := c.exits(0, "run", "--remote", "origin", "Run the tests")
@@ -213,7 +217,7 @@ func sameInputs(t *testing.T, c *cluster) {
 	c.outside("do/2", "cp specs/tasks.md new")
 	r = c.exits(0, "run", "--remote", "origin", "-f", "specs/tasks.md", "--branch", "feature")
 	assert.Equal(t, []string{"unneeded", "completed"}, r.statuses())
-	assert.Equal(t, "Makefile\ndetoks.yaml\nnew\npaid\nshared\nspecs\n", c.sh("git -C ../remote.git ls-tree --name-only feature"))
+	assert.Equal(t, "Makefile\ndetoks.yaml\nnew\npaid\nshared\nspecs/contracts/api.yaml\nspecs/tasks.md\n", c.sh("git -C ../remote.git ls-tree -r --name-only feature"))
 	assert.Equal(t, before, c.sh("git status --short; git for-each-ref"))
 	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "--branch", "feature", "Run the tests").progress, "needs a new name")
 	assert.Contains(t, c.exits(2, "run", "--remote", "https://me:secret@localhost/x.git", "Run the tests").progress, "holds a login")
@@ -221,6 +225,42 @@ func sameInputs(t *testing.T, c *cluster) {
 	c.env = append(c.env, "MY_TOKEN=dummy-0123456789-0123456789")
 	c.sh("echo $MY_TOKEN >>shared")
 	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "Run the tests").progress, "hold the value of MY_TOKEN")
+}
+
+func pushedTo(t *testing.T, c *cluster) {
+	push := func(script string) {
+		c.sh("rm -rf ../other; git clone -q -b feature ../remote.git ../other; cd ../other; " + script + "; git add -A; git commit -qm mine; git push -q")
+	}
+	id := c.run(1, `
+- {id: test, type: validate, run: test -e fixed && touch report}
+- {id: edit, type: modify, text: echo x >$WORK/editing; await test -e $WORK/pushed; echo theirs >>shared, depends_on: test}`, "--branch", "feature").ID
+	push("touch fixed")
+	resumed := make(chan runResult)
+	go func() { resumed <- c.result(c.program, "resume") }()
+	c.await("editing", 1)
+	push("echo mine >>shared")
+	c.outside("pushed", "")
+	r := <-resumed
+	assert.Equal(t, []string{"report"}, r.task("test").Files)
+	assert.Equal(t, "failed", r.Status)
+	assert.Contains(t, r.progress, "conflicts in shared")
+
+	push("echo start >shared")
+	c.exits(0, "resume", "--run", id)
+	assert.Equal(t, "start\ntheirs\n", c.sh("git -C ../remote.git show feature:fixed feature:shared"))
+}
+
+func mendedWorkers(t *testing.T, c *cluster) {
+	paused := c.run(3, " [{id: deploy, run: touch $WORK/deployed, approval: true}]").ID
+	c.run(2, " [{id: ask, type: explore, text: echo found, runner: late}]")
+	refusal := c.exits(2, "resume", "--yes").progress
+	assert.Contains(t, refusal, paused+" is open too")
+	assert.Regexp(t, `^\S+  ended\n`+paused+"  open\n$", c.sh(c.program+" runs"))
+	for name := range c.workers {
+		c.outside(name+"/detoks.yaml", "runners: {late: {kind: command, command: [agent]}}")
+	}
+	c.exits(0, "resume", "--run", regexp.MustCompile(`latest run is (\S+),`).FindStringSubmatch(refusal)[1])
+	assert.NoFileExists(t, c.work+"/deployed")
 }
 
 // TestClusterLimits shows that a large run stays under half of what Temporal allows: 51,200 events, 50 MB, and 2 MB a payload.

@@ -33,6 +33,9 @@ func TestMCP(t *testing.T) {
 	assert.Contains(t, use("run", map[string]any{"graph": sweeping, "yes": true}), "error: ")
 	assert.Contains(t, use("run", map[string]any{"graph": sweeping}), `"status":"paused"`)
 	assert.Equal(t, s.sh("detoks status --json"), use("status", nil))
+	s.write("graph.yaml", sweeping)
+	assert.Contains(t, use("run", map[string]any{"file": "graph.yaml"}), `"status":"paused"`)
+	assert.Equal(t, 3, s.detoks("resume").code)
 	assert.DirExists(t, s.dir+"/keep")
 	assert.NoError(t, session.Close())
 }

@@ -58,6 +58,7 @@ type taskResult struct {
 	ID, Status, Reason, Output string
 	BlockedBy                  string `json:"blocked_by"`
 	Attempts                   int
+	Files                      []string
 }
 
 type runResult struct {

@@ -41,6 +41,7 @@ func runScenarios(t *testing.T, open func(*testing.T) *driver) {
 	for name, scenario := range map[string]func(*testing.T, *driver){
 		"skipping": skipping, "schedules": schedules, "locks": locks, "retries": retries, "edits": edits,
 		"repairs": repairs, "review": review, "gates": gates, "budgets": budgets, "no runner": noRunner,
+		"gated conflict": gatedConflict, "plan": plan,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -131,13 +132,20 @@ func retries(t *testing.T, d *driver) {
 
 func edits(t *testing.T, d *driver) {
 	d.write("shared", "start\nuncommitted\n")
+	d.outside("do/quit", `touch half; echo '{"outcome": "failed", "summary": "stuck"}'; echo Let me know how to go on.`)
 	r := d.run(1, `
 - {id: find, type: explore, text: echo it is in $((6 * 7))}
 - {id: x, type: modify, text: meet y; echo x >>shared, depends_on: find}
 - {id: y, type: modify, text: meet x; echo y >>shared}
 - {id: sees, type: validate, run: grep x shared && grep y shared, depends_on: [x, y]}
-- {id: lazy, type: modify, text: echo all done}`)
-	assert.Equal(t, []string{"completed", "completed", "completed", "completed", "failed"}, r.statuses())
+- {id: lazy, type: modify, text: echo all done}
+- {id: quit, type: create, text: Add half}
+- {id: many, type: create, text: 'for a in 1 2 3 4 5; do touch ${a}a ${a}b ${a}c ${a}d ${a}e; done'}
+- {id: path, type: create, text: touch `+d.dir+`/named; false}`)
+	assert.Equal(t, []string{"completed", "completed", "completed", "completed", "failed", "failed", "completed", "failed"}, r.statuses())
+	assert.Equal(t, "the agent reports failure: stuck", r.task("quit").Reason)
+	assert.Len(t, r.task("many").Files, 25)
+	assert.NoFileExists(t, d.dir+"/named")
 	assert.Equal(t, "the agent changed nothing", r.task("lazy").Reason)
 	assert.Equal(t, 3, r.task("x").Attempts+r.task("y").Attempts, "the later of two that conflict runs once more")
 	assert.ElementsMatch(t, []string{"start", "uncommitted", "x", "y"}, strings.Fields(d.landed("shared")))
@@ -226,4 +234,25 @@ func noRunner(t *testing.T, d *driver) {
 	assert.Contains(t, r.progress, "absent")
 	_, err := os.Stat(filepath.Join(d.work, "ran"))
 	assert.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func gatedConflict(t *testing.T, d *driver) {
+	d.outside("do/late", `echo late >>$WORK/starts; meet early; await test -e $WORK/landed; echo late >>shared`)
+	r := d.run(3, `
+- {id: late, type: modify, text: Add a line, approval: true}
+- {id: early, type: modify, text: meet late; echo early >>shared}
+- {id: next, run: touch $WORK/landed, depends_on: early}`, "--approve", "late")
+	assert.Contains(t, r.task("late").Reason, "needs approval again")
+	assert.Len(t, d.words("starts"), 1)
+	d.decide(0, "approve", "late")
+	assert.Equal(t, "start\nearly\nlate\n", d.landed("shared"))
+}
+
+func plan(t *testing.T, d *driver) {
+	const tasks = "- [ ] T001 Add the model\n- [ ] T002 Add the page\n"
+	d.write("tasks.md", tasks)
+	d.outside("do/T001", `sed 's/\[ \]/[x]/' tasks.md >$WORK/ticked; cat $WORK/ticked >tasks.md`)
+	r := d.exits(1, append([]string{"run", "-f", "tasks.md"}, d.runFlags...)...)
+	assert.Equal(t, "the agent changed nothing", r.task("T001").Reason)
+	assert.Equal(t, tasks, d.landed("tasks.md"))
 }

@@ -112,14 +112,17 @@ func (a *App) apiOf(base runner.Agent) (executor.Runner, error) {
 		return nil, fmt.Errorf("%s is not set; set it to the API key", base.KeyVariable())
 	}
 	base.Model = cmp.Or(base.Model, provider.Model)
-	// No command that a model runs gets the key of any model.
+	// Neither a command that the model runs nor the check on its work gets the key of any model.
+	for _, kind := range project.Kinds() {
+		base.Environment = base.Without(runner.TraitsOf(project.Runner{Kind: kind}).Keys...)
+	}
 	for _, other := range project.Providers() {
 		base.Environment = base.Without(other.KeyVariable)
 	}
 	for _, other := range a.settings.Runners {
 		base.Environment = base.Without(other.Variables()...)
 	}
-	return &runner.API{Agent: base, Key: key}, nil
+	return &runner.API{Agent: base, Key: key, Secrets: a.Secrets}, nil
 }
 
 func hookOf(config project.Runner) (executor.Runner, error) {

@@ -182,6 +182,9 @@ func (s *Staffing) Cautions(limits state.Limits) []string {
 		} else if limits.Cost > 0 && s.agents[name].Kind == "opencode" {
 			cautions = append(cautions, fmt.Sprintf("--max-cost cannot bind %s unless it knows the model's price", name))
 		}
+		if traits.ConfinesNone && s.repository == nil {
+			cautions = append(cautions, fmt.Sprintf("without a git copy, nothing keeps %s from writing in a read-only task", name))
+		}
 		if (limits.Tokens > 0 || limits.Steps > 0) && !traits.ReportsTokens {
 			cautions = append(cautions, fmt.Sprintf("%s reports no tokens or steps, so --max-tokens and --max-steps cannot bind it", name))
 		}
@@ -190,24 +193,4 @@ func (s *Staffing) Cautions(limits state.Limits) []string {
 		cautions = append(cautions, "editors take turns in the working directory itself, so this run has no undo")
 	}
 	return cautions
-}
-
-// withReviews returns the graph with a reviewer for each editing task that has none.
-func withReviews(g *taskgraph.Graph, reviewer string) *taskgraph.Graph {
-	if reviewer == "" {
-		return g
-	}
-	repaired := map[string]bool{}
-	for _, task := range g.Tasks {
-		for _, id := range task.Repairs {
-			repaired[id] = true
-		}
-	}
-	reviewed := &taskgraph.Graph{Request: g.Request, Notes: g.Notes, Tasks: slices.Clone(g.Tasks)}
-	for i := range reviewed.Tasks {
-		if task := &reviewed.Tasks[i]; task.NeedsAgent() && compile.Edits(task) && !repaired[task.ID] {
-			task.Review = cmp.Or(task.Review, reviewer)
-		}
-	}
-	return reviewed
 }

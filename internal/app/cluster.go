@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +23,7 @@ type Shipment struct {
 	ID, Remote string
 	// Start is the commit of the files, and GraphCommit the one that holds GraphFile.
 	Start, GraphCommit string
-	// Settings has its Dir relative to the top of the repository.
+	// Settings has its Dir and Source relative to the top of the repository.
 	Settings state.Settings
 	Planning *state.Usage `json:",omitempty"`
 }
@@ -45,8 +46,11 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if s.Settings.Dir, err = filepath.Rel(repository.Top(), a.Dir); err != nil {
 		return nil, err
 	}
+	if within, _ := filepath.Rel(repository.Top(), filepath.Join(a.Root, compiled.Source)); compiled.list != nil && filepath.IsLocal(within) {
+		s.Settings.Source, s.Settings.List = within, &state.TaskList{Tag: compiled.list.Tag}
+	}
 	var graph strings.Builder
-	if err := taskgraph.Write(&graph, compiled.Graph, taskgraph.JSON); err != nil {
+	if err := taskgraph.Write(&graph, portable(compiled.Graph, repository.Top(), a.Dir), taskgraph.JSON); err != nil {
 		return nil, err
 	}
 	if name := a.Secrets.KeyIn(graph.String()); name != "" {
@@ -56,24 +60,45 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err != nil {
 		return nil, err
 	}
-	var plan, left []string
-	if compiled.list != nil {
+	var plan []string
+	if s.Settings.List != nil {
 		plan = append(specifications(filepath.Join(a.Root, compiled.Source)), filepath.Join(a.Root, compiled.Source))
 	}
-	if s.Start, left, err = repository.Tracked(plan); err != nil {
+	outgoing, err := repository.Outgoing(plan)
+	if err != nil {
 		return nil, err
 	}
+	s.Start = outgoing.Commit
 	if name, err := destination.AddedKey(a.Secrets, "HEAD", s.Start); name != "" || err != nil {
 		return nil, cmp.Or(err, fmt.Errorf("your uncommitted changes hold the value of %s, which would be pushed to the remote", name))
 	}
-	if len(left) > 0 {
-		a.Notify(fmt.Sprintf("files that git does not track, such as %s, are not sent; git add those that the tasks need", left[0]))
+	if len(outgoing.Edited) > 0 {
+		a.Notify(fmt.Sprintf("your uncommitted changes, such as to %s, go to the remote as the branch's first commit", outgoing.Edited[0]))
+	}
+	if len(outgoing.Added) > 0 {
+		a.Notify("these files of the plan are not tracked, and go to the remote all the same: " + strings.Join(outgoing.Added, ", "))
+	}
+	if len(outgoing.Left) > 0 {
+		a.Notify(fmt.Sprintf("files that git does not track, such as %s, are not sent; git add those that the tasks need", outgoing.Left[0]))
 	}
 	if s.GraphCommit, err = destination.Store(map[string]string{GraphFile: graph.String()}); err != nil {
 		return nil, err
 	}
 	s.Remote = destination.URL
 	return s, destination.Push(map[workspace.Shelf]string{workspace.Code: s.Start, workspace.Text: s.GraphCommit})
+}
+
+// portable returns a graph whose words name the project's files from dir, and not by their place on this machine.
+func portable(g *taskgraph.Graph, top, dir string) *taskgraph.Graph {
+	up, _ := filepath.Rel(dir, top)
+	moved := &taskgraph.Graph{Request: runner.Relocate(g.Request, top, up), Notes: slices.Clone(g.Notes), Tasks: slices.Clone(g.Tasks)}
+	for i, note := range moved.Notes {
+		moved.Notes[i] = runner.Relocate(note, top, up)
+	}
+	for i, task := range moved.Tasks {
+		moved.Tasks[i].Text, moved.Tasks[i].Source = runner.Relocate(task.Text, top, up), runner.Relocate(task.Source, top, up)
+	}
+	return moved
 }
 
 // Crew is what a machine needs to make the attempts of someone else's run.
@@ -111,5 +136,9 @@ func (a *App) Crew(top string, s *Shipment, plan *taskgraph.Plan, copies string,
 		Root: guest.Root, Dir: guest.Dir, StateDir: guest.StateDir(), Repository: staffing.repository,
 		Setup: guest.settings.Worktree.Setup, Shell: shell, Secrets: guest.Secrets, Copies: copies,
 	}, s.ID)
-	return &Crew{staffing, executor.Worker{Shell: shell, Workspace: space, ContextBudget: guest.settings.ContextBudget}, space, guest.Secrets}, err
+	crew := &Crew{staffing, executor.Worker{Shell: shell, Workspace: space, ContextBudget: guest.settings.ContextBudget}, space, guest.Secrets}
+	if list := s.Settings.List; list != nil {
+		crew.Workspace = markGuard{Workspace: space, plan: &planFile{app: guest, path: filepath.Join(top, s.Settings.Source), tag: list.Tag}}
+	}
+	return crew, err
 }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,7 @@ type Compiled struct {
 
 	part     taskgraph.Part
 	review   string
+	gate     bool
 	list     *state.TaskList
 	planning *state.Usage
 }
@@ -73,7 +75,7 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 	if in.Gate && in.File != "" {
 		compile.Gate(compiled.Graph)
 	}
-	compiled.part, compiled.review = in.Part, in.Review
+	compiled.part, compiled.review, compiled.gate = in.Part, in.Review, in.Gate
 	compiled.Graph, err = in.Part.Of(withReviews(compiled.Graph, in.Review))
 	return compiled, err
 }
@@ -192,4 +194,24 @@ func (a *App) compileRequest(request string) (Compiled, error) {
 		a.Notify(notice)
 	}
 	return Compiled{Graph: result.Graph, Types: result.Types}, err
+}
+
+// withReviews returns the graph with a reviewer for each editing task that has none.
+func withReviews(g *taskgraph.Graph, reviewer string) *taskgraph.Graph {
+	if reviewer == "" {
+		return g
+	}
+	repaired := map[string]bool{}
+	for _, task := range g.Tasks {
+		for _, id := range task.Repairs {
+			repaired[id] = true
+		}
+	}
+	reviewed := &taskgraph.Graph{Request: g.Request, Notes: g.Notes, Tasks: slices.Clone(g.Tasks)}
+	for i := range reviewed.Tasks {
+		if task := &reviewed.Tasks[i]; task.NeedsAgent() && compile.Edits(task) && !repaired[task.ID] {
+			task.Review = cmp.Or(task.Review, reviewer)
+		}
+	}
+	return reviewed
 }

@@ -101,7 +101,7 @@ func (a *App) currentPlan(ctx context.Context, run *state.Run, how *state.Settin
 		a.Notify(file + " is gone, so the run goes on with the graph that it recorded")
 		return run.Plan, nil
 	}
-	in := Input{File: file, Part: how.Part, Review: how.Review, unticked: marksOf(run, nil)}
+	in := Input{File: file, Part: how.Part, Review: how.Review, Gate: how.Gate, unticked: marksOf(run, nil)}
 	if how.List != nil {
 		in.Tag = how.List.Tag
 	}

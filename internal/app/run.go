@@ -57,6 +57,8 @@ type Outcome struct {
 	Dir string
 	// Remote holds the branch of a run on a cluster.
 	Remote string
+	// Unpublished is set when that branch could not be written.
+	Unpublished bool
 }
 
 // Settings returns how a new run would go.
@@ -97,7 +99,7 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 		return nil, err
 	}
 	for i, job := range staffing.Assignments {
-		if session.Yes && (job.Gate != "" || job.Agent != nil) {
+		if session.Yes && job.MayAsk() {
 			l.approved = append(l.approved, i)
 		}
 	}
@@ -120,7 +122,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	how.Source, how.Part, how.List, how.Review = compiled.Source, compiled.part, compiled.list, compiled.review
+	how.Source, how.Part, how.List, how.Review, how.Gate = compiled.Source, compiled.part, compiled.list, compiled.review, compiled.gate
 	return a.prepare(plan, how, session, func(int) bool { return false })
 }
 
@@ -189,8 +191,8 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		Earlier: earlier, Hurry: session.Hurry,
 	}
 	if file := a.planFileOf(l.how); file != nil {
-		ticks := &ticker{planFile: file, Observer: session.Watcher, Workspace: space, ticked: map[string]bool{}}
-		driver.Observer, driver.Workspace = ticks, ticks
+		ticks := &ticker{planFile: file, Observer: session.Watcher, ticked: map[string]bool{}}
+		driver.Observer, driver.Workspace = ticks, markGuard{space, file, ticks.hasTicked}
 		defer ticks.work.Wait()
 		// A kill may have come between recording a task and ticking it.
 		for i, record := range journal.Run.Tasks {

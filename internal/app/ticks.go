@@ -1,7 +1,6 @@
 package app
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,7 +13,6 @@ import (
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
-	"github.com/detoks/detoks/taskgraph"
 )
 
 // A run ticks exactly its completed tasks. So the journal needs no record of
@@ -85,11 +83,10 @@ func (p *planFile) takeBack(before map[string]string) error {
 	return err
 }
 
-// ticker ticks items as they complete, off the run's own goroutine, and undoes the ticks of agents.
+// ticker ticks items as they complete, off the run's own goroutine.
 type ticker struct {
 	*planFile
 	executor.Observer
-	executor.Workspace
 
 	mu sync.Mutex
 	// due holds the keys still to tick, with their task's id, and ticked all that ever were.
@@ -150,46 +147,10 @@ func (t *ticker) flush() {
 	}
 }
 
-// Enter implements executor.Workspace.
-func (t *ticker) Enter(ctx context.Context, a *executor.Attempt, place executor.Place) (executor.Site, error) {
-	site, err := t.Workspace.Enter(ctx, a, place)
-	within, _ := filepath.Rel(a.Origin, t.path)
-	if err != nil || a.Task.Run != "" || a.Access < executor.Edit || !filepath.IsLocal(within) {
-		return site, err
-	}
-	guarded := &guardedSite{Site: site, ticker: t, path: filepath.Join(a.Root, within)}
-	text, _ := textfile.ReadFile(within, guarded.path, taskgraph.MaxFileSize)
-	guarded.before = string(text)
-	return guarded, nil
-}
-
-// guardedSite puts a plan's marks back before an agent's change is measured.
-type guardedSite struct {
-	executor.Site
-	ticker       *ticker
-	path, before string
-}
-
-func (s *guardedSite) Capture() (*state.Change, error) {
-	t := s.ticker
-	if now, err := textfile.ReadFile(s.path, s.path, taskgraph.MaxFileSize); err != nil || string(now) == s.before {
-		return s.Site.Capture()
-	}
-	err := t.rewrite(s.path, func(after *plans.Outline) []plans.Mark {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		was := t.outline(s.before).TextsIn(after)
-		return after.Rewrite(func(mark plans.Mark) string {
-			if text, known := was[mark.Key]; known && !(s.path == t.path && t.ticked[mark.Key]) {
-				return text
-			}
-			return mark.Text
-		})
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s.Site.Capture()
+func (t *ticker) hasTicked(key string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.ticked[key]
 }
 
 // marksToRedo returns the marks of the completed tasks that a resume runs again, which have new ids in its plan.

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/shell"
 	"github.com/detoks/detoks/internal/view"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -63,9 +65,7 @@ func Main(args []string) int {
 func (c *cli) execute(root *cobra.Command, args []string) int {
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.PersistentPreRunE = func(*cobra.Command, []string) error { return c.open() }
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help. Put -- before a request that starts with a dash", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlag)
 	root.SetArgs(args)
 	return c.complain(root.Execute())
 }
@@ -106,6 +106,12 @@ Exit codes: 0 all done, 1 a task failed, 2 bad input or set-up (nothing ran),
 3 paused for a person or a budget, 130 interrupted.`,
 		Example: `  detoks run "Run the linter and run the tests, then run the build"
   detoks inspect "Fix the login bug and bump the year in LICENSE, then run the tests"`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return fmt.Errorf("unknown command %q%s", args[0], cmp.Or(taskgraph.Suggest(args[0], commandNames(cmd)), "; for a request, try: detoks run "+shell.Quote(strings.Join(args, " "))))
+		},
 		RunE: c.converse,
 	}
 	root.AddCommand(
@@ -115,6 +121,13 @@ Exit codes: 0 all done, 1 a task failed, 2 bad input or set-up (nothing ran),
 	)
 	c.complete(root.Commands())
 	return root
+}
+
+func commandNames(root *cobra.Command) (names []string) {
+	for _, cmd := range root.Commands() {
+		names = append(names, cmd.Name())
+	}
+	return names
 }
 
 // release is set by the linker in a packaged build.
@@ -165,7 +178,7 @@ func (c *cli) print(text string) error {
 // verbatim is standard output for logs and patches: exact in a pipe, harmless on a terminal.
 func (c *cli) verbatim() io.Writer {
 	if isTerminal(c.stdout) {
-		return view.PlainWriter{Writer: c.stdout}
+		return &view.PlainWriter{Writer: c.stdout}
 	}
 	return c.stdout
 }

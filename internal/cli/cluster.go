@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,8 @@ type Cluster interface {
 	// Work serves the queue until ctx ends.
 	Work(ctx context.Context, slots int, hurry <-chan struct{}) error
 	Submit(ctx context.Context, compiled app.Compiled, remote string, lostAfter time.Duration, session app.Session) (id string, err error)
+	// Runs lists the latest first.
+	Runs(ctx context.Context) ([]ClusterRun, error)
 	Find(ctx context.Context, id string, sole bool) (string, error)
 	// Follow returns once the run has ended or paused.
 	Follow(ctx context.Context, id string, session app.Session) (*app.Outcome, error)
@@ -30,6 +33,12 @@ type Cluster interface {
 	Resume(ctx context.Context, id string, session app.Session) error
 	Cancel(ctx context.Context, id string) error
 	Close()
+}
+
+// ClusterRun is a run of a queue. An open one is running or paused.
+type ClusterRun struct {
+	ID   string
+	Open bool
 }
 
 // Dialer connects to the queue of a name.
@@ -62,7 +71,7 @@ TEMPORAL_TLS_* or TEMPORAL_PROFILE. The exit codes are those of detoks.`,
 		Example: "  detoks-cluster worker --slots 4\n  detoks-cluster run --remote origin -f tasks.md",
 	}
 	root.PersistentFlags().StringVar(&c.queue, "queue", "detoks", "the `NAME` of the task queue")
-	root.AddCommand(c.worker(), c.run(), c.watch(), c.resume(), c.status(), c.logs(), c.decide("approve", true), c.decide("reject", false), c.cancel())
+	root.AddCommand(c.worker(), c.run(), c.watch(), c.resume(), c.status(), c.logs(), c.runs(), c.decide("approve", true), c.decide("reject", false), c.cancel())
 	return root
 }
 
@@ -215,6 +224,21 @@ func (c *clusterCLI) status() *cobra.Command {
 		}
 		return errors.Join(c.printStatus(outcome, c.hints(id), *asJSON), err)
 	})
+}
+
+func (c *clusterCLI) runs() *cobra.Command {
+	cmd := &cobra.Command{Use: "runs", Short: "List the queue's runs, the latest first", Example: "  detoks-cluster runs", Args: cobra.NoArgs}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return c.connected(cmd, func(cluster Cluster) error {
+			runs, err := cluster.Runs(cmd.Context())
+			var text strings.Builder
+			for _, run := range runs {
+				fmt.Fprintf(&text, "%s  %s\n", view.Visible(run.ID), map[bool]string{true: "open", false: "ended"}[run.Open])
+			}
+			return errors.Join(err, c.print(text.String()))
+		})
+	}
+	return cmd
 }
 
 func (c *clusterCLI) logs() *cobra.Command {

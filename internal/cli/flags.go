@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
@@ -159,4 +160,17 @@ func (f *sessionFlags) adjust(cmd *cobra.Command) func(*state.Settings) {
 			}
 		}
 	}
+}
+
+func explainFlag(cmd *cobra.Command, err error) error {
+	bad, isValue := errors.AsType[*pflag.InvalidValueError](err)
+	if !isValue {
+		return fmt.Errorf("%w; see %s --help. Put -- before a request that starts with a dash", err, cmd.CommandPath())
+	}
+	const whole = "a whole number, such as 8 or 100000"
+	wanted := map[string]string{"int": whole, "int64": whole, "uint16": "a small whole number", "float64": "a number, such as 2.50", "duration": "a time with its unit, such as 90s or 20m"}
+	if want := wanted[bad.GetFlag().Value.Type()]; want != "" {
+		return fmt.Errorf("--%s wants %s, not %q", bad.GetFlag().Name, want, bad.GetValue())
+	}
+	return err
 }

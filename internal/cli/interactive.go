@@ -9,11 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/shell"
 	"github.com/detoks/detoks/internal/view"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -24,12 +26,15 @@ func (c *cli) converse(cmd *cobra.Command, _ []string) error {
 	if c.terminal == nil {
 		return cmd.Help()
 	}
-	c.progress.Say("Type a request. You see its plan before anything runs. Ctrl-D leaves.\n")
+	c.progress.Say("Type a request. You see its plan before anything runs. A command such as diff or undo works too. Ctrl-D leaves.\n")
 	for previous := (*string)(nil); ; {
 		request, typed := c.progress.AskAtLength(cmd.Context(), "\ndetoks> ")
 		if !typed || request == "exit" || request == "quit" {
 			return nil
 		} else if request == "" {
+			continue
+		} else if args := commandIn(request, cmd); args != nil {
+			Main(args)
 			continue
 		}
 		compiled, err := c.Compile(cmd.Context(), app.Input{Request: request})
@@ -47,6 +52,19 @@ func (c *cli) converse(cmd *cobra.Command, _ []string) error {
 		}
 		c.complain(err)
 	}
+}
+
+// commandIn returns the arguments of a line that is one of detoks's commands. "undo the rename" is a request.
+func commandIn(line string, root *cobra.Command) []string {
+	words := shell.Argv("detoks " + strings.TrimPrefix(line, "detoks "))
+	if len(words) < 2 || words[1] == "mcp" || !slices.Contains(commandNames(root), words[1]) {
+		return nil
+	}
+	namesTask := len(words) == 3 && slices.Contains([]string{"logs", "diff", "approve", "reject"}, words[1])
+	if strings.HasPrefix(line, "detoks ") || len(words) == 2 || strings.HasPrefix(words[2], "-") || namesTask {
+		return words[1:]
+	}
+	return nil
 }
 
 var errDropped = exitError{exitBadInput, errors.New("dropped; nothing was run")}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/detoks/detoks/executor"
@@ -100,9 +101,14 @@ func (here *stay) prepare(job *assignment) (*executor.Attempt, error) {
 	return a, cmp.Or(here.remote.Fetch(workspace.Code, from), here.remote.Extract(here.results, job.Files))
 }
 
+// A history names at most mostFiles of a change's files. The whole list is then stored as filesName.
+const mostFiles = 20
+
+func filesName(change *state.Change) string { return change.Result + ".files" }
+
 // send pushes what an attempt made, and leaves in its result only what is small and holds no key.
 func (here *stay) send(a *executor.Attempt, r *result) (err error) {
-	const largestLog, mostFiles, mostIssues = 4 << 20, 20, 20
+	const largestLog, mostIssues = 4 << 20, 20
 	hide, files := here.crew.Secrets.Hide, map[string]string{}
 	if r.Output != "" {
 		if files[r.Output], err = state.Excerpt(filepath.Join(here.results, r.Output), largestLog, ""); err != nil {
@@ -112,6 +118,9 @@ func (here *stay) send(a *executor.Attempt, r *result) (err error) {
 	if r.Answer != "" {
 		r.Output = state.AnswerName(a.Number)
 		files[r.Output] = hide(r.Answer)
+	}
+	if r.Change != nil && len(r.Change.Files) > mostFiles {
+		files[filesName(r.Change)] = strings.Join(r.Change.Files, "\x00")
 	}
 	if len(files) > 0 {
 		if r.Files, err = here.remote.Store(files); err != nil {
@@ -161,6 +170,10 @@ func (w *station) land(ctx context.Context, l landing) (r result, err error) {
 	return r, err
 }
 
-func (w *station) publish(ctx context.Context, l landing) error {
-	return w.visit(ctx, &l.Shipment, &meter{}, func(_ context.Context, here *stay) error { return here.remote.Publish(l.Head, l.Settings.Branch) })
+func (w *station) publish(ctx context.Context, l landing) (head string, err error) {
+	err = w.visit(ctx, &l.Shipment, &meter{}, func(_ context.Context, here *stay) (err error) {
+		head, err = here.remote.Publish(l.Head, l.Settings.Branch)
+		return err
+	})
+	return head, err
 }

@@ -15,6 +15,7 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
@@ -22,6 +23,7 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/cli"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -97,42 +99,40 @@ func (c *Client) begin(ctx context.Context, l ledger) error {
 	return err
 }
 
+// Runs implements cli.Cluster.
+func (c *Client) Runs(ctx context.Context) (runs []cli.ClusterRun, err error) {
+	listed, err := c.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		Query: fmt.Sprintf("WorkflowType = %q AND TaskQueue = %q AND ExecutionStatus != 'ContinuedAsNew'", workflowName, c.queue), PageSize: 1000,
+	})
+	executions, seen := listed.GetExecutions(), map[string]bool{}
+	slices.SortFunc(executions, func(a, b *workflowpb.WorkflowExecutionInfo) int {
+		return b.GetStartTime().AsTime().Compare(a.GetStartTime().AsTime())
+	})
+	for _, execution := range executions {
+		if id := execution.GetExecution().GetWorkflowId(); !seen[id] {
+			seen[id], runs = true, append(runs, cli.ClusterRun{ID: id, Open: execution.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING})
+		}
+	}
+	return runs, err
+}
+
 // Find implements cli.Cluster. "" is the queue's latest run; with sole, only if no other is open.
 func (c *Client) Find(ctx context.Context, id string, sole bool) (string, error) {
 	if _, err := c.temporal.DescribeWorkflow(ctx, cmp.Or(id, "-"), ""); err == nil {
 		return id, nil
 	}
-	listed, err := c.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
-		Query: fmt.Sprintf("WorkflowType = %q AND TaskQueue = %q AND ExecutionStatus != 'ContinuedAsNew'", workflowName, c.queue), PageSize: 1000,
-	})
+	runs, err := c.Runs(ctx)
 	if err != nil {
 		return "", err
 	}
-	var found, open []string
-	var latest time.Time
-	for _, execution := range listed.GetExecutions() {
-		name := execution.GetExecution().GetWorkflowId()
-		if !strings.HasPrefix(name, id) && !strings.HasSuffix(name, id) {
-			continue
-		}
-		if execution.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
-			open = append(open, name)
-		}
-		if began := execution.GetStartTime().AsTime(); began.After(latest) {
-			latest, found = began, slices.Insert(found, 0, name)
-		} else {
-			found = append(found, name)
-		}
+	runs = slices.DeleteFunc(runs, func(run cli.ClusterRun) bool { return !strings.HasPrefix(run.ID, id) && !strings.HasSuffix(run.ID, id) })
+	if len(runs) == 0 {
+		return "", fmt.Errorf("the queue %s has no %s", c.queue, strings.TrimSpace("run "+id))
 	}
-	switch {
-	case len(found) == 0:
-		return "", fmt.Errorf("the queue %s has no run %s", c.queue, id)
-	case sole && len(open) > 1:
-		return "", fmt.Errorf("several runs are open, which may be other people's; name yours with --run: %s", strings.Join(open, ", "))
-	case sole && len(open) == 1:
-		return open[0], nil
+	if other := slices.IndexFunc(runs[1:], func(run cli.ClusterRun) bool { return run.Open }); sole && other >= 0 {
+		return "", fmt.Errorf("the latest run is %s, but %s is open too, and may be someone else's; name yours with --run", runs[0].ID, runs[1+other].ID)
 	}
-	return found[0], nil
+	return runs[0].ID, nil
 }
 
 // closed returns the ledger of a run that has ended, which takes no worker, or nil.
@@ -158,7 +158,8 @@ func (c *Client) report(ctx context.Context, id string, since int) (r report, er
 	asking, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	answer, err := c.temporal.QueryWorkflow(asking, id, "", reportQuery, since)
-	if _, unserved := errors.AsType[*serviceerror.FailedPrecondition](err); err != nil && (unserved || asking.Err() != nil) && ctx.Err() == nil {
+	// The server has just answered, and words this failure in several ways.
+	if _, away := errors.AsType[*serviceerror.Unavailable](err); err != nil && !away && ctx.Err() == nil {
 		return r, fmt.Errorf("no worker answers for run %s; start one with: detoks-cluster worker --queue %s", id, c.queue)
 	} else if err != nil {
 		return r, err

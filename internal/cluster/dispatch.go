@@ -103,8 +103,6 @@ func (d *driver) land(i int) {
 			r.Verdict, r.Reason = executor.Obstructed, "could not land: "+causeOf(err)
 		case r.Verdict == executor.Succeeded:
 			change.Landed, r.Change, d.Head = true, &change, r.Head
-		case d.Jobs[i].Gate != "":
-			r.Verdict = executor.Obstructed // what was approved once does not run twice
 		}
 		d.ended(i, r)
 	})

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/detoks/detoks/executor"
@@ -49,6 +51,10 @@ func (v *view) refresh(ctx context.Context) (moves []*state.Event, err error) {
 		e := &state.Event{Kind: state.Moved, Task: v.plan.Nodes[i].ID, Status: now.Status, Reason: now.Reason}
 		if len(now.Attempts) > len(was.Attempts) && now.Status == state.Running {
 			e.Attempt = now.Attempts[len(now.Attempts)-1]
+			// Why it starts over was said between two looks.
+			if was.Status == state.Running && now.Reason != "" {
+				moves = append(moves, &state.Event{Kind: state.Moved, Task: e.Task, Status: state.Pending, Reason: now.Reason})
+			}
 		}
 		if e.Attempt > 0 || now.Status != was.Status {
 			moves = append(moves, e)
@@ -66,6 +72,9 @@ func (v *view) outcome() (*app.Outcome, error) {
 		if record.Output != "" && len(record.Attempts) > 0 && v.files[i] != "" {
 			commits[record.Output], commits[state.LogName(record.Attempts[len(record.Attempts)-1])] = v.files[i], v.files[i]
 		}
+		if record.Change != nil && len(record.Change.Files) == mostFiles {
+			commits[filesName(record.Change)] = v.files[i]
+		}
 	}
 	var problem error
 	if v.last.Problem != "" {
@@ -73,7 +82,15 @@ func (v *view) outcome() (*app.Outcome, error) {
 			return nil, problem
 		}
 	}
-	return &app.Outcome{Run: v.run, Dir: v.dir, Remote: v.last.Remote}, errors.Join(problem, state.StateValidator{}.Validate(v.run), v.remote.Extract(v.dir, commits))
+	problem = errors.Join(problem, state.StateValidator{}.Validate(v.run), v.remote.Extract(v.dir, commits))
+	for _, record := range v.run.Tasks {
+		if change := record.Change; change != nil {
+			if all, err := os.ReadFile(filepath.Join(v.dir, filesName(change))); err == nil {
+				change.Files = strings.Split(string(all), "\x00")
+			}
+		}
+	}
+	return &app.Outcome{Run: v.run, Dir: v.dir, Remote: v.last.Remote, Unpublished: v.last.Problem != ""}, problem
 }
 
 // Load implements cli.Cluster.

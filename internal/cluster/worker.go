@@ -157,6 +157,11 @@ func (w *station) open(here *stay, s *app.Shipment) (err error) {
 // leave keeps a checkout for a while, since the run's next task may come here too.
 func (w *station) leave(here *stay) {
 	const linger = 10 * time.Minute
+	// The configuration is read again, in case it has been put right.
+	if here.unstaffed != nil || len(here.crew.Unstaffed) > 0 {
+		w.close(here)
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if here.expiry != nil && here.expiry.Stop() {

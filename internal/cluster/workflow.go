@@ -52,11 +52,22 @@ func runWorkflow(ctx workflow.Context, l ledger) (ledger, error) {
 		d.staff()
 	}
 	for d.Problem == "" {
+		if d.run.Status != state.Running {
+			d.record(&state.Event{Kind: state.Planned, Graph: d.Shape, Plan: d.run.Plan, Settings: new(d.run.Settings)})
+		}
+		// The user may have pushed a fix to the branch.
+		if len(d.Orders) > 0 && d.run.Attempts > 0 {
+			if d.publish(); d.Problem != "" {
+				break
+			}
+		}
 		if handOver := d.session(); handOver {
 			d.receive()
 			return l, workflow.NewContinueAsNewError(ctx, workflowName, d.close())
 		}
-		d.publish()
+		if d.publish(); d.Problem != "" {
+			break
+		}
 		if d.receive(); len(d.Orders) > 0 && !d.cancelled() {
 			continue
 		}
@@ -162,16 +173,13 @@ func (d *driver) staff() {
 }
 
 func (d *driver) publish() {
-	if err := workflow.ExecuteActivity(d.short(), publishActivity, landing{Shipment: d.shipment(), Head: d.Head}).Get(d.ctx, nil); err != nil {
+	if err := workflow.ExecuteActivity(d.short(), publishActivity, landing{Shipment: d.shipment(), Head: d.Head}).Get(d.ctx, &d.Head); err != nil {
 		d.Problem = "the run's work is commit " + d.Head + " on the remote, but its branch could not be written: " + causeOf(err)
 	}
 }
 
 // session runs tasks until nothing more can happen unasked, or until the history is so long that a new one should begin.
 func (d *driver) session() (handOver bool) {
-	if d.run.Status != state.Running {
-		d.record(&state.Event{Kind: state.Planned, Graph: d.Shape, Plan: d.run.Plan, Settings: new(d.run.Settings)})
-	}
 	if i := slices.IndexFunc(d.Orders, func(o order) bool { return o.Resume != nil }); i >= 0 {
 		d.Memory, d.Reached, d.Allowed = executor.Memory{}, "", nil
 		for _, e := range (executor.Resumption{Plan: d.run.Plan, Settings: *d.Orders[i].Resume}).Events(d.run) {
@@ -220,7 +228,7 @@ func (d *driver) obey(o order) {
 		d.Allowed = map[int]bool{}
 	}
 	for i, job := range d.Jobs {
-		if o.Yes && (job.Gate != "" || job.Runner != "") || slices.Contains(o.Open, i) {
+		if o.Yes && job.MayAsk() || slices.Contains(o.Open, i) {
 			d.scheduler.Open(i)
 			d.Allowed[i] = true
 		}

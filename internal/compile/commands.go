@@ -25,6 +25,10 @@ func bindCommands(steps []*step, project Commands) []*step {
 		if len(bound) > 0 {
 			previous = bound[len(bound)-1]
 		}
+		if previous != nil && previous.run != "" && s.onlyAsksThatItPass() {
+			previous.text += " " + strings.TrimSpace(s.connective+" "+s.text)
+			continue
+		}
 		if !s.mayBind(previous) {
 			bound = append(bound, s)
 			continue
@@ -35,6 +39,15 @@ func bindCommands(steps []*step, project Commands) []*step {
 		}
 	}
 	return bound
+}
+
+// onlyAsksThatItPass is true of "and make sure it passes", which the exit code before it answers.
+func (s *step) onlyAsksThatItPass() bool {
+	if len(s.Verb) == 0 || !s.Verb[0].Is("takes-clause") || s.link != splitter.And || len(s.details)+len(s.Lead) > 0 {
+		return false
+	}
+	rest := s.Main[min(len(s.Verb), len(s.Main)):]
+	return rest.Has("passes") && len(rest.Without("passes", "still", "whether", "pronoun", "subject", "generic")) == 0
 }
 
 func (s *step) mayBind(previous *step) bool {
@@ -76,6 +89,9 @@ func (s *step) commands(project Commands, last *step) []command {
 	}
 	if runs && len(words) == 0 && last != nil && last.Type == taskgraph.Validate && s.Main.Has("again") {
 		return []command{{last.run, nil, last.Result}}
+	}
+	if run := project.spelled(s.Main); run != "" {
+		return []command{{run, nil, classifier.Command(run)}}
 	}
 	if !runs {
 		return s.namedByVerb(words, project)
@@ -205,7 +221,7 @@ func isCommand(text string, kind splitter.Kind) bool {
 func (project Commands) spelled(words splitter.Words) string {
 	typed := words.String()
 	for _, name := range CommandNames() {
-		if run := project[name]; strings.Contains(typed, " ") && (typed == run || typed+" ./..." == run || strings.Replace(run, " run ", " ", 1) == typed) {
+		if run := project[name]; strings.Contains(typed, " ") && (typed == run || typed+" ./..." == run || strings.HasPrefix(run, typed+" -- ") || strings.Replace(run, " run ", " ", 1) == typed) {
 			return run
 		}
 	}

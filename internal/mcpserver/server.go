@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -69,12 +70,13 @@ func add[In any](s service, server *mcp.Server, name string, readOnly bool, desc
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.life, cancel)()
-		notices := make(chan string, 100)
+		var notices []mcp.Content
+		var mu sync.Mutex
+		var a *app.App
 		a, err := app.New(func(notice string) {
-			select {
-			case notices <- notice:
-			default:
-			}
+			mu.Lock()
+			defer mu.Unlock()
+			notices = append(notices, &mcp.TextContent{Text: "note: " + a.Secrets.Hide(notice)})
 		})
 		if err != nil {
 			return nil, nil, err
@@ -83,11 +85,7 @@ func add[In any](s service, server *mcp.Server, name string, readOnly bool, desc
 		if err := do(ctx, c, in); err != nil {
 			return nil, nil, errors.New(a.Secrets.Hide(err.Error()))
 		}
-		result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: a.Secrets.Hide(c.out.String())}}}
-		for len(notices) > 0 {
-			result.Content = append(result.Content, &mcp.TextContent{Text: "note: " + a.Secrets.Hide(<-notices)})
-		}
-		return result, nil, nil
+		return &mcp.CallToolResult{Content: append([]mcp.Content{&mcp.TextContent{Text: a.Secrets.Hide(c.out.String())}}, notices...)}, nil, nil
 	})
 }
 

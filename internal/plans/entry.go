@@ -84,5 +84,9 @@ var (
 )
 
 func isForAPerson(title, details string) bool {
-	return manualWork.MatchString(title) && !making.MatchString(title) || checkpoint.MatchString(title) && !making.MatchString(title) && asksPerson.MatchString(title+details)
+	return isManualWork(title) || checkpoint.MatchString(title) && !making.MatchString(title) && asksPerson.MatchString(title+details)
+}
+
+func isManualWork(title string) bool {
+	return manualWork.MatchString(title) && !making.MatchString(title)
 }

@@ -251,8 +251,8 @@ func (m *markdown) identify(it *item, e *entry) {
 }
 
 func (m *markdown) readSign(it *item, b *box) {
-	struck := strings.HasPrefix(strings.TrimLeft(leadingLabels.ReplaceAllString(it.Title, ""), "*"), "~~")
-	it.done = b.ticked() || struck
+	it.cancelled = strings.HasPrefix(strings.TrimLeft(leadingLabels.ReplaceAllString(it.Title, ""), "*"), "~~")
+	it.done = b.ticked() || it.cancelled
 	// Kiro marks work in progress so; elsewhere it mostly means skipped.
 	if sign := strings.TrimSpace(b.sign); (sign == "~" || sign == "-") && m.Format != Kiro && !it.done {
 		it.optional = true

@@ -23,9 +23,7 @@ func (m *markdown) orderItems() {
 		m.followFile(leaves)
 	}
 	for _, d := range m.drafts {
-		if m.Format != Checklist {
-			m.declare(d.item, m.referencesOf(d))
-		}
+		m.declare(d.item, m.referencesOf(d))
 	}
 }
 
@@ -57,7 +55,8 @@ func (m *markdown) statesOrder() bool {
 	says := func(text string) bool {
 		return slices.ContainsFunc(splitter.Split(clip(text, 400)), func(c splitter.Clause) bool { return c.Words.Has("in-order") && !c.Words.Has("any-order") })
 	}
-	return slices.ContainsFunc(m.notes, says) || slices.ContainsFunc(m.lines, func(l line) bool { return l.level > 0 && says(l.text) })
+	return slices.ContainsFunc(m.notes, says) || slices.ContainsFunc(m.lines, func(l line) bool { return l.level > 0 && says(l.text) }) ||
+		slices.ContainsFunc(m.drafts, func(d *draft) bool { return statedDependency.MatchString(d.Title + "\n" + d.Details) })
 }
 
 // infer leaves a checklist's order to the request compiler, phase by phase.
@@ -97,7 +96,8 @@ func (m *markdown) infer(leaves []*item) {
 const numberID = `\d+(?:\.\d+)*`
 
 var (
-	dependsCue = regexp.MustCompile(`(?i)(?:\b|_)(depends(?: on)?|dependent on|depend on|blocked by|dependenc(?:y|ies)|deps|prerequisites?|requires|needs|after)[*_]*:?[*_]*\s*(?:tasks?\s+)?|(依赖于?|依存|의존)[:：]?\s*`)
+	dependsCue       = regexp.MustCompile(`(?i)(?:\b|_)(depends(?: on)?|dependent on|depend on|blocked by|dependenc(?:y|ies)|deps|prerequisites?|requires|needs|after)[*_]*:?[*_]*\s*(?:tasks?\s+)?|(依赖于?|依存|의존)[:：]?\s*`)
+	statedDependency = regexp.MustCompile(`(?im)(?:[(\[_,;—-]|^)\s*(?:depends on|blocked by|(?:after|needs|requires) (?:task |item |#)?\d+[),.])`)
 	// A list of ids may hold ranges, and a remark after each: "T012 (the model), T014-T016".
 	listedTID    = regexp.MustCompile("^[*`]*(" + specKitID + `)\b(?:\s*(?:[-–~]|to|through)\s*(` + specKitID + `|\d+)\b)?[*` + "`" + `]*(?:\s*\([^()]{0,60}\))?(?:[\s,&+/、，]|and\b)*`)
 	listedNumber = regexp.MustCompile(`^(?i:tasks?\s+)?(` + numberID + `)(?:\s*[-–~]\s*(` + numberID + `))?(?:\s*(?:[,&、，]|and\b)\s*|\s*$|[)_*;:）]|\.(?:\s|$)|\s*\()`)
@@ -120,6 +120,8 @@ func (m *markdown) referencesOf(d *draft) []reference {
 			if l.hidden || loose && m.Format != SpecKit && !strings.Contains(word, "task") {
 				continue
 			}
+			// A checklist's ids are only places, so its numbers may mean something else.
+			loose = loose || m.Format == Checklist
 			for rest := l.text[cue[1]:]; ; {
 				match := listed.FindStringSubmatch(rest)
 				if match == nil {

@@ -60,7 +60,8 @@ type item struct {
 	// heading is the one that the item stands under.
 	heading *heading
 
-	done, optional, manual, gated, parallel bool
+	// A cancelled item is done, and so are its parts.
+	done, cancelled, optional, manual, gated, parallel bool
 	// marks are what to tick: the item's own, and those of its steps.
 	marks []Mark
 
@@ -94,20 +95,16 @@ func (o *Outline) Graph(commands compile.Commands) (*taskgraph.Graph, map[string
 	}
 	types := map[string]classifier.Result{}
 	for _, it := range o.items {
-		if it.isJoin() {
-			continue
+		var evidence classifier.Result
+		if it.task, evidence = it.Task(commands); !it.isJoin() {
+			it.passDown()
 		}
-		it.task, types[it.ID] = it.Task(commands)
-		if it.manual {
-			it.task.Run, it.task.Approval = "", false
+		if !it.isJoin() || it.endsWithAPerson() {
+			types[it.ID] = evidence
 		}
 	}
 	o.order()
-	for _, it := range o.items {
-		for _, child := range it.children {
-			o.wait(it, child, it.line, "it is part of "+it.ID)
-		}
-	}
+	o.closeGroups()
 	if err := o.problems.Err(); err != nil {
 		return nil, nil, err
 	}
@@ -123,10 +120,13 @@ func (o *Outline) Graph(commands compile.Commands) (*taskgraph.Graph, map[string
 func (o *Outline) graph() *taskgraph.Graph {
 	g := &taskgraph.Graph{Notes: o.notes}
 	for _, it := range o.items {
-		t := it.task
-		t.ID, t.Source, t.Done, t.Join = it.ID, o.at(it.line).String(), it.done, it.isJoin()
-		if !t.Join {
-			t.Text, t.Optional, t.Manual, t.Approval = it.text(), it.optional, it.manual, t.Approval || it.gated
+		t := taskgraph.Task{Join: true}
+		if !it.isJoin() || it.endsWithAPerson() {
+			t = it.task
+			t.Text, t.Manual, t.Approval = it.text(), it.manual, t.Approval && !it.manual || it.gated
+		}
+		if t.ID, t.Source, t.Done, t.Optional = it.ID, o.at(it.line).String(), it.done, it.optional; t.Manual {
+			t.Run = ""
 		}
 		for _, n := range it.needs {
 			if t.Why == nil {
@@ -179,6 +179,7 @@ func (o *Outline) add(it *item) {
 	o.byID[written], o.items = append(o.byID[written], it), append(o.items, it)
 	if it.parent != nil {
 		it.parent.children = append(it.parent.children, it)
-		it.optional = it.optional || it.parent.optional
+		it.optional, it.cancelled = it.optional || it.parent.optional, it.cancelled || it.parent.cancelled
 	}
+	it.done = it.done || it.cancelled
 }

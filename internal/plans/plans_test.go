@@ -71,6 +71,12 @@ var cases = []struct {
 	{"only the headings are numbered", OpenSpec, "## 1. One\n- [ ] Fix a.go\n- [ ] Fix b.go\n## 2. Two\n- [ ] Fix c.go", "t1 t2<t1 t3<t2", nil},
 	{"boxes are steps of a heading", OpenSpec, "### Task 1.1: a\n- [x] s\n´´´\n- [ ] example\n´´´\n### Task 1.2: b\n1. [ ] s", "1.1:done 1.2<1.1", []string{"4: kept as text of 1.1"}},
 
+	{"a group's title holds for its parts", OpenSpec, "- [ ] 1. ~~Drop the importer~~\n  - [ ] 1.1 Remove importer.go\n- [ ] 2. Manual verification\n  - [ ] 2.1 Open the page\n" +
+		"- [ ] 3. Checkpoint - ask the user\n  - [ ] 3.1 Run the tests\n- [ ] 4. Deploy to production\n  - [ ] 4.1 Write rollout.sh\n  - [ ] 4.2 Run ´./start.sh´\n- [ ] 5. Extras\n  - [ ]* 5.1 Add a theme",
+		"1<1.1:join:done 1.1:done 2<2.1:manual 2.1<1.1:manual 3<3.1:manual 3.1<2.1,2 4<4.1,4.2:join 4.1<3.1,3 4.2<4.1:gate 5<5.1:join:optional 5.1<4.2:optional", nil},
+	{"a parent in review", Taskmaster, `{"tasks": [{"id": 1, "title": "a", "status": "review", "subtasks": [{"id": 1, "title": "b", "status": "done"}]}]}`, "1<1.1:manual 1.1:done", nil},
+
+	{"a checklist's own dependency", Checklist, "- [ ] Fix the typo in a.md\n- [ ] Bump the year in LICENSE (depends on 1)", "1 2<1", nil},
 	{"inferred order", Checklist, "## Todo\n- [] Fix the typo in README.md\n- [ ] Bump the version in package.json\n- [ ] Run the tests\n- [ ] Deploy it\n## Done\n- [x] ~~Fix~~ x.go",
 		"1 2 3<1,2 4<3:gate 5<4:done", nil},
 	{"phases in a checklist", Checklist, "# Phase 1\n- [ ] Fix the typo in a.md\n- [ ] Bump the year in LICENSE\n# Phase 2\n- [ ] Remove the unused font.css", "1 2 3<1,2", nil},

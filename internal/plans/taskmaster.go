@@ -13,8 +13,7 @@ type taskmaster struct {
 	*Outline
 	marker marker
 	// written holds each item's "dependencies".
-	written   map[*item][]*value
-	cancelled map[*item]bool
+	written map[*item][]*value
 }
 
 // Taskmaster's tasks have a title, which is no key of a graph file.
@@ -36,7 +35,7 @@ func readTaskmaster(source Source) (*Outline, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &taskmaster{Outline: &Outline{Format: Taskmaster, Tag: tag, name: source.Name}, written: map[*item][]*value{}, cancelled: map[*item]bool{}}
+	t := &taskmaster{Outline: &Outline{Format: Taskmaster, Tag: tag, name: source.Name}, written: map[*item][]*value{}}
 	for n, task := range lists[tag] {
 		t.read(task, nil, n+1)
 	}
@@ -103,7 +102,7 @@ func (t *taskmaster) read(task *value, parent *item, position int) {
 	it.manual = isForAPerson(it.Title, it.Details)
 	t.readStatus(it, task.get("status"))
 	if parent != nil {
-		it.done, it.gated, t.cancelled[it] = it.done || parent.done, it.gated || parent.gated, t.cancelled[it] || t.cancelled[parent]
+		it.done, it.gated = it.done || parent.done, it.gated || parent.gated
 		// Plain strings have no way to state their order, so they keep the written one.
 		if task.kind == textual && len(parent.children) > 0 {
 			t.wait(it, parent.children[len(parent.children)-1], it.line, "it is next in "+parent.ID)
@@ -126,7 +125,7 @@ func (t *taskmaster) readStatus(it *item, status *value) {
 	}
 	switch strings.ToLower(status.String()) {
 	case "cancelled", "canceled":
-		it.done, t.cancelled[it] = true, true
+		it.cancelled = true
 	case "done", "completed", "complete":
 		it.done = true
 	case "deferred":
@@ -150,7 +149,7 @@ func (t *taskmaster) orderItems() {
 			if it.parent != nil && !strings.Contains(r.id, ".") && t.byID[it.parent.ID+"."+r.id] != nil {
 				r.id = it.parent.ID + "." + r.id
 			}
-			if other := t.find(r.id, it.line); t.cancelled[other] && !it.done {
+			if other := t.find(r.id, it.line); other != nil && other.cancelled && !it.done {
 				t.warn(r.line, "%s depends on %s, which is cancelled, and will run without it", it.ID, other.ID)
 			}
 			references = append(references, r)

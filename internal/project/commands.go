@@ -148,8 +148,28 @@ func packageJSON(dir, text string) (Commands, error) {
 	if commands.Test == manager+" run test" && manager != "bun" {
 		commands.Test = manager + " test"
 	}
+	if once := runOnce(fmt.Sprint(file.Scripts["test"])); once != "" && manager == "npm" {
+		commands.Test += " -- " + once
+	} else if once != "" {
+		commands.Test += " " + once
+	}
 	commands.Install = manager + " install"
 	return commands, nil
+}
+
+// runOnce returns the option that makes a test script end, if it would otherwise wait for files to change.
+func runOnce(script string) string {
+	calls := shell.Calls(script)
+	if len(calls) == 0 {
+		return ""
+	}
+	switch words := calls[len(calls)-1]; {
+	case words[0] == "vitest" && !slices.Contains(words, "run") && !slices.Contains(words, "--run"):
+		return "--run"
+	case words[0] == "react-scripts" && !slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "--watchAll") }):
+		return "--watchAll=false"
+	}
+	return ""
 }
 
 // managerByLockFile also looks upwards, since a workspace has one lock file at its top.

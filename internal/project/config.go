@@ -109,6 +109,9 @@ func (p Project) Config() (Config, error) {
 func (c *Config) overlay(name, path string) error {
 	data, err := textfile.ReadFile(name, path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
+		if other := strings.TrimSuffix(path, "aml") + "ml"; has(filepath.Split(other)) {
+			return fmt.Errorf("%s is not read; rename it to %s", other, filepath.Base(path))
+		}
 		return nil
 	} else if err != nil {
 		return err

@@ -36,6 +36,7 @@ func TestCommands(t *testing.T) {
 		"a Taskfile":                             {map[string]string{"Taskfile.yml": "tasks: {test: {}, fmt: {}}"}, Commands{Test: "task test", Format: "task fmt"}},
 		"just, without required arguments":       {map[string]string{"justfile": "test *args:\n  x\nbuild target:\n  y\n"}, Commands{Test: "just test"}},
 		"npm init's test is none":                {map[string]string{"package.json": "\ufeff" + `{"scripts": {"test": "echo no test specified", "lint": "x"}}`}, Commands{Lint: "npm run lint", Install: "npm install"}},
+		"a watcher runs once":                    {map[string]string{"package.json": `{"scripts": {"test": "tsc && vitest"}}`}, Commands{Test: "npm test -- --run", Install: "npm install"}},
 		"the lock file names the manager":        {map[string]string{"package.json": `{"scripts": {"test": "x"}}`, "pnpm-lock.yaml": ""}, Commands{Test: "pnpm test", Install: "pnpm install"}},
 		"uv":                                     {map[string]string{"pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": ""}, Commands{Test: "uv run pytest", Build: "uv build", Install: "uv sync"}},
 		"configuration, then make, then the language": {

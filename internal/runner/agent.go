@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -48,8 +49,7 @@ func (p *Agent) grants(a *executor.Attempt) []grant {
 	var grants []grant
 	for _, command := range p.allowed(a) {
 		for _, words := range shell.Calls(command) {
-			// More words make `make test` any target at all, and `npm test` only fewer tests.
-			open := len(words) > 1 && !slices.Contains([]string{"make", "just", "task", "cd"}, words[0]) || slices.Contains(p.Allow, command) || words[0] == "pytest"
+			open := narrows(words) || slices.Contains(p.Allow, command)
 			if last := words[len(words)-1]; open && len(words) > 2 && (last == "./..." || last == ".") {
 				words = words[:len(words)-1]
 			}
@@ -59,4 +59,13 @@ func (p *Agent) grants(a *executor.Attempt) []grant {
 		}
 	}
 	return grants
+}
+
+// toolchains take the names of packages, files or tests after a subcommand.
+var toolchains = strings.Fields("go golangci-lint npm pnpm yarn bun deno cargo ruff eslint jest vitest gradle gradlew mvn mvnw dotnet swift mix")
+
+// narrows reports whether more words only make a command do less, as they do `npm test`.
+// They make `make test` any target at all, and `rm -rf dist` any file.
+func narrows(words []string) bool {
+	return len(words) > 1 && slices.Contains(toolchains, path.Base(words[0])) || slices.Contains(words[:min(len(words), 3)], "pytest")
 }

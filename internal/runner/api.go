@@ -28,7 +28,12 @@ const (
 type API struct {
 	Agent
 	Key string
+	// Secrets are kept out of the output that the model sees.
+	Secrets *state.Secrets
 }
+
+// Checker implements executor.Confining.
+func (api *API) Checker() executor.Runner { return Shell{api.Environment} }
 
 // Run implements executor.Runner.
 func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
@@ -114,7 +119,7 @@ func (api *API) runCommand(ctx context.Context, s *session, text string) (string
 	command.Stdout = io.MultiWriter(a.Log, &output)
 	err := proc.Run(ctx, command)
 	s.acted = s.acted || err == nil
-	return output.String(), err
+	return api.Secrets.Hide(output.String()), err
 }
 
 // permits reports whether a command is one of the project's own. Only an editor may add

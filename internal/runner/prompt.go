@@ -2,10 +2,7 @@ package runner
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
@@ -19,7 +16,7 @@ func Prompt(a *executor.Attempt, commands []string, remarks ...string) string {
 	c := &a.Context
 	section := func(title, body string) {
 		if body != "" {
-			fmt.Fprintf(&p, "\n## %s\n\n%s\n", title, pointAtCopy(a, strings.TrimSpace(body)))
+			fmt.Fprintf(&p, "\n## %s\n\n%s\n", title, Relocate(strings.TrimSpace(body), a.Origin, a.Root))
 		}
 	}
 	if c.Reviewing {
@@ -105,70 +102,4 @@ func results(inputs []executor.Input) string {
 		fmt.Fprintf(&text, "%s\n\n", strings.TrimSpace(in.Text))
 	}
 	return text.String()
-}
-
-// pointAtCopy rewrites absolute paths into the project, or the agent would edit the user's files directly.
-func pointAtCopy(a *executor.Attempt, text string) string {
-	if a.Root == a.Origin {
-		return text
-	}
-	return absolutePath.ReplaceAllStringFunc(strings.ReplaceAll(text, a.Origin+"/", originMark+"/"), func(path string) string {
-		if rest, marked := strings.CutPrefix(path, originMark); marked {
-			path = a.Origin + rest
-		}
-		return relocate(path, a.Origin, a.Root)
-	})
-}
-
-// originMark stands for the project's root, whose own name may hold spaces.
-const originMark = "/\x00"
-
-var absolutePath = regexp.MustCompile(`(?:/\x00|[\w.~-]*)/[^\s"'` + "`" + `,;:()<>\[\]]*`)
-
-// relocate also follows links, since people type the path that their shell shows.
-func relocate(path, origin, root string) string {
-	if !filepath.IsAbs(path) || strings.Contains(path, "/.detoks/") {
-		return path
-	}
-	const deepest = 40
-	for end, depth := len(strings.TrimRight(path, ".!?")), 0; end > 0 && depth < deepest; end, depth = strings.LastIndexByte(path[:end], '/'), depth+1 {
-		if target, _ := filepath.EvalSymlinks(path[:end]); target == origin {
-			return root + path[end:]
-		}
-	}
-	return path
-}
-
-// resultOf takes the outcome line off the end of an answer.
-func resultOf(a *executor.Attempt, answer string) executor.Result {
-	if a.Root != a.Origin {
-		answer = strings.ReplaceAll(answer, a.Root, a.Origin)
-	}
-	// A worker of any kind may answer as the review contract has it.
-	if answer = strings.TrimSpace(answer); a.Provisional && !a.Context.Reviewing {
-		if draft, err := draftIn(answer); err == nil {
-			answer = draft
-		}
-	}
-	// Models often fence the line, or spread it over several.
-	body := strings.TrimRight(answer, "` \n")
-	for start, tries := len(body), 0; tries < 20; tries++ {
-		if start = strings.LastIndexByte(body[:start], '{'); start < 0 {
-			break
-		}
-		var line struct{ Outcome, Summary string }
-		if json.Unmarshal([]byte(body[start:]), &line) != nil || line.Outcome == "" {
-			continue
-		}
-		result := executor.Result{Answer: body[:start], Outcome: executor.Outcome(strings.ToLower(line.Outcome)), Summary: line.Summary}
-		if result.Outcome != executor.Done && result.Outcome != executor.NothingNeeded {
-			result.Outcome = executor.GaveUp
-		}
-		if body != answer {
-			result.Answer = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(result.Answer), "json"), "`")
-		}
-		result.Answer = strings.TrimSpace(result.Answer)
-		return result
-	}
-	return executor.Result{Answer: answer}
 }

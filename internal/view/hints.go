@@ -42,7 +42,9 @@ func nextSteps(o *app.Outcome, hints Hints) []string {
 	if question != "" {
 		steps = append(steps, command("approve", question)+" (or reject)")
 	}
-	if o.Remote != "" && first(func(i int) bool { return run.Tasks[i].Change != nil && run.Tasks[i].Status != state.Completed }) != "" {
+	if o.Remote != "" && first(func(i int) bool {
+		return run.Tasks[i].Change != nil && (run.Tasks[i].Status != state.Completed || o.Unpublished)
+	}) != "" {
 		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(workspace.Code.Refspec(run.ID))+" (for the work that did not land)")
 	}
 	switch limit, _, _ := strings.Cut(run.Reason, " "); {
@@ -54,10 +56,12 @@ func nextSteps(o *app.Outcome, hints Hints) []string {
 	case run.Status != state.Completed:
 		steps = append(steps, command("resume"))
 	case o.Remote != "":
-		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(run.Settings.Branch))
+		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(run.Settings.Branch+":"+run.Settings.Branch))
 	case run.Settings.Branch != "":
 		steps = append(steps, "git log --stat "+shell.Quote(run.Settings.Branch))
-	case !run.Undone && slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed && t.Change.Ref != "" }):
+	}
+	undoable := run.Status != state.Running && run.Settings.Branch == "" && !run.Undone
+	if undoable && slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed && t.Change.Ref != "" }) {
 		steps = append(steps, command("diff")+" (or undo)")
 	}
 	return steps

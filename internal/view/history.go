@@ -60,7 +60,7 @@ func Cleaned(cleanings []app.Cleaning, keep int) string {
 	}
 	text := "Removed " + count(removed, "run")
 	if keep > 0 {
-		text += fmt.Sprintf("; the newest %d stay (--keep 0 removes those too)", keep)
+		text += fmt.Sprintf(", and kept the newest %d (--keep 0 removes all)", keep)
 	}
 	if text += ".\n" + kept.String(); kept.Len() > 0 {
 		text += "Those were kept; detoks clean --yes removes them.\n"

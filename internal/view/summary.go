@@ -76,7 +76,11 @@ func Summary(o *app.Outcome, hints Hints, everyTask bool) string {
 		if taskTime += record.Took; node.Join {
 			continue
 		}
-		counts[record.Status]++
+		if record.Status == state.Failed && node.Recheck != taskgraph.None && run.Tasks[node.Recheck].Status == state.Completed {
+			counts[repaired]++
+		} else {
+			counts[record.Status]++
+		}
 		routine := record.Status == state.Completed || record.Status == state.Unneeded || record.Status == state.Pending || record.Status == state.Skipped
 		if !everyTask && (node.Done || len(run.Tasks) > mostListed && (routine || listed >= mostListed)) {
 			continue
@@ -101,9 +105,12 @@ func Summary(o *app.Outcome, hints Hints, everyTask bool) string {
 	return strings.TrimLeft(text.String(), "\n")
 }
 
+// repaired is how a tally counts a check that passed after its repair.
+const repaired state.Status = "repaired"
+
 func tally(counts map[state.Status]int) string {
 	var parts []string
-	for _, status := range []state.Status{state.Completed, state.Failed, state.Skipped, state.Unneeded, state.Waiting, state.Interrupted, state.Running, state.Pending} {
+	for _, status := range []state.Status{state.Completed, repaired, state.Failed, state.Skipped, state.Unneeded, state.Waiting, state.Interrupted, state.Running, state.Pending} {
 		if counts[status] > 0 {
 			parts = append(parts, fmt.Sprint(counts[status], " ", status))
 		}
@@ -167,7 +174,7 @@ func attention(o *app.Outcome) string {
 	for i, record := range o.Run.Tasks {
 		if o.Run.Unrepaired(i) {
 			failed = append(failed, i)
-		} else if record.Wait.IsQuestion() {
+		} else if record.Wait.IsQuestion() && record.Decision == nil {
 			waiting = append(waiting, i)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -49,15 +50,20 @@ func Visible(text string) string {
 }
 
 // PlainWriter passes output on without its control sequences.
-type PlainWriter struct{ io.Writer }
+type PlainWriter struct {
+	io.Writer
+	// begun is a character that the next write completes.
+	begun string
+}
 
-func (w PlainWriter) Write(p []byte) (int, error) {
-	// A character may be split between writes, so its bytes are passed on as they are.
-	whole := len(p)
-	for whole > 0 && whole > len(p)-4 && p[whole-1] >= 0x80 {
-		whole--
+func (w *PlainWriter) Write(p []byte) (int, error) {
+	text := w.begun + string(p)
+	whole := max(0, len(text)-utf8.UTFMax)
+	for whole < len(text) && utf8.FullRuneInString(text[whole:]) {
+		whole++
 	}
-	_, err := io.WriteString(w.Writer, Plain(string(p[:whole]))+strings.ReplaceAll(string(p[whole:]), "\u009b", ""))
+	w.begun = text[whole:]
+	_, err := io.WriteString(w.Writer, Plain(text[:whole]))
 	return len(p), err
 }
 

@@ -35,38 +35,58 @@ func (r *Repository) Remote(name, runID, branch string) (*Remote, error) {
 	return newRemote(address, runID, r.git), nil
 }
 
-// Tracked commits the files that git tracks, as they are now, and those under the named paths.
-// No other file is meant for a remote; left lists them. A clean working directory gives HEAD itself.
-func (r *Repository) Tracked(named []string) (commit string, left []string, err error) {
+// Outgoing is the commit that a run on other machines starts from.
+type Outgoing struct {
+	Commit string
+	// Of the files that git does not track, Added are in it and Left are not.
+	Added, Left []string
+	// Edited are the tracked files whose uncommitted changes are in it.
+	Edited []string
+}
+
+// Outgoing commits the files that git tracks, as they are now, the named files, and those in the
+// named folders that are not ignored. A clean working directory gives HEAD itself.
+func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
 	scratch, err := os.MkdirTemp("", "detoks-")
 	if err != nil {
-		return "", nil, err
+		return out, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	index := r.withIndex(filepath.Join(scratch, "index")).with("GIT_LITERAL_PATHSPECS=1")
-	head, err := r.head()
-	if err != nil || head == "" {
-		return "", nil, errors.Join(err, errors.New("the repository has no commit for a branch to start from"))
+	if out.Commit, err = r.head(); err != nil || out.Commit == "" {
+		return out, errors.Join(err, errors.New("the repository has no commit for a branch to start from"))
 	}
 	if err := copyFile(r.index, filepath.Join(scratch, "index")); err != nil {
-		return "", nil, err
+		return out, err
 	}
 	if _, err := index.run("add", "--update"); err != nil {
-		return "", nil, err
+		return out, err
 	}
-	named = slices.DeleteFunc(slices.Clone(named), func(path string) bool { return !strings.HasPrefix(path, r.dir+"/") })
-	if err := index.feedList(named, "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
-		return "", nil, err
+	if out.Edited, err = index.list("diff-index", "--cached", "--name-only", "-z", out.Commit); err != nil {
+		return out, err
 	}
-	if left, err = index.list("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"); err != nil {
-		return "", nil, err
+	for _, path := range slices.DeleteFunc(slices.Clone(named), func(path string) bool { return !strings.HasPrefix(path, r.dir+"/") }) {
+		listing := []string{"ls-files", "-z", "--others"}
+		if !isFile(path, "") {
+			listing = append(listing, "--exclude-standard")
+		}
+		files, err := index.list(append(listing, "--", path)...)
+		if err != nil {
+			return out, err
+		}
+		out.Added = append(out.Added, files...)
+	}
+	if err := index.feedList(out.Added, "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
+		return out, err
+	}
+	if out.Left, err = index.list("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"); err != nil {
+		return out, err
 	}
 	files, err := index.run("write-tree")
-	if committed, _ := r.run("rev-parse", head+"^{tree}"); err != nil || files == committed {
-		return head, left, err
+	if committed, _ := r.run("rev-parse", out.Commit+"^{tree}"); err == nil && files != committed {
+		out.Commit, err = r.userCommit(files, "Add uncommitted changes that a detoks run builds on", out.Commit)
 	}
-	commit, err = r.userCommit(files, "Add uncommitted changes that a detoks run builds on", head)
-	return commit, left, err
+	return out, err
 }
 
 // Top is the folder that holds the repository's files.

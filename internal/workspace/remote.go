@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -114,13 +115,47 @@ func (r *Remote) chain(commits map[Shelf]string) error {
 	return nil
 }
 
-// Publish moves a branch forward to a commit.
-func (r *Remote) Publish(commit, branch string) error {
-	if err := r.Fetch(Code, commit); err != nil {
-		return err
+// Publish moves a branch forward to a commit, and returns its tip. What someone else has pushed to it is merged in.
+func (r *Remote) Publish(commit, branch string) (tip string, err error) {
+	branch = "refs/heads/" + branch
+	listed, err := r.local.run("ls-remote", "--", r.URL, branch)
+	if err = cmp.Or(err, r.Fetch(Code, commit)); err != nil {
+		return "", err
 	}
-	_, err := r.local.run("push", "--quiet", "--no-follow-tags", "--", r.URL, commit+":refs/heads/"+branch)
-	return err
+	theirs, _, _ := strings.Cut(listed, "\t")
+	if tip = commit; theirs == commit {
+		return tip, nil
+	} else if theirs != "" {
+		if tip, err = r.join(commit, theirs, branch); err != nil {
+			return "", err
+		}
+	}
+	_, err = r.local.run("push", "--quiet", "--no-follow-tags", "--", r.URL, tip+":"+branch)
+	return tip, err
+}
+
+// join returns a commit that holds both the run's and the branch's, which the other workers can fetch.
+func (r *Remote) join(ours, theirs, branch string) (joined string, err error) {
+	err = r.locked(func() error {
+		_, err := r.mirror.run("fetch", "--quiet", "--no-tags", "--", r.URL, "+"+branch+":"+refsOf(r.RunID)+"branch")
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	base, err := r.local.run("merge-base", ours, theirs)
+	if joined = theirs; err != nil || base == theirs {
+		return ours, err
+	} else if base != ours {
+		files, conflicts, err := r.local.merge(base, ours, theirs)
+		if err != nil || len(conflicts) > 0 {
+			return "", cmp.Or(err, fmt.Errorf("what was pushed to it conflicts in %s; merge the two there, and resume", brief(conflicts)))
+		}
+		if joined, err = r.local.commit(files, "Merge the work of detoks run "+r.RunID, theirs, ours); err != nil {
+			return "", err
+		}
+	}
+	return joined, r.Push(map[Shelf]string{Code: joined})
 }
 
 // Fetch gets a shelf, unless the commits are here already.

@@ -1,0 +1,48 @@
+package app
+
+import (
+	"fmt"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Decide records a person's answer for a task, and returns the run and the task's node.
+func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, err error) {
+	err = a.WithRun(runID, func(store *state.Store, id string) error {
+		if run, err = store.LoadRevealed(id); err != nil {
+			return err
+		}
+		if i, err = Decidable(run, task, approved); err != nil {
+			return err
+		}
+		return store.Decide(id, run.Plan.Nodes[i].ID, state.Decision{Approved: approved, Fingerprint: executor.Fingerprints(run.Plan)[i]})
+	})
+	return run, i, err
+}
+
+// Decidable returns the node that an answer for a task is meant for, or why there is none.
+func Decidable(run *state.Run, task string, approved bool) (i int, err error) {
+	if i, err = run.Plan.Find(task); err != nil {
+		return 0, err
+	}
+	// The user names a reviewed task, whichever of its steps is waiting.
+	for _, peer := range run.Plan.Peers(i) {
+		if run.Tasks[peer].Status == state.Waiting {
+			i = peer
+		}
+	}
+	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
+	gated := node.Approval || node.Manual || node.NeedsAgent() && node.Type == taskgraph.Execute
+	ended := record.Status == state.Completed || record.Status == state.Running || record.Status == state.Unneeded
+	switch {
+	case record.Status == state.Waiting && approved && (record.Wait == state.ForLanding || record.Wait == state.ForRunner) && run.Status != state.Running:
+		return 0, fmt.Errorf("approval cannot settle %s: %s", task, record.Reason)
+	case record.Status != state.Waiting && node.Manual && approved && !ended:
+		return 0, fmt.Errorf("%s is %s: what it is about is not there yet; approve it once it is waiting", task, record.Status)
+	case record.Status != state.Waiting && (!gated || ended):
+		return 0, fmt.Errorf("%s is %s, not waiting for you", task, record.Status)
+	}
+	return i, nil
+}

@@ -1,0 +1,39 @@
+package runner
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Relocate points absolute paths into the project origin at its copy in root, or an agent would edit the user's files directly.
+func Relocate(text, origin, root string) string {
+	if root == origin {
+		return text
+	}
+	return absolutePath.ReplaceAllStringFunc(strings.ReplaceAll(text, origin+"/", originMark+"/"), func(path string) string {
+		if rest, marked := strings.CutPrefix(path, originMark); marked {
+			path = origin + rest
+		}
+		return relocatePath(path, origin, root)
+	})
+}
+
+// originMark stands for the project's root, whose own name may hold spaces.
+const originMark = "/\x00"
+
+var absolutePath = regexp.MustCompile(`(?:/\x00|[\w.~-]*)/[^\s"'` + "`" + `,;:()<>\[\]]*`)
+
+// relocatePath also follows links, since people type the path that their shell shows.
+func relocatePath(path, origin, root string) string {
+	if !filepath.IsAbs(path) || strings.Contains(path, "/.detoks/") {
+		return path
+	}
+	const deepest = 40
+	for end, depth := len(strings.TrimRight(path, ".!?")), 0; end > 0 && depth < deepest; end, depth = strings.LastIndexByte(path[:end], '/'), depth+1 {
+		if target, _ := filepath.EvalSymlinks(path[:end]); target == origin {
+			return root + path[end:]
+		}
+	}
+	return path
+}
