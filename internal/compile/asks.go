@@ -157,7 +157,7 @@ func (r *roles) listAt(b int) [][]splitter.Clause {
 func (r *roles) childrenOnlyDetail(b int) bool {
 	clauses, items := r.blocks[b], r.listAt(b+1)
 	parent := &clauses[len(clauses)-1]
-	if parent.Asks() && parent.Introduces && parent.Words.Has("quotes") && !parent.Words.Has("to-handle") {
+	if parent.Asks() && parent.Introduces && parent.Words.Has("quotes") && !parent.Words.Has("to-handle") && parent.Sense != "explain" {
 		return true
 	}
 	if items[0][0].Block.Box && parent.Block.Kind == splitter.Line {

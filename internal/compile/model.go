@@ -66,7 +66,7 @@ func (m model) apart(o *ordering, i, j int) bool {
 	return sums[0]-sums[1] > apartAbove
 }
 
-// ruleBonus is the head start of the type that the verb gave, and twice that if its object had a say.
+// ruleBonus is the head start of the type that the verb gave, which is more if its object had a say.
 const ruleBonus = 1200
 
 func (m model) likeliest(steps []*step, i int) taskgraph.Type {
@@ -76,7 +76,7 @@ func (m model) likeliest(steps []*step, i int) taskgraph.Type {
 	for n, kind := range types {
 		if kind == steps[i].Type && !steps[i].Guess {
 			if sums[n] += ruleBonus; steps[i].With != "" {
-				sums[n] += ruleBonus
+				sums[n] += 3 * ruleBonus / 2
 			}
 		}
 		if sums[n] > highest {

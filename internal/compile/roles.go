@@ -205,7 +205,7 @@ func (r *roles) block(b int, in *scope) *scope {
 		}
 	}
 	// "Update the README to say:" is followed by text, not by tasks.
-	quotes := !hasChildren && last.Introduces && last.Words.Has("quotes")
+	quotes := !hasChildren && last.Introduces && last.Words.Has("quotes") && last.Sense != "explain"
 	if (detailed || quotes) && r.open != nil {
 		inner.owner = r.open
 	} else if hasChildren {
