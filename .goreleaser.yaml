@@ -4,6 +4,7 @@ project_name: detoks
 
 before:
   hooks:
+    - rm -rf .tools/manual
     - go run ./internal/manual .tools/manual
     - gzip -9nf -r .tools/manual/man
 
