@@ -97,6 +97,7 @@ lint, test and build => validate[make lint] validate[make test] execute<1,2[make
 Make sure the tests pass => validate[make test]
 run make test => validate[make test]
 make test => validate[make test]
+Fix a.go. Once all that is done, run the linter and the tests => modify validate<1[make lint] validate<1[make test]
 Run ´go test -race ./...´ and make sure it passes => validate[go test -race ./...]
 Run the tests and deploy to production => validate[make test] execute<1!
 run tests and push => validate[make test] execute<1!

@@ -39,7 +39,7 @@ func (o *ordering) why(i, j int, edges [][]edge) string {
 	if own.beside >= 0 {
 		return o.whyBeside(i, own.beside, edges)
 	}
-	if own.gather != "" {
+	if own.gather != "" && a.Clause != b.Clause {
 		return fmt.Sprintf("%q includes %s", own.gather, a.id)
 	}
 	if o.statedApart(i, j) {
@@ -99,7 +99,7 @@ func (s *step) sentenceAnyOrder(before []*step) bool {
 func (o *ordering) inferred(i, j int) string {
 	a, b, own := o.steps[i], o.steps[j], &o.stated[j]
 	adjacent := i == j-1
-	refers := own.backref != "" && adjacent && !b.explainedByRemark()
+	refers := own.backref != "" && adjacent && a.Clause != b.Clause && !b.explainedByRemark()
 	// Only a pronoun is sure to point back: "the new composer" may be new to the request.
 	if refers && (splitter.InClass("sure-backref", strings.ToLower(own.backref)) || !o.advice.apart(o, i, j)) {
 		return fmt.Sprintf("%q refers to %s", own.backref, a.id)
