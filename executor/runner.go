@@ -53,6 +53,8 @@ type Attempt struct {
 	// Dir is where to work. Root is the top of that copy of the project, and
 	// Origin the top of the user's own; they are equal when there is no copy.
 	Dir, Root, Origin string
+	// Lasting is set when Dir outlasts the attempt, so that a server may be left running there.
+	Lasting bool `json:"-"`
 	// Context is empty for a command.
 	Context Context
 	// Limits is what was left of the run's budgets when the attempt began.

@@ -151,7 +151,12 @@ type Change struct {
 	Landed   bool `json:"landed,omitempty"`
 	// Held is set in place of Accepted on a draft, which a review has yet to pass.
 	Held bool `json:"held,omitempty"`
+	// LeftOut names files that the attempt made, and that do not land because git ignores them.
+	LeftOut []string `json:"left_out,omitempty"`
 }
+
+// LeftOutRef keeps the files of LeftOut.
+func (c *Change) LeftOutRef() string { return c.Ref + "-ignored" }
 
 // Review is a reviewer's verdict.
 type Review struct {

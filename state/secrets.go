@@ -65,16 +65,33 @@ func (s *Secrets) hideBeginnings(text string) string {
 		}
 		parts := strings.Split(text, secret.value[:shortestKey])
 		for i := 1; i < len(parts); i++ {
-			for rest := secret.value[shortestKey:]; rest != "" && strings.HasPrefix(parts[i], rest[:1]); rest = rest[1:] {
-				parts[i] = parts[i][1:]
+			after := parts[i]
+			for rest := secret.value[shortestKey:]; rest != "" && strings.HasPrefix(after, rest[:1]); rest = rest[1:] {
+				after = after[1:]
+			}
+			// If the word goes on, it is another that begins alike, as all JWTs do.
+			if parts[i] = secret.value[:shortestKey] + parts[i]; !keyCharacter.MatchString(after) {
+				parts[i] = secret.placeholder() + after
 			}
 		}
-		text = strings.Join(parts, secret.placeholder())
+		text = strings.Join(parts, "")
 	}
 	return text
 }
 
+var (
+	keyCharacter = regexp.MustCompile(`^[\w-]`)
+	colour       = regexp.MustCompile(`\x1b\[[\d;]*[mK]`)
+)
+
 func (s *Secrets) hideWhole(text string) string {
+	// grep may have coloured part of a key.
+	if s.all() != nil && strings.Contains(text, "\x1b") {
+		plain := colour.ReplaceAllString(text, "")
+		if slices.ContainsFunc(s.all(), func(k secret) bool { return strings.Count(plain, k.value) > strings.Count(text, k.value) }) {
+			text = plain
+		}
+	}
 	for _, secret := range s.all() {
 		text = strings.ReplaceAll(text, secret.value, secret.placeholder())
 	}

@@ -135,6 +135,7 @@ func TestAKeyThatWasCutShortIsHidden(t *testing.T) {
 	secrets := state.SecretsIn([]string{"MY_KEY=" + key})
 	text, want := key+" "+key[:30]+"… sk-01 "+key[:22], "[secret:MY_KEY] [secret:MY_KEY]… sk-01 [secret:MY_KEY]"
 	assert.Equal(t, want, secrets.Hide(text))
+	assert.Equal(t, "[secret:MY_KEY] "+key[:25]+"other", secrets.Hide("\x1b[31m"+key[:5]+"\x1b[m\x1b[K"+key[5:]+" "+key[:25]+"other"))
 	var shown strings.Builder
 	log := state.NewLog(t.TempDir(), 1, secrets, &shown)
 	for n := range len(text) {

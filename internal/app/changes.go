@@ -56,7 +56,7 @@ func (a *App) Patches(run *state.Run) func(i int) string {
 	return func(i int) string {
 		var patch strings.Builder
 		if change := run.Tasks[i].Change; err == nil && change.Ref != "" {
-			if err := repository.Diff(&patch, run.ID, change, workspace.Readable); err != nil {
+			if err := repository.Diff(&patch, run.ID, change, workspace.Shareable); err != nil {
 				return err.Error()
 			}
 		}

@@ -202,7 +202,11 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		}
 	}
 	err = driver.Run(ctx)
-	if err := space.Close(); err != nil {
+	var unfinished error
+	if journal.Run.Status == state.Completed {
+		unfinished = space.Finish()
+	}
+	if err := errors.Join(unfinished, space.Close()); err != nil {
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}
 	return &Outcome{Run: journal.Run, Dir: journal.Dir()}, err

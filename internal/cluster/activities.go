@@ -39,7 +39,7 @@ func (w *station) staff(ctx context.Context, s app.Shipment) (out staffing, err 
 	err = w.visit(ctx, &s, &meter{}, func(_ context.Context, here *stay) error {
 		if err := cmp.Or(here.unstaffed, here.crew.Err(func(int) bool { return false })); err != nil {
 			out.Problem = w.app.Secrets.Hide(err.Error())
-			return nil //nolint:nilerr // no retry would put it right
+			return nil
 		}
 		for _, job := range here.crew.Assignments {
 			out.Jobs = append(out.Jobs, job.Job)
@@ -55,7 +55,7 @@ func (w *station) attempt(ctx context.Context, job assignment) (r result, err er
 	err = w.visit(ctx, &job.Shipment, &spent, func(working context.Context, here *stay) error {
 		if err := cmp.Or(here.unstaffed, here.crew.Unstaffed[job.Node]); err != nil {
 			r.Verdict, r.Reason = executor.Fatal, brief("on worker "+w.name+": "+err.Error())
-			return nil
+			return nil //nolint:nilerr // no retry would put it right
 		}
 		a, err := here.prepare(&job)
 		if err != nil {

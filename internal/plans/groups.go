@@ -2,20 +2,39 @@ package plans
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/detoks/detoks/internal/compile"
 	"github.com/detoks/detoks/taskgraph"
 )
 
 // endsWithAPerson reports whether a group ends in a manual task, where others only gather their parts.
 func (it *item) endsWithAPerson() bool { return it.manual && !it.done && len(it.children) > 0 }
 
-// passDown gives a task what the titles of its groups say of it.
+// passDown gives an item what its heading and the titles of its groups say of it. Its parent has had its turn.
 func (it *item) passDown() {
-	for group := it.parent; group != nil; group = group.parent {
-		acts := it.task.Type == taskgraph.Execute || it.task.Run != ""
-		it.gated = it.gated || group.task.Approval && acts
-		it.manual = it.manual || isManualWork(group.Title) && !making.MatchString(it.Title)
+	it.risky, it.byHand = it.task.Approval && it.isJoin(), it.isJoin() && isManualWork(it.Title)
+	if it.parent != nil {
+		it.risky, it.byHand = it.risky || it.parent.risky, it.byHand || it.parent.byHand
 	}
+	if it.isJoin() {
+		return
+	}
+	if it.task.Type == taskgraph.Execute || it.task.Run != "" && it.task.Type != taskgraph.Validate {
+		it.gated = it.gated || it.risky || it.heading.isRisky()
+	}
+	it.manual = it.manual || it.byHand && it.task.Type != taskgraph.Create && it.task.Type != taskgraph.Modify
+}
+
+func (h *heading) isRisky() bool {
+	if h == nil {
+		return false
+	}
+	if h.gates == nil {
+		task, _ := compile.Item{Title: strings.TrimLeft(h.text, "#0123456789. ")}.Task(nil)
+		h.gates = &task.Approval
+	}
+	return *h.gates
 }
 
 // closeGroups makes each group wait for its parts.

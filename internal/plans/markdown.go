@@ -13,6 +13,8 @@ type heading struct {
 	*line
 	// phase is the numbered heading that this one is, or is under.
 	phase *heading
+	// gates is set, once asked, if the heading names a deploy or the like.
+	gates *bool
 }
 
 // markdown reads a plan line by line.
@@ -44,6 +46,8 @@ type draft struct {
 
 var (
 	phaseHeading = regexp.MustCompile(`(?i)^\W*(?:\d+(?:\.\d+)*[.:)]?\s|(?:\w+ )?(?:phase|step|stage|sprint|milestone|week|day|wave|part) ?[\dA-Z]\b|(?:\w+ )?(?:phase|step|stage|sprint|milestone) ?\d)|\d ?(?:단계|阶段)|(?:フェーズ|阶段|階段) ?[\d一二三四五]`)
+	// struckOut is a whole title, with at most a remark after it: "~~Old way~~ New way" is still to do.
+	struckOut = regexp.MustCompile(`(?i)^\**~~.*~~\W*$|^\**~~.*~~\W*(?:\(|cancel|drop|skip|obsolete|won.?t|not\b|no longer|n/a|done|removed|deferred|superseded|duplicate|moved|replaced)`)
 	// criteria say how to judge the work, and asides in a numbered plan keep track of it.
 	criteria = regexp.MustCompile(`(?i)acceptance|criteria|definition of done|완료 (?:조건|기준)`)
 	asides   = regexp.MustCompile(`(?i)checklist|prerequisite|status|progress|legend|\bnotes\b|summary`)
@@ -251,7 +255,7 @@ func (m *markdown) identify(it *item, e *entry) {
 }
 
 func (m *markdown) readSign(it *item, b *box) {
-	it.cancelled = strings.HasPrefix(strings.TrimLeft(leadingLabels.ReplaceAllString(it.Title, ""), "*"), "~~")
+	it.cancelled = struckOut.MatchString(leadingLabels.ReplaceAllString(it.Title, ""))
 	it.done = b.ticked() || it.cancelled
 	// Kiro marks work in progress so; elsewhere it mostly means skipped.
 	if sign := strings.TrimSpace(b.sign); (sign == "~" || sign == "-") && m.Format != Kiro && !it.done {

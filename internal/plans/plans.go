@@ -62,6 +62,8 @@ type item struct {
 
 	// A cancelled item is done, and so are its parts.
 	done, cancelled, optional, manual, gated, parallel bool
+	// risky and byHand say that a group's title, or an outer one's, would be gated or manual.
+	risky, byHand bool
 	// marks are what to tick: the item's own, and those of its steps.
 	marks []Mark
 
@@ -96,10 +98,8 @@ func (o *Outline) Graph(commands compile.Commands) (*taskgraph.Graph, map[string
 	types := map[string]classifier.Result{}
 	for _, it := range o.items {
 		var evidence classifier.Result
-		if it.task, evidence = it.Task(commands); !it.isJoin() {
-			it.passDown()
-		}
-		if !it.isJoin() || it.endsWithAPerson() {
+		it.task, evidence = it.Task(commands)
+		if it.passDown(); !it.isJoin() || it.endsWithAPerson() {
 			types[it.ID] = evidence
 		}
 	}

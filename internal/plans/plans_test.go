@@ -74,6 +74,8 @@ var cases = []struct {
 	{"a group's title holds for its parts", OpenSpec, "- [ ] 1. ~~Drop the importer~~\n  - [ ] 1.1 Remove importer.go\n- [ ] 2. Manual verification\n  - [ ] 2.1 Open the page\n" +
 		"- [ ] 3. Checkpoint - ask the user\n  - [ ] 3.1 Run the tests\n- [ ] 4. Deploy to production\n  - [ ] 4.1 Write rollout.sh\n  - [ ] 4.2 Run ´./start.sh´\n- [ ] 5. Extras\n  - [ ]* 5.1 Add a theme",
 		"1<1.1:join:done 1.1:done 2<2.1:manual 2.1<1.1:manual 3<3.1:manual 3.1<2.1,2 4<4.1,4.2:join 4.1<3.1,3 4.2<4.1:gate 5<5.1:join:optional 5.1<4.2:optional", nil},
+	{"what a title does not say", OpenSpec, "- [ ] 1. ~~Old way~~ New way\n  - [ ] 1.1 Add a cache\n- [ ] 2. Admin tools (manual mode)\n  - [ ] 2.1 Refactor the parser\n## Deploy to production\n- [ ] 3. Run ´./sync.sh´",
+		"1<1.1:join 1.1 2<2.1:manual 2.1<1.1 3<2.1,2:gate", nil},
 	{"a parent in review", Taskmaster, `{"tasks": [{"id": 1, "title": "a", "status": "review", "subtasks": [{"id": 1, "title": "b", "status": "done"}]}]}`, "1<1.1:manual 1.1:done", nil},
 
 	{"a checklist's own dependency", Checklist, "- [ ] Fix the typo in a.md\n- [ ] Bump the year in LICENSE (depends on 1)", "1 2<1", nil},

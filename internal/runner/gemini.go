@@ -72,6 +72,7 @@ func readGemini(s *session, line []byte) {
 	}
 	switch {
 	case e.Role == "assistant":
+		s.lastError = ""
 		s.answer += e.Content[:min(len(e.Content), max(0, longestEvent-len(s.answer)))]
 		_, _ = s.attempt.Log.Write([]byte(e.Content))
 	case e.Type == "tool_use":
@@ -91,7 +92,8 @@ func readGemini(s *session, line []byte) {
 	case e.Type == "result":
 		s.say("")
 		s.spend(state.Usage{Input: e.Stats.Input - e.Stats.Cached, Cached: e.Stats.Cached, Output: e.Stats.Output})
-		if e.Status == "success" {
+		// It also calls it a success when it has given up, as on finding itself in a loop.
+		if e.Status == "success" && s.lastError == "" {
 			s.finish(nil)
 		} else {
 			s.finish(s.explain(0, cmp.Or(e.Error.Message, s.lastError, "it gave no reason")))

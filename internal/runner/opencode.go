@@ -82,6 +82,7 @@ func readOpenCode(s *session, line []byte) {
 	_ = json.Unmarshal(line, &e) // a field of another shape leaves the others filled in
 	switch part := &e.Part; e.Type {
 	case "step_start":
+		s.goOn()
 		s.step()
 	case "text":
 		s.answer = part.Text
@@ -117,7 +118,8 @@ func readOpenCode(s *session, line []byte) {
 func (s *session) endOpenCodeStep(reason string) {
 	switch reason {
 	case "stop":
-		s.finish(nil)
+		// It goes on after compacting its context, and if the provider says "stop" beside tool calls.
+		s.mayFinish()
 	case "tool-calls":
 		s.stalls = 0
 	case "length", "content-filter":

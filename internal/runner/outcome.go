@@ -2,6 +2,7 @@ package runner
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
@@ -25,18 +26,10 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 			break
 		}
 		var line struct{ Outcome, Summary string }
-		decoder := json.NewDecoder(strings.NewReader(body[start:]))
-		if decoder.Decode(&line) != nil || line.Outcome == "" {
+		if json.Unmarshal([]byte(body[start:]), &line) != nil || line.Outcome == "" {
 			continue
 		}
 		result := executor.Result{Answer: body[:start], Outcome: executor.Outcome(strings.ToLower(line.Outcome)), Summary: line.Summary}
-		// A failure counts even with words after it. Anything else may then be a mere quotation.
-		if start+int(decoder.InputOffset()) < len(body) {
-			if result.Answer = answer; result.Outcome == executor.GaveUp && line.Summary != "" {
-				return result
-			}
-			break
-		}
 		if result.Outcome != executor.Done && result.Outcome != executor.NothingNeeded {
 			result.Outcome = executor.GaveUp
 		}
@@ -46,5 +39,12 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 		result.Answer = strings.TrimSpace(result.Answer)
 		return result
 	}
+	// A failure counts even if it is no valid JSON, or has words after it.
+	const tail = 8 << 10
+	if all := looseOutcome.FindAllStringSubmatch(answer[max(0, len(answer)-tail):], -1); all != nil && strings.EqualFold(all[len(all)-1][1], "failed") {
+		return executor.Result{Answer: answer, Outcome: executor.GaveUp, Summary: all[len(all)-1][2]}
+	}
 	return executor.Result{Answer: answer}
 }
+
+var looseOutcome = regexp.MustCompile(`\{\s*["']?outcome["']?\s*:\s*["']?(\w+)["']?(?:\s*,\s*["']?summary["']?\s*:\s*["']([^\n]*?)["']?\s*(?:\}|\n|$))?`)

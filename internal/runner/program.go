@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
@@ -87,11 +88,12 @@ func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	s := &session{attempt: a, kind: p.Kind, login: d.login, abort: abort, finished: make(chan struct{})}
+	finished := make(chan struct{})
+	s := &session{attempt: a, kind: p.Kind, login: d.login, abort: abort, release: sync.OnceFunc(func() { close(finished) })}
 	events := &lines{read: func(line []byte) { d.read(s, line) }, log: a.Log}
 	var complaints ends
 	command := p.command(a, slices.Concat([]string(p.Command), l.args, p.Args), l.env...)
-	command.Input, command.Finished = l.escape(Prompt(a, p.allowed(a), l.remarks...)), s.finished
+	command.Input, command.Finished = l.escape(Prompt(a, p.allowed(a), l.remarks...)), finished
 	command.Stdout, command.Stderr = events, io.MultiWriter(a.Log, &complaints)
 	err = proc.Run(ctx, command)
 	events.flush()

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
@@ -21,7 +22,10 @@ type session struct {
 	attempt     *executor.Attempt
 	kind, login string
 	abort       context.CancelCauseFunc
-	finished    chan struct{}
+	// release lets the program be stopped if it lingers.
+	release func()
+	// resting runs while the program has said that it is done, and may yet go on.
+	resting *time.Timer
 
 	// ended is set by the final event, and failure if that was no success.
 	ended   bool
@@ -95,7 +99,21 @@ func (s *session) spend(usage state.Usage) {
 func (s *session) finish(failure error) {
 	if !s.ended {
 		s.ended, s.failure = true, failure
-		close(s.finished)
+		s.release()
+	}
+}
+
+// mayFinish takes an event for the final one, unless goOn follows.
+func (s *session) mayFinish() {
+	const longestPause = 5 * time.Minute
+	s.goOn()
+	s.resting = time.AfterFunc(longestPause, s.release)
+}
+
+func (s *session) goOn() {
+	if s.resting != nil {
+		s.resting.Stop()
+		s.resting = nil
 	}
 }
 
@@ -129,6 +147,9 @@ func (s *session) result(exit error, complaints string) (executor.Result, error)
 	result := resultOf(s.attempt, s.answer)
 	result.Denied, result.Idle = s.denied, !s.acted
 	_, exited := errors.AsType[*proc.ExitError](exit)
+	if s.resting != nil && (!s.resting.Stop() || exit == nil) {
+		s.finish(nil)
+	}
 	switch {
 	case s.ended && s.failure != nil:
 		return result, s.failure

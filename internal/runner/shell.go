@@ -47,7 +47,7 @@ func (e Environment) command(a *executor.Attempt, argv []string, extra ...string
 	return proc.Command{
 		Argv: argv, Dir: a.Dir, Env: slices.Concat(inherited, own, extra), Stdout: a.Log, Mark: a.Mark, Hurry: a.Hurry,
 		// A copy is reused or removed, so nothing may stay behind in one.
-		KeepChildren: a.Root == a.Origin && (a.Task.Run != "" || a.Access == executor.Shell),
+		KeepChildren: a.Lasting && (a.Task.Run != "" || a.Access == executor.Shell),
 	}
 }
 

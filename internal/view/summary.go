@@ -57,10 +57,14 @@ func detailOf(record *state.Record) string {
 	}
 	switch change := record.Change; {
 	case change == nil:
+	case change.Landed && len(change.Files) == 0:
 	case change.Landed:
 		details = append(details, "changed "+list(change.Files, 4))
 	case record.Status != state.Running && !change.Held:
 		details = append(details, "its work is kept in "+change.Ref)
+	}
+	if change := record.Change; change != nil && len(change.LeftOut) > 0 {
+		details = append(details, "git ignores "+list(change.LeftOut, 2)+", kept only in "+change.LeftOutRef())
 	}
 	return strings.Join(details, "; ")
 }

@@ -63,11 +63,11 @@ func (w *Workspace) openStage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if w.stage, err = w.copies.take(commit); err != nil {
+	if w.stage, err = w.copies.takeStage(commit); err != nil {
 		return err
 	}
 	a := &executor.Attempt{RunID: w.runID, Task: &taskgraph.Task{ID: "setup"}, Mark: executor.Mark(w.runID, 0), Access: executor.Edit, Log: io.Discard}
-	if _, err := w.furnish(ctx, w.stage, commit, nil, a); err != nil {
+	if w.staged, err = w.furnish(ctx, w.stage, commit, nil, a); err != nil {
 		return err
 	}
 	w.stage.nested, w.home = w.home.nested, &w.stage.tree
@@ -89,30 +89,29 @@ func (w *Workspace) beginBranch(stageRef string) (string, error) {
 	return commit, w.repo.setRef(stageRef, commit)
 }
 
-// watchStage commits what a command changes, since nobody else types in the stage.
-func (w *Workspace) watchStage(task *taskgraph.Task) (func() (*state.Change, error), error) {
-	before, err := w.commitHome(nil)
-	return func() (*state.Change, error) {
-		if task.Type == taskgraph.Validate {
-			return nil, nil
-		}
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		after, _, err := w.home.snapshot(nil)
-		if err != nil {
-			return nil, err
-		}
-		differences, err := w.repo.differences(before, after)
-		if err = errors.Join(err, w.checkCommittable(differences)); err != nil || len(differences) == 0 {
-			return nil, err
-		}
-		return &state.Change{Files: pathsOf(differences), Landed: true}, w.commitToBranch(task, before, after, after)
-	}, err
+// captureStage commits what commands have changed, since nobody else types in the stage.
+func (w *Workspace) captureStage(task *taskgraph.Task) (*state.Change, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	after, _, err := w.home.snapshot(nil)
+	if err != nil {
+		return nil, err
+	}
+	differences, err := w.repo.differences(w.staged, after)
+	if err = errors.Join(err, w.checkCommittable(differences)); err != nil || len(differences) == 0 {
+		return nil, err
+	}
+	ignored, err := w.commitToBranch(task, w.staged, after, after)
+	if files := without(pathsOf(differences), ignored); len(files) > 0 {
+		return &state.Change{Files: files, Landed: true}, err
+	}
+	return nil, err
 }
 
 func (w *Workspace) checkCommittable(differences []difference) error {
+	nested := pathSetOf(w.home.nested)
 	for _, d := range differences {
-		if w.stage != nil && overlaps(d.path, w.home.nested) {
+		if w.stage != nil && nested.overlaps(d.path) {
 			return fmt.Errorf("%s is in a submodule, which a commit on %s cannot hold; run without --branch", d.path, w.Branch)
 		}
 	}
@@ -120,31 +119,35 @@ func (w *Workspace) checkCommittable(differences []difference) error {
 }
 
 // commitToBranch commits the step from before to after, and notes that the stage now holds staged.
-func (w *Workspace) commitToBranch(task *taskgraph.Task, before, after, staged string) error {
+// It returns the ignored files, such as .env, which must not end up on a branch that may be pushed.
+func (w *Workspace) commitToBranch(task *taskgraph.Task, before, after, staged string) (ignored []string, err error) {
 	differences, err := w.repo.differences(before, after)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// An ignored file such as .env must not end up on a branch that may be pushed.
-	ignored, err := w.repo.feed(strings.Join(pathsOf(differences), "\x00"), "check-ignore", "-z", "--stdin")
-	if err != nil && !saysNo(err) {
-		return err
+	if ignored, err = w.stage.ignoredAmong(pathsOf(differences)); err != nil {
+		return nil, err
 	}
-	differences = slices.DeleteFunc(differences, func(d difference) bool { return slices.Contains(splitNUL(ignored), d.path) })
-	if len(differences) > 0 {
+	if tip, _ := w.repo.branchTip(w.Branch); len(ignored) > 0 && tip != "" {
+		tracked, err := w.repo.list("ls-tree", "-r", "-z", "--name-only", tip)
+		if ignored = without(ignored, tracked); err != nil {
+			return nil, err
+		}
+	}
+	set := pathSetOf(ignored)
+	if differences = slices.DeleteFunc(differences, func(d difference) bool { return set[d.path] }); len(differences) > 0 {
 		if err := w.advanceBranch(task, before, differences); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	head, err := w.repo.head()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	commit, err := w.repo.commit(staged, "The files of a branch run", head)
-	if err != nil {
-		return err
+	if w.staged, err = w.repo.commit(staged, "The files of a branch run", head); err != nil {
+		return nil, err
 	}
-	return w.repo.setRef(refsOf(w.runID)+"stage", commit)
+	return ignored, w.repo.setRef(refsOf(w.runID)+"stage", w.staged)
 }
 
 func (w *Workspace) advanceBranch(task *taskgraph.Task, before string, differences []difference) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,6 +27,9 @@ type copySite struct {
 	wt     *worktree
 	repo   *Repository
 	copies *copies
+	// log hears of an editor's ignored files, which a remote run has no place for.
+	log    io.Writer
+	remote bool
 	// reusable is set once the work is safe and the worktree is in a plain state.
 	captured, reusable bool
 }
@@ -41,8 +45,11 @@ func workRef(runID string, attempt int, task string) string {
 
 func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt) (executor.Site, error) {
 	site := &copySite{Ref: workRef(w.runID, a.Number, a.Task.ID), Named: w.namesIn(a.Task.Text), repo: w.repo, copies: &w.copies}
+	if a.Access >= executor.Edit && a.Task.Run == "" {
+		site.log = a.Log
+	}
 	var err error
-	if a.Start != "" {
+	if site.remote = a.Start != ""; site.remote {
 		site.Named = names{} // an ignored file such as .env is not for a remote
 	}
 	if site.Given = a.Start; a.From != nil {
@@ -133,7 +140,7 @@ func (s *copySite) Capture() (*state.Change, error) {
 
 func (s *copySite) capture() (*state.Change, error) {
 	wt := s.wt
-	forced, err := s.Named.among(wt)
+	forced, strays, err := s.Named.strays(wt)
 	if err != nil {
 		return nil, err
 	}
@@ -156,14 +163,34 @@ func (s *copySite) capture() (*state.Change, error) {
 		}
 	}
 	s.reusable = committed == "" && len(durable.nested) == 0 && isFile(wt.dir, ".git") && !exists(filepath.Join(wt.admin, "index.lock"))
-	if len(differences) == 0 {
-		return nil, nil
-	}
 	change := &state.Change{Files: pathsOf(differences), Ref: s.Ref, Base: s.Base}
+	if err := s.keepStrays(change, forced, strays); err != nil || len(differences) == 0 {
+		return nil, err
+	}
 	if change.Result, err = durable.commit(files, "Work of "+filepath.Base(s.Ref), s.Base, committed); err != nil {
 		return nil, err
 	}
 	return change, s.repo.setRef(s.Ref, change.Result)
+}
+
+func (s *copySite) keepStrays(change *state.Change, forced, strays []string) error {
+	if len(strays) == 0 || s.log == nil {
+		return nil
+	}
+	if s.remote {
+		_, err := fmt.Fprintf(s.log, "detoks: left out, since git ignores them: %s\n", brief(strays))
+		return err
+	}
+	files, _, err := s.wt.snapshot(slices.Concat(forced, strays))
+	if err != nil {
+		return err
+	}
+	commit, err := s.wt.commit(files, "Ignored files of "+filepath.Base(s.Ref), s.Base)
+	if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintf(s.log, "detoks: left out, since git ignores them: %s; they are kept in %s\n", brief(strays), change.LeftOutRef())
+	return s.repo.keepLeftOut(change, strays, commit)
 }
 
 func (s *copySite) Leave() {

@@ -138,7 +138,13 @@ func (g git) merge(base, ours, theirs string) (tree string, conflicts []string, 
 			return "", nil, err
 		}
 	}
-	fields, err := g.list("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", sides[0], sides[1])
+	// A driver such as "keep ours" is meant for the user's branches, and here would drop a task's change.
+	drivers, _ := g.list("config", "-z", "--name-only", "--get-regexp", `^merge\..*\.driver$`)
+	var args []string
+	for _, driver := range drivers {
+		args = append(args, "-c", driver+"=git merge-file %A %O %B")
+	}
+	fields, err := g.list(append(args, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", sides[0], sides[1])...)
 	if saysNo(err) && len(fields) > 1 {
 		return "", fields[1:], nil
 	} else if err != nil {

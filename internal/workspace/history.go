@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ const (
 	Applicable Form = "--binary"
 	Readable   Form = "--patch"
 	FileList   Form = "--stat"
+	// Shareable is Readable without the files that git ignores, which often hold keys.
+	Shareable Form = "--unified=3"
 )
 
 // Diff writes one change as a patch: as it landed, or else as the agent made it.
@@ -69,7 +72,19 @@ func (r *Repository) DiffRun(w io.Writer, runID string, form Form) error {
 }
 
 func (r *Repository) patch(w io.Writer, from, to string, form Form) error {
-	cmd := r.command("-c", "core.quotePath=false", "diff-tree", "-r", "--find-renames", string(form), from, to)
+	args := []string{"-c", "core.quotePath=false", "diff-tree", "-r", "--find-renames", string(form), from, to, "--"}
+	if form == Shareable {
+		differences, err := r.differences(from, to)
+		ignored, unknown := r.ignoredAmong(pathsOf(differences))
+		if err = cmp.Or(err, unknown); err != nil {
+			return err
+		}
+		for _, file := range ignored {
+			args = append(args, ":(exclude,literal)"+file)
+			_, _ = fmt.Fprintf(w, "%s changed, and is not shown, since git ignores it\n", file)
+		}
+	}
+	cmd := r.command(args...)
 	var stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = w, &stderr
 	if err := cmd.Run(); err != nil {
@@ -212,6 +227,14 @@ func (r *Repository) Forget(runID string) error {
 	refs, err := r.refs(refsOf(runID))
 	if err != nil || len(refs) == 0 {
 		return err
+	}
+	if slices.Contains(refs, refsOf(runID)+"stage") {
+		stage, err := r.stageOf(runID)
+		if err != nil {
+			return err
+		} else if err := r.removeWorktree(stage); err != nil {
+			return err
+		}
 	}
 	return r.deleteRefs(refs...)
 }

@@ -110,7 +110,12 @@ func (w *Workspace) land(task *taskgraph.Task, change *state.Change) error {
 	if w.stage == nil {
 		return nil
 	}
-	return w.commitToBranch(task, w.landed[begun].before(), w.landed[begun].after(), merged)
+	ignored, err := w.commitToBranch(task, w.landed[begun].before(), w.landed[begun].after(), merged)
+	if err != nil || len(ignored) == 0 {
+		return err
+	}
+	change.Files = without(change.Files, ignored)
+	return w.repo.keepLeftOut(change, ignored, change.Result)
 }
 
 // staging is on the same file system as the files that it replaces.
@@ -152,8 +157,7 @@ func (w *Workspace) conflict(change *state.Change, conflicts []string, recoverin
 			return err
 		}
 		if len(caused) > 0 {
-			others = append(others, l.task())
-			unexplained = slices.DeleteFunc(unexplained, func(file string) bool { return slices.Contains(caused, file) })
+			others, unexplained = append(others, l.task()), without(unexplained, caused)
 		}
 	}
 	if len(unexplained) == 0 {
@@ -164,7 +168,7 @@ func (w *Workspace) conflict(change *state.Change, conflicts []string, recoverin
 
 func (w *Workspace) conflictsCausedBy(l landing, change *state.Change, conflicts []string) ([]string, error) {
 	touched, err := w.repo.differences(l.before(), l.after())
-	if err != nil || !slices.ContainsFunc(touched, func(d difference) bool { return overlaps(d.path, conflicts) || overlaps(d.path, change.Files) }) {
+	if err != nil || !slices.ContainsFunc(pathsOf(touched), pathSetOf(conflicts, change.Files).overlaps) {
 		return nil, err
 	}
 	_, before, err := w.repo.merge(change.Base, l.before(), change.Result)
@@ -172,14 +176,12 @@ func (w *Workspace) conflictsCausedBy(l landing, change *state.Change, conflicts
 		return nil, err
 	}
 	_, after, err := w.repo.merge(change.Base, l.after(), change.Result)
-	return slices.DeleteFunc(after, func(file string) bool { return slices.Contains(before, file) }), err
+	return without(after, before), err
 }
 
-// overlaps reports whether a path is one of the others, or a folder on the way to one, or the reverse.
-func overlaps(file string, others []string) bool {
-	return slices.ContainsFunc(others, func(other string) bool {
-		return strings.HasPrefix(other+"/", file+"/") || strings.HasPrefix(file, other+"/")
-	})
+func without(paths, others []string) []string {
+	set := pathSetOf(others)
+	return slices.DeleteFunc(slices.Clone(paths), func(file string) bool { return set[file] })
 }
 
 func brief(names []string) string {

@@ -125,9 +125,11 @@ type names struct {
 	Paths []string
 	// Bases are bare file names, which a new file may have in any folder.
 	Bases []string
+	// Folders do not exist yet, so all that is in one is new.
+	Folders []string
 }
 
-var fileName = regexp.MustCompile(`[\w@+~./-]*[./][\w@+~./-]*\w`)
+var fileName = regexp.MustCompile(`[\w@+~./-]*[./][\w@+~./-]*\w|[\w@+~.-]+/`)
 
 func (w *Workspace) namesIn(text string) names {
 	const most, largest = 100, 16 << 20
@@ -143,7 +145,9 @@ func (w *Workspace) namesIn(text string) names {
 			file, _ := filepath.Rel(w.repo.dir, candidate)
 			info, err := os.Lstat(candidate)
 			if filepath.IsLocal(file) && !isInternal(file) && (err != nil || info.Size() <= largest) && !slices.Contains(found.Paths, file) {
-				found.Paths = append(found.Paths, file)
+				if found.Paths = append(found.Paths, file); err != nil && strings.Contains(name, "/") {
+					found.Folders = append(found.Folders, file)
+				}
 			}
 		}
 	}
@@ -155,15 +159,4 @@ func isInternal(file string) bool {
 	return slices.ContainsFunc(strings.Split(file, "/"), func(part string) bool {
 		return part == ".git" || part == ".detoks" || dependencyFolders[part]
 	})
-}
-
-// among returns the named files that a worktree may hold, new ones included.
-func (n names) among(wt *worktree) ([]string, error) {
-	if len(n.Bases) == 0 {
-		return n.Paths, nil
-	}
-	ignored, err := wt.ignored()
-	return append(slices.DeleteFunc(ignored, func(file string) bool {
-		return !slices.Contains(n.Bases, path.Base(file)) || slices.Contains(wt.foreign, file)
-	}), n.Paths...), err
 }

@@ -2,14 +2,17 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -44,6 +47,9 @@ func (t *tree) prepare(index git, from, to, staging string) (*swap, error) {
 			written = append(written, d)
 		}
 	}
+	if err := s.checkFiltered(); err != nil {
+		return nil, err
+	}
 	if len(written) == 0 {
 		return s, nil
 	}
@@ -63,6 +69,35 @@ func (t *tree) prepare(index git, from, to, staging string) (*swap, error) {
 		}
 	}
 	return s, nil
+}
+
+// checkFiltered refuses to replace a file of which a filter, such as nbstripout, keeps some from git.
+func (s *swap) checkFiltered() error {
+	blobs := map[string]string{}
+	for _, d := range s.differences {
+		if d.oldMode != absent && d.oldMode != symlink {
+			blobs[d.path] = d.oldBlob
+		}
+	}
+	if len(blobs) == 0 {
+		return nil
+	}
+	attributes, err := s.index.feed(strings.Join(slices.Collect(maps.Keys(blobs)), "\x00"), "check-attr", "-z", "--stdin", "filter")
+	for found := range slices.Chunk(splitNUL(attributes), 3) {
+		file, filter := found[0], found[len(found)-1]
+		if filter == "unspecified" || filter == "unset" || filter == "lfs" {
+			continue
+		}
+		stored, err := s.index.run("cat-file", "--filters", "--path="+file, blobs[file])
+		actual, unread := os.ReadFile(filepath.Join(s.root, file))
+		if err = cmp.Or(err, unread); err != nil {
+			return err
+		}
+		if !slices.Equal(strings.Fields(stored), strings.Fields(string(actual))) {
+			return fmt.Errorf("%s holds what git's filter %q leaves out, which replacing it would lose; save that elsewhere and remove it, then try again", file, filter)
+		}
+	}
+	return err
 }
 
 func (s *swap) staged(d difference) string { return filepath.Join(s.staging, "new", d.path) }

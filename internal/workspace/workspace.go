@@ -49,6 +49,9 @@ type Workspace struct {
 	home   *tree
 	stage  *worktree
 	landed []landing
+	// staged is the stage as of the latest commit to the branch, and marks those of its commands.
+	staged string
+	marks  []string
 
 	copies copies
 }
@@ -107,13 +110,23 @@ func (w *Workspace) Close() error {
 	return errors.Join(w.copies.close(), os.RemoveAll(w.repo.scratch(w.runID)))
 }
 
+// Finish ends the stage of a completed run, and what was left running there. Until then
+// it stays, with the ignored files that finished commands have built for later ones.
+func (w *Workspace) Finish() error {
+	if w.stage == nil {
+		return nil
+	}
+	proc.Stop(w.marks, nil)
+	return w.repo.removeWorktree(w.stage)
+}
+
 // Enter implements executor.Workspace.
 func (w *Workspace) Enter(ctx context.Context, a *executor.Attempt, place executor.Place) (executor.Site, error) {
 	a.Dir, a.Root, a.Origin = w.Dir, w.Root, w.Root
 	if place == executor.InCopy {
 		return w.enterCopy(ctx, a)
 	}
-	if w.stage != nil {
+	if a.Lasting = true; w.stage != nil {
 		if err := w.redirect(a, w.stage.dir); err != nil {
 			return nil, err
 		}
@@ -130,7 +143,10 @@ func (w *Workspace) Enter(ctx context.Context, a *executor.Attempt, place execut
 	case place == executor.EditsTree:
 		site.capture, err = watchInPlace(w.Root, w.StateDir)
 	case w.stage != nil:
-		site.capture, err = w.watchStage(a.Task)
+		site.capture = func() (*state.Change, error) { return w.captureStage(a.Task) }
+		w.mu.Lock()
+		w.marks = append(w.marks, a.Mark)
+		w.mu.Unlock()
 	}
 	if err != nil {
 		site.release()

@@ -64,7 +64,7 @@ func (c *copies) take(commit string) (*worktree, error) {
 		wt, c.idle = c.idle[last], c.idle[:last]
 	}
 	c.mu.Unlock()
-	if wt != nil && wt.reset(commit) == nil {
+	if wt != nil && wt.reset(commit, "-ffdxq") == nil {
 		return wt, nil
 	}
 	wt, err := c.add(commit)
@@ -81,18 +81,41 @@ func (c *copies) add(commit string) (*worktree, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder = cmp.Or(c.folder, folder)
-	release, err := c.repo.lockWorktrees()
+	c.made++
+	wt := c.repo.worktreeNamed(cmp.Or(c.folder, folder), fmt.Sprint(worktreePrefix(c.runID), os.Getpid(), "-", c.made))
+	c.all = append(c.all, wt)
+	return wt, c.repo.addWorktree(wt, commit)
+}
+
+func (r *Repository) worktreeNamed(folder, name string) *worktree {
+	return r.worktreeAt(filepath.Join(folder, name), filepath.Join(r.commonDir, "worktrees", name))
+}
+
+func (r *Repository) addWorktree(wt *worktree, commit string) error {
+	release, err := r.lockWorktrees()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer release()
-	c.made++
-	name := fmt.Sprint(worktreePrefix(c.runID), os.Getpid(), "-", c.made)
-	wt := c.repo.worktreeAt(filepath.Join(folder, name), filepath.Join(c.repo.commonDir, "worktrees", name))
-	c.all = append(c.all, wt)
-	_, err = c.repo.run("worktree", "add", "--quiet", "--detach", "--no-checkout", wt.dir, commit)
-	return wt, err
+	_, err = r.run("worktree", "add", "--quiet", "--detach", "--no-checkout", wt.dir, commit)
+	return err
+}
+
+func (r *Repository) stageOf(runID string) (*worktree, error) {
+	folder, err := copiesFolder()
+	return r.worktreeNamed(folder, "detoks-stage-"+runID), err
+}
+
+// takeStage returns a run's stage at a commit, with the ignored files that it had before.
+func (c *copies) takeStage(commit string) (*worktree, error) {
+	wt, err := c.repo.stageOf(c.runID)
+	if err != nil || exists(wt.index) && exists(wt.dir) && wt.reset(commit, "-ffdq") == nil {
+		return wt, err
+	}
+	if err := cmp.Or(c.repo.removeWorktree(wt), c.repo.addWorktree(wt, commit)); err != nil {
+		return nil, err
+	}
+	return wt, wt.checkOut(commit)
 }
 
 // lockWorktrees is needed because adding a worktree reads all the others, and fails on one that is half made.
@@ -107,12 +130,12 @@ func (wt *worktree) checkOut(commit string) error {
 	return copyFile(wt.index, filepath.Join(wt.admin, "index"))
 }
 
-func (wt *worktree) reset(commit string) error {
+func (wt *worktree) reset(commit, cleaning string) error {
 	wt.foreign = nil
 	if _, err := wt.run("update-ref", "--no-deref", "HEAD", commit); err != nil {
 		return err
 	}
-	if _, err := wt.run("clean", "-ffdxq"); err != nil {
+	if _, err := wt.run("clean", cleaning); err != nil {
 		return err
 	}
 	return wt.checkOut(commit)
