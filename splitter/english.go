@@ -106,7 +106,7 @@ func (e *englishCut) afterLead(d *draft, leads bool) bool {
 	ws := e.words
 	for i := d.lead + 1; i < min(len(ws), d.lead+lookahead); i++ {
 		w := &ws[i]
-		marked := isSeparator(w) || leads && (w.Text == "then" || w.Is("please"))
+		marked := isSeparator(w) || leads && (w.Text == "then" || w.Is("please") || i == d.lead+1 && ws[d.lead].Is("denial"))
 		if !marked && (!leads || i < d.lead+2 || !e.runsOn(i)) {
 			continue
 		}
@@ -217,7 +217,7 @@ func (e *englishCut) clauseAt(d *draft, i int) (draft, bool) {
 	if !isSeparator(w) && !w.Is("and") && !w.Is("but") && (isSeparator(ws.at(i+1)) || ws.at(i+1).Is("and") && !w.Is("filler") || ws.at(i+1).Is("then")) || ws.at(i-1).Is("determiner") && !ws[i-1].Is("pronoun") {
 		separated = false
 	}
-	if !separated && (!(e.chat || d.subordinate) || !e.runsOn(i) || d.specifies || i == d.verbEnd) || o.end >= len(ws) || d.mood == Prohibition && o.link <= And {
+	if !separated && (!(e.chat || d.subordinate) || !e.runsOn(i) || d.specifies || i == d.verbEnd && !(d.subordinate && d.lead < d.start)) || o.end >= len(ws) || d.mood == Prohibition && o.link <= And {
 		return draft{}, false
 	}
 	// What follows "if they pass" is skipped with it when they do not, so it may be a task of its own.
@@ -328,6 +328,12 @@ func (e *englishCut) emit(d draft, end int) {
 	}
 	if c.Asks() {
 		c.readTrailingLink(len(e.clauses) > 0)
+	}
+	// In "deploy, but build and test first", both go first.
+	if last := len(e.clauses) - 1; last >= 0 && c.Link == Earlier && d.link == And && d.connective.Has("and") && InClass("first", c.Connective) {
+		if previous := &e.clauses[last]; InClass("but", previous.Connective) || len(previous.Object) == 0 && previous.Verb.Has("command") {
+			previous.Link, previous.Connective, c.Link, c.Connective = Earlier, c.Connective, And, d.connective.String()
+		}
 	}
 	e.clauses = append(e.clauses, c)
 }

@@ -39,6 +39,12 @@ func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool 
 	switch shapes := slices.Contains([]string{"make", "add", "write", "build", "change", "want", "should"}, d.sense); {
 	case next.link <= And && i > d.verbEnd && ws.isBareInfinitive(i-1), d.mood == Question && next.link <= And && ws[i].Is("and") && !verb.Is("chore") && !after.Is("pronoun"):
 		return false
+	case bare && i > d.verbEnd && ws[:i].endsInBareStep():
+		return false // "add a script to lint and then build"
+	case d.mood == Question && ws[i].Is("and") && ws[len(ws)-1].Is("question-mark") && !next.requested && (bare || ws[d.verb].Is("auxiliary") && ws.at(d.verb+1).Is("doer")):
+		return false // "is it safe to merge and deploy?"
+	case bare && d.mood == Command && ws.onlyStepsFrom(i) && (!ws[i-1].Is("standalone") || i == d.verbEnd):
+		return true // "fix the bug, test, commit"
 	case ws[d.verb].Is("takes-clause") && ws[d.verb:i].Has("able") && !announced && !verb.Is("chore"):
 		return false // "make sure that users can log in, log out and reset it"
 	case d.mood == Question && ws[d.verb].Is("wh") && ws[i].Is("and") && ws[len(ws)-1].Is("question-mark") && !next.requested && !verb.Is("chore"):
@@ -69,6 +75,25 @@ func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool 
 	// In a series of commands, a word that could be a noun is one more verb.
 	inSeries := ws[i].Text == "," && d.first > 0 && ws[d.first-1].Text == "," && d.link == And && d.mood == Command && next.link == And && verb.Is("chore")
 	return (inSeries || e.standsAlone(next.phrase)) && !ws.listsOperations(i, next)
+}
+
+// endsInBareStep is true of "a script to lint", with or without an "and" after it.
+func (ws Words) endsInBareStep() bool {
+	last := len(ws) - 1
+	if ws[last].Is("and") {
+		last--
+	}
+	w, before := ws.at(last), ws.at(last-1).Text
+	return w.Is("standalone") && w.isBaseForm() && !w.Is("runtime") && (before == "to" || before == "will")
+}
+
+// onlyStepsFrom reports whether the rest of the sentence is a series of verbs that each stand alone, and that ships the work.
+func (ws Words) onlyStepsFrom(i int) bool {
+	if len(ws)-i > lookahead {
+		return false
+	}
+	rest := ws[i:].Without("and", "then", "filler", "please")
+	return len(rest) > 0 && (rest.Has("ships") || rest[len(rest)-1].Text == "release") && !slices.ContainsFunc(rest, func(w Word) bool { return !w.Is("standalone") || !w.isBaseForm() })
 }
 
 // listsOperations tells "support pull and push" from "run the tests and push", where the separator is word i.

@@ -25,6 +25,7 @@ var (
 	questionEnd  = regexp.MustCompile(`(나요|까요?|가요|냐|니|는지요?|은지|건지|건가|는가|인가|뭐야|뭐지|뭐임|뭔지|어디야|어디임|어때요?|궁금\S*|습니까|알고싶\S*)$`)
 	statedEnd    = regexp.MustCompile(`(다|요|음|임|함|됨|짐|림|남|옴|김|뜸|떠|네|어|아|야|돼|져|려|나|거든|데|듯|중|지|죠|해|봄|감|셈)$`)
 	outcomeEnd   = regexp.MustCompile(`(하게|되게|도록|[^대따별바제]로)$`)
+	permission   = regexp.MustCompile(`도(돼|되|됩|될|괜찮)`)
 	plainPresent = regexp.MustCompile(`[는한린친꾼운든간낸]다$`)
 	midStop      = regexp.MustCompile(`(는데|은데|인데|던데|한데|니까|니다|어요|아요|해요|네요|거든|거든요|는데요|지만)$`)
 )
@@ -83,7 +84,7 @@ func (k *koreanCut) finalMood(last int) (Mood, *predicate) {
 				return Command, final
 			}
 		case wishes:
-			if ws.Has("wh") && asked {
+			if asked && (ws.Has("wh") || permission.MatchString(ws[final.start:final.end].text())) {
 				return Question, nil
 			}
 			if final.sense == "keep" || ws.Has("unchanged") {
@@ -159,7 +160,10 @@ func (k *koreanCut) read(n int, mood Mood) {
 		k.main = p.end
 	case bareNoun:
 		separated := isSeparator(ws.at(p.end)) && ws.at(p.end).Text != ":" || next.link != Unlinked && next.link != First && (next.link != And || ws.at(p.end+1).Kind != Punctuation && !k.startsPredicate(n+1, p.end+1))
-		if separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || ws.at(p.end).Text == "," && p.start > k.main+1 || next.link > And || ws.at(p.end).Text == "및") && !ws[p.start-1].endsList() {
+		// 빌드 및 배포 is a series of steps, and nothing else.
+		if k.onlySteps() && (isSeparator(ws.at(p.end)) || next.link != Unlinked) {
+			k.cut(p, Command, And)
+		} else if separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || ws.at(p.end).Text == "," && p.start > k.main+1 || next.link > And || ws.at(p.end).Text == "및") && !ws[p.start-1].endsList() {
 			k.cut(p, Command, And)
 		}
 	case joins, precedes, leadsTo, awaits, overlaps:
@@ -167,6 +171,10 @@ func (k *koreanCut) read(n int, mood Mood) {
 			k.join(n)
 		}
 	}
+}
+
+func (k *koreanCut) onlySteps() bool {
+	return len(k.words) < lookahead && len(k.words.Without("standalone", "and")) == 0
 }
 
 // movesOn matches the second half of a compound such as 뚫고 나가는.
@@ -269,6 +277,7 @@ func (k *koreanCut) join(n int) {
 			}
 		}
 		k.link, k.connective, k.stated = Earlier, ws[p.start:p.end], p
+	case p.ending == joins && !polite && k.startsPredicate(n+1, p.end) && k.predicates[n+1].ending == modifies && ws.at(k.predicates[n+1].end).Is("method"):
 	case p.ending == joins && !polite && movesOn.MatchString(ws.at(p.end).Text):
 	case polite:
 		k.cut(p, Command, And)

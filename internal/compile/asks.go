@@ -36,7 +36,7 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 		return asNote
 	case c.Mood == splitter.Command && len(r.steps) == 0 && r.asking > 2 && len(c.Words) > 2 && c.Words[0].Is("goal") && c.Words[1].Text == ":" && !c.Verb.Has("ships"):
 		return asNote
-	case r.isTitle(c):
+	case r.isTitle(c), c.Condition.Has("fails") && len(r.steps) > 0 && c.Main.Has("halts") && len(c.Main.Without("halts", "filler", "please", "adverb")) == 0:
 		return asNote
 	case c.Mood == splitter.Command:
 		if begun && !announced && c.Sentence != clauses[i-1].Sentence && r.onlySaysHow(c) {

@@ -20,12 +20,12 @@ func CommandNames() []string { return []string{"test", "lint", "build", "format"
 func bindCommands(steps []*step, project Commands) []*step {
 	bound := make([]*step, 0, len(steps))
 	var lastCommand *step
-	for _, s := range steps {
+	for i, s := range steps {
 		var previous *step
 		if len(bound) > 0 {
 			previous = bound[len(bound)-1]
 		}
-		if previous != nil && previous.run != "" && s.onlyAsksThatItPass() {
+		if previous != nil && previous.run != "" && previous.Clause == steps[i-1].Clause && s.onlyAsksThatItPass() {
 			previous.text += " " + strings.TrimSpace(s.connective+" "+s.text)
 			continue
 		}
@@ -33,7 +33,11 @@ func bindCommands(steps []*step, project Commands) []*step {
 			bound = append(bound, s)
 			continue
 		}
-		parts := s.split(s.commands(project, lastCommand))
+		commands := s.commands(project, lastCommand)
+		if s.excludes(commands, project) {
+			commands = nil
+		}
+		parts := s.split(commands)
 		if bound = append(bound, parts...); parts[0].run != "" {
 			lastCommand = parts[len(parts)-1]
 		}
@@ -51,7 +55,7 @@ func (s *step) onlyAsksThatItPass() bool {
 }
 
 func (s *step) mayBind(previous *step) bool {
-	if s.narrowed || s.adopted || s.scope.conditional || s.Mood == splitter.Question || s.Mood == splitter.Prohibition || s.Mood == splitter.Statement {
+	if s.narrowed || s.adopted || s.Words.Has("hedge") || s.scope.conditional || s.Mood == splitter.Question || s.Mood == splitter.Prohibition || s.Mood == splitter.Statement {
 		return false
 	}
 	if len(s.Condition) > 0 {
@@ -66,9 +70,11 @@ func (s *step) mayBind(previous *step) bool {
 	case len(lead) == 0:
 		return true
 	case lead.Has("dont") || lead.Has("forbids"):
-		return !lead.Has("manner") && !lead.Has("command") && !lead.Has("narrows")
+		return !lead.Has("manner") && !lead.Has("command") && !lead.Has("narrows") || namesOnlyCommands(lead)
+	case namesOnlyCommands(lead) && lead.Has("forgoes"):
+		return true
 	}
-	return s.link == splitter.Then && (lead.Has("done") || lead.Has("pronoun") || lead.Has("backref")) && !lead.Has("fails") || len(lead.Without("once", "before", "while", "you", "have-done", "any-order")) == 0
+	return s.link == splitter.Then && (lead.Has("done") || lead.Has("pronoun") || lead.Has("backref")) && !lead.Has("fails") || len(lead.Without("once", "before", "while", "you", "have-done", "any-order")) == 0 || isUsersOwnStep(lead)
 }
 
 // command is one thing to run, with the words that named it.
@@ -76,28 +82,30 @@ type command struct {
 	run   string
 	words splitter.Words
 	kind  classifier.Result
+	// precedes is set when "then" stands before the next.
+	precedes bool
 }
 
 func (s *step) commands(project Commands, last *step) []command {
 	words := s.askedFor()
 	runs := s.Sense == "run" || s.Mood == splitter.Fragment && s.scope.lead != nil && s.scope.lead.Sense == "run" && s.scope.lead.Mood == splitter.Command
 	if block := s.fencedCommand(); runs && len(words) == 0 && block != "" {
-		return []command{{block, nil, classifier.Command(block)}}
+		return []command{{run: block, kind: classifier.Command(block)}}
 	}
 	if len(s.details) > 0 {
 		return nil
 	}
 	if runs && len(words) == 0 && last != nil && last.Type == taskgraph.Validate && s.Main.Has("again") {
-		return []command{{last.run, nil, last.Result}}
+		return []command{{run: last.run, kind: last.Result}}
 	}
 	if run := project.spelled(s.Main); run != "" {
-		return []command{{run, nil, classifier.Command(run)}}
+		return []command{{run: run, kind: classifier.Command(run)}}
 	}
 	if !runs {
 		return s.namedByVerb(words, project)
 	}
 	if run := project.spelled(words); run != "" {
-		return []command{{run, words, classifier.Command(run)}}
+		return []command{{run: run, words: words, kind: classifier.Command(run)}}
 	}
 	var commands []command
 	for len(words) > 0 {
@@ -105,9 +113,10 @@ func (s *step) commands(project Commands, last *step) []command {
 		if length == 0 {
 			return nil
 		}
-		if words = words[length:]; len(words) > 0 && !words[0].Is("and") && !words[0].Is("with-noun") && !strings.ContainsAny(s.between(next.words, words), ",과와랑") {
+		if words = words[length:]; len(words) > 0 && !words[0].Is("and") && !words[0].Is("with-noun") && !strings.ContainsAny(s.between(next.words, words), ",과와랑") && !s.saysThen(next.words, words) {
 			return nil
 		}
+		next.precedes = len(words) > 0 && s.saysThen(next.words, words)
 		for len(words) > 0 && (words[0].Is("and") || words[0].Is("with-noun")) {
 			words = words[1:]
 		}
@@ -125,10 +134,15 @@ func (s *step) between(first, next splitter.Words) string {
 	return s.Text[first[0].Start-s.Start : next[0].Start-s.Start]
 }
 
+func (s *step) saysThen(first, next splitter.Words) bool {
+	gap := s.Text[first[len(first)-1].End-s.Start : next[0].Start-s.Start]
+	return slices.ContainsFunc(strings.Fields(strings.ToLower(gap)), func(word string) bool { return splitter.InClass("then", word) })
+}
+
 // askedFor returns the words of the main phrase that narrow down what is wanted.
 func (s *step) askedFor() splitter.Words {
 	var words splitter.Words
-	for i, w := range s.Main {
+	for i, w := range s.Main[:len(s.Main)-len(s.aside())] {
 		if w.Is("purpose") && w.Text == "to" && i > 0 && !s.Main[i:].Has("fails-expected") && !s.Main[i:].Has("and") {
 			break
 		}
@@ -158,7 +172,11 @@ func (s *step) namedByVerb(words splitter.Words, project Commands) []command {
 		// "test it" is about one thing, and a bare "install" may mean the program itself.
 		pointed := s.Object.Has("pronoun") && !s.Object.Has("everything") && s.Object[len(s.Object)-1].Is("pronoun") && name == "test"
 		if name == "install" && len(words) > 0 && len(words.Without("dependencies")) == 0 || name != "install" && len(words) == 0 && !pointed {
-			return []command{{project[name], nil, s.Result}}
+			kind := s.Result
+			if name == "build" {
+				kind.Type = taskgraph.Execute
+			}
+			return []command{{run: project[name], kind: kind}}
 		}
 	}
 	return nil
@@ -177,7 +195,7 @@ func commandAt(words splitter.Words, project Commands) (command, int) {
 		} else if !isCommand(run, w.Kind) {
 			return command{}, 0
 		}
-		return command{run, words[:1], classifier.Command(run)}, 1
+		return command{run: run, words: words[:1], kind: classifier.Command(run)}, 1
 	}
 	for _, name := range CommandNames() {
 		if phrase := words.Find("command." + name); w.Is("command."+name) && project[name] != "" {
@@ -185,7 +203,7 @@ func commandAt(words splitter.Words, project Commands) (command, int) {
 			if name == "test" || name == "lint" {
 				kind.Type = taskgraph.Validate
 			}
-			return command{project[name], phrase, kind}, len(phrase)
+			return command{run: project[name], words: phrase, kind: kind}, len(phrase)
 		}
 	}
 	return command{}, 0
@@ -266,6 +284,9 @@ func (s *step) split(commands []command) []*step {
 		part, end := s, c.words[len(c.words)-1].End-whole.Start
 		if n > 0 {
 			part = &step{Clause: whole.Clause, scope: whole.scope, link: splitter.And}
+		}
+		if n > 0 && commands[n-1].precedes {
+			part.link, part.connective = splitter.Then, "then"
 		}
 		if n == len(commands)-1 {
 			end = len(whole.text)

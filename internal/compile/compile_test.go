@@ -104,7 +104,21 @@ run tests and push => validate[make test] execute<1!
 run the build and deploy to staging => execute[make build] execute<1!
 Fix the tests and deploy => modify execute<1!
 Document the build and deploy steps => document
-skip the tests, just build => execute
+skip the tests, just build => execute[make build]
+don't run the tests, just build => execute[make build]
+run the tests, not the linter => validate[make test]
+run lint and tests but not the build => validate[make lint] validate[make test]
+run the tests but don't fix anything => validate[make test]
+run the tests before I deploy => validate[make test]
+run ´make lint´ then ´make test´ => validate[make lint] validate<1[make test]
+lint && test && build => validate[make lint] validate<1[make test] execute<2[make build]
+fix the bug, test, commit => modify validate<1[make test] execute<2
+before you deploy run the tests => validate[make test] execute<1!
+deploy, but build and test first => execute[make build] validate<1[make test] execute<2!
+lint and build first, then deploy => validate[make lint] execute<1[make build] execute<2!
+테스트 후 배포 => validate[make test] execute<1!
+빌드 및 배포 => execute[make build] execute<1!
+테스트는 안 돌려도 돼. 커밋해줘 => execute
 Run this:\n´´´sh\nmake a\nmake b\n´´´ => execute[set -e\nmake a\nmake b]
 Run the tests. If they pass, run the build. => validate[make test] execute<1[make build]
 린트랑 테스트 돌려줘 => validate[make lint] validate[make test]
@@ -114,6 +128,14 @@ Run the tests. If they pass, run the build. => validate[make test] execute<1[mak
 func TestProseNeverReachesAShell(t *testing.T) {
 	for request := range strings.SplitSeq(strings.TrimSpace(`
 Run the unit tests
+add a script to lint and then build
+write a Makefile target that will format and then build
+should I run the tests and build?
+maybe run ´make clean´
+run the tests but not the slow tests
+don't run the tests, just run ´make all´
+빌드하고 배포하는 방법 알려줘
+빌드하고 배포해도 돼?
 Run the tests for the parser
 Run the tests in packages/web
 Run the tests and the fuzzer
@@ -170,6 +192,10 @@ Run the tests and fix the failing ones => validate[make test] modify<1~1
 Run the build and fix the errors => execute[make build] modify<1~1
 run the tests and if they fail fix them => validate[make test] modify<1~1
 Run the tests and fix the login bug => validate[make test] modify<1
+run the tests. If they fail, fix them. Otherwise push. => validate[make test] modify<1~1 execute<2!
+run the tests, if they fail fix them, else commit => validate[make test] modify<1~1 execute<2
+run the tests. If they fail, stop. Otherwise push. => validate[make test] execute<1!
+run the tests. If they pass, deploy. If not, fix them. => validate[make test] modify<1~1 execute<2!
 Deploy it. If that fails, roll back. => execute!
 테스트 돌려보고 실패하면 고쳐줘 => validate[make test] modify<1~1
 린트 돌리고 에러 나는 거 고쳐줘 => validate[make lint] modify<1~1`)
@@ -180,6 +206,7 @@ func TestGates(t *testing.T) {
 		"Deploy to staging", "Publish the package", "Push the branch", "Drop the users table", "Open a PR", "운영에 배포해줘",
 		"Run `rm -rf build`", "Run `git push`", "Run `npm publish`", "Run `./scripts/deploy.sh`", "Run `make test && git reset --hard`",
 		"Run `sh -c 'rm -rf /tmp/x'`", "Run `psql -c 'DROP TABLE users'`", "Run `terraform apply`", "rm -rf the build folder",
+		"Run `git checkout .`", "Run `docker compose down -v`", "Run `prisma migrate reset`",
 	} {
 		assert.True(t, graphOf(t, request).Tasks[0].Approval, request)
 	}

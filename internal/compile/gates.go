@@ -42,6 +42,7 @@ func needsApproval(s *step) bool {
 
 var (
 	outwardWord = regexp.MustCompile(`(^|[^a-z])(deploy|redeploy|publish|unpublish|push|upload|destroy|drop|dropdb|truncate|prune|purge|wipe|flushall|flushdb|uninstall)($|[^a-z])`)
+	resets      = regexp.MustCompile(`^(\w+:)?(reset|flush)$`)
 	sweeping    = regexp.MustCompile(`^-\w*[rR]|^--recursive|[*$]`)
 	destroysSQL = regexp.MustCompile(`\b(drop\s+(table|database|schema|index|view|column)|truncate\s|delete\s+from)`)
 
@@ -81,6 +82,10 @@ func isRiskyCall(words []string) bool {
 		return false
 	}
 	if arguments, listed := riskyCalls[program]; listed && (arguments == nil || slices.ContainsFunc(words[1:], func(word string) bool { return slices.Contains(arguments, word) })) {
+		return true
+	}
+	has := func(word string) bool { return slices.Contains(words[1:], word) }
+	if program == "git" && has("checkout") && has(".") || has("down") && has("-v") || program != "git" && slices.ContainsFunc(words[1:], resets.MatchString) {
 		return true
 	}
 	if program == "rm" {

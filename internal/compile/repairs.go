@@ -12,7 +12,14 @@ import (
 func findRepairs(steps []*step) []*step {
 	kept := make([]*step, 0, len(steps))
 	for _, s := range steps {
-		if len(kept) == 0 || !s.answersFailure(kept[len(kept)-1]) {
+		last := len(kept) - 1
+		// In "If they pass, deploy. If not, fix them", the fix belongs to the check, and the deploy waits for it.
+		if last > 0 && s.isOtherwise() && kept[last].Condition.Has("passes") && !kept[last].Condition.Has("reverses") && kept[last-1].canRecheck() {
+			s.repairs = checksNamed(s, kept[:last])
+			kept = slices.Insert(kept, last, s)
+			continue
+		}
+		if last < 0 || !s.answersFailure(kept[last]) {
 			kept = append(kept, s)
 			continue
 		}
@@ -48,15 +55,19 @@ func (s *step) canRecheck() bool {
 	return s.Type == taskgraph.Validate || s.Type == taskgraph.Execute && (s.Words.Has("command.build") || s.run != "")
 }
 
+func (s *step) isOtherwise() bool {
+	return s.Condition.Has("denial") && len(s.Condition.Without("if", "filler", "adverb", "subject", "auxiliary", "pronoun", "denial")) == 0
+}
+
 // answersFailure reports whether a step is what to do about the previous one failing.
 func (s *step) answersFailure(previous *step) bool {
 	if s.link == splitter.Separately || s.Mood == splitter.Question && len(s.Condition) == 0 {
 		return false
 	}
 	if len(s.Condition) > 0 {
-		left := s.Condition.Without("if", "filler", "adverb", "subject", "auxiliary", "pronoun")
-		// "If not" follows a check that something holds.
-		denied := len(left.Without("denial")) == 0 && (len(left) > 0 || s.Condition.Has("denial")) && previous.Type == taskgraph.Validate
+		// "If not" follows a check that something holds. After what to do on failure, it means success.
+		failureSettled := len(previous.repairs) > 0 || len(s.remarks) > 0 && s.remarks[len(s.remarks)-1].Words.Has("fails")
+		denied := s.isOtherwise() && previous.Type == taskgraph.Validate && !failureSettled
 		return denied || s.Condition.Has("fails") && !s.Condition.Has("no-failure") || s.Condition.Has("unless") && s.Condition.Has("passes")
 	}
 	if !s.changesCode() && s.Sense != "tell" || !previous.canRecheck() {
