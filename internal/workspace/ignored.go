@@ -45,7 +45,7 @@ func (n names) strays(wt *worktree) (named, others []string, err error) {
 				case info.Size() <= largest:
 					others = append(others, file)
 				}
-				return nil
+				return nil //nolint:nilerr // what cannot be read cannot be kept
 			})
 		}
 	}
