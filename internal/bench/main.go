@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-var rounds = flag.Int("rounds", 5, "how often to time each command; the median is shown")
+var rounds = flag.Int("rounds", 5, "how often to time a command: quick ones get more rounds, and slow ones at most 3")
 
 var sections = []struct {
 	name string
@@ -33,7 +33,7 @@ func main() {
 	programs := bench{bin: filepath.Join(top, "bin")}
 	programs.build("detoks")
 	programs.link("make", "ninja", "task", "git", "sh", "sleep", "cat", "rm")
-	fmt.Printf("%s/%s, %d cores, median of %d\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), *rounds)
+	fmt.Printf("%s/%s, %d cores, medians\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	for _, section := range sections {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), section.name) {
 			section.run(&bench{dir: filepath.Join(top, section.name), bin: programs.bin, home: filepath.Join(top, "home")})
