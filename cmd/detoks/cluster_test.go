@@ -183,6 +183,7 @@ func smallHistory(t *testing.T, c *cluster) {
 - {id: loud, run: 'head -c 30000000 /dev/zero | tr "\0" x; echo; echo $ANTHROPIC_API_KEY is the end'}
 - {id: talk, text: Explain the private design, depends_on: loud}
 - {id: quit, text: Explain that, depends_on: talk}
+- {id: env, run: env}
 - {id: leak, type: create, text: env >settings}
 - {id: half, type: create, text: echo half >half; false}`)
 	assert.Equal(t, "its change holds the value of the worker's ANTHROPIC_API_KEY, and was not sent", r.task("leak").Reason)
@@ -190,6 +191,8 @@ func smallHistory(t *testing.T, c *cluster) {
 	kept := regexp.MustCompile(`its work is kept in (\w+)`).FindStringSubmatch(r.progress)[1]
 	assert.Equal(t, "half\n", c.sh(fetch+" -q; git show "+kept+":half"))
 	assert.Contains(t, r.task("loud").Output, "[secret:ANTHROPIC_API_KEY] is the end")
+	assert.Contains(t, r.task("env").Output, "WORKER=")
+	assert.NotContains(t, r.task("env").Output, "TEMPORAL_")
 	assert.Contains(t, c.read("../prompt.quit"), "my key is [secret:ANTHROPIC_API_KEY]")
 
 	history := c.history(r.ID)

@@ -117,7 +117,9 @@ func (a *App) Crew(top string, s *Shipment, plan *taskgraph.Plan, copies string,
 		return nil, fmt.Errorf("the folder that the run was started in has no tracked file: %w", err)
 	}
 	there.Machine = a.Root
-	guest := &App{Project: there, Secrets: state.SecretsIn(a.environ), Notify: a.Notify, environ: append(variables, a.environ...)}
+	// With the worker's connection a task could approve its own gates, and a project's tests would use the cluster's server.
+	environ := slices.DeleteFunc(slices.Concat(variables, a.environ), func(variable string) bool { return strings.HasPrefix(variable, "TEMPORAL_") })
+	guest := &App{Project: there, Secrets: state.SecretsIn(a.environ), Notify: a.Notify, environ: environ}
 	if err := state.MakeFolder(guest.StateDir()); err != nil {
 		return nil, err
 	}
