@@ -22,6 +22,8 @@ type draft struct {
 	specifies bool
 	// embeds is set inside a clause with a subject of its own: "when we stop and restart it".
 	embeds bool
+	// instructs is set once the clause has begun to say what a text should tell its reader to do.
+	instructs bool
 }
 
 func cutEnglish(words Words) []Clause {
@@ -165,6 +167,10 @@ func (e *englishCut) namedAction(i, end int) (draft, bool) {
 	for ws.at(verb).Is("you") || addressed && ws.at(verb).Is("have-done") {
 		verb, addressed = verb+1, true
 	}
+	// "Having first added a checkpoint" needs no "you".
+	if ws.at(i).Text == "having" && ws.at(verb).Is("first") {
+		verb, addressed = verb+1, true
+	}
 	w := ws.at(verb)
 	sense, verbLength := w.verb()
 	next := ws.at(verb + verbLength)
@@ -198,6 +204,7 @@ func (e *englishCut) boundary(d *draft) (int, draft) {
 			}
 		}
 		d.embeds = ws[i].Is("we") && (ws[i-1].Is("subordinator") || ws[i-1].Is("wh") || ws[i-1].Is("if")) || d.embeds && ws[i].Text != ","
+		d.instructs = d.instructs || ws[i].Text == "to" && ws.at(i+1).isVerb() && ws[max(d.verbEnd, i-4, 0):max(i, d.verbEnd)].Has("instructs")
 		if w := &ws[i]; w.Is("specifies") || w.Text == "to" && ws.at(i+1).isVerb() && ws.at(i+1).isBaseForm() || w.Text == ":" {
 			d.specifies = d.specifies || w.Text != "that" || i > d.verbEnd
 		}
@@ -367,6 +374,8 @@ func (c *Clause) readTrailingLink(follows bool) {
 		case link == Meanwhile && c.Sense != "run" && c.Sense != "test" && !w.bracketed && !w.Is("aside-at-end"), link == Separately && !w.bracketed:
 			// "upload the files in parallel" and "commit it separately" say how, not when.
 			continue
+		case w.Text == "later" && main[1:i].Has("subject"):
+			continue // "I'll decide later"
 		case link == First && main[1:i].Has("wh"):
 			continue // "rank them by what to do first"
 		case link == First && (follows || c.Link == And || main.Has("though")):

@@ -16,7 +16,8 @@ func (e *englishCut) divides(d, next *draft, i int) bool {
 		// "Explain how it works and why it is slow" asks one thing.
 		w := &ws[next.verb]
 		direct := w.Is("contracted-wh") || !w.Is("wh") || ws[next.verb:min(len(ws), next.verb+4)].Has("auxiliary") && !ws.at(next.verb+1).Is("subject") && !ws.at(next.verb+1).Is("determiner")
-		return announced || next.lead == next.start && w.Text != "which" && direct && (d.mood != Command || comma || e.chat) || d.mood == Question && !comma && w.Is("wh") && direct
+		relative := w.Text == "which" || w.Text == "who" && d.mood == Command && ws[i].Text == "," && next.link == Unlinked && !ws[len(ws)-1].Is("question-mark") && !e.chat
+		return announced || next.lead == next.start && !relative && direct && (d.mood != Command || comma || e.chat) || d.mood == Question && !comma && w.Is("wh") && direct
 	case Wish:
 		return announced || next.lead == next.start && !ws[next.start].Is("pronoun") && next.verb > next.start && (comma && d.mood != Command || comma && next.link == And || d.mood == Wish) ||
 			d.mood == Statement && next.sense != "should" || comma && d.mood == Wish && next.verb == next.start
@@ -43,6 +44,8 @@ func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool 
 		return false // "add a script to lint and then build"
 	case d.mood == Question && ws[i].Is("and") && ws[len(ws)-1].Is("question-mark") && !next.requested && (bare || ws[d.verb].Is("auxiliary") && ws.at(d.verb+1).Is("doer")):
 		return false // "is it safe to merge and deploy?"
+	case d.instructs && !verb.Is("ships") && (bare || !verb.Is("chore")):
+		return false // "have the runbook tell them to drain the node, and then reboot"
 	case bare && d.mood == Command && ws.onlyStepsFrom(i) && (!ws[i-1].Is("standalone") || i == d.verbEnd):
 		return true // "fix the bug, test, commit"
 	case ws[d.verb].Is("takes-clause") && ws[d.verb:i].Has("able") && !announced && !verb.Is("chore"):
@@ -121,7 +124,8 @@ func (e *englishCut) standsAlone(p phrase) bool {
 	switch {
 	case p.mood != Command:
 		return p.mood == Question
-	case startsObject(after) || after.Is("wh") || after.Is("if") || after.Is("recipient") || p.verbEnd-p.verb > 1 && !verb.Is("noun-phrase"):
+	case startsObject(after) || after.Is("wh") || after.Is("if") || after.Is("recipient") || p.verbEnd-p.verb > 1 && !verb.Is("noun-phrase"),
+		after.Text == "one" && ws.at(p.verb-1).Is("therefore"):
 		return true
 	case p.sense == "":
 		return after.Kind == Code

@@ -96,6 +96,9 @@ func (ws Words) phraseAt(i int, requested bool) (phrase, bool) {
 	if ws.isQuestion(i) && (length == 0 || ws.at(i+1).Is("subject") || ws[len(ws)-1].Is("question-mark")) {
 		return phrase{Question, i, i, i + 1, "ask"}, true
 	}
+	if purpose, found := ws.purposeOfUse(i); found {
+		return purpose, true
+	}
 	if length > 0 && ws.isImperative(i, length, requested) {
 		if sense == "keep" {
 			return phrase{mood: Prohibition, start: i, verb: i, verbEnd: i + length}, true
@@ -113,6 +116,20 @@ func (ws Words) phraseAt(i int, requested bool) (phrase, bool) {
 	}
 	if length == 0 && ws.looksLikeVerb(i, requested) {
 		return phrase{mood: Command, start: i, verb: i, verbEnd: i + 1}, true
+	}
+	return phrase{}, false
+}
+
+// purposeOfUse finds what is asked in "use the results to plan the port".
+func (ws Words) purposeOfUse(i int) (phrase, bool) {
+	if ws[i].Text != "use" {
+		return phrase{}, false
+	}
+	for to := i + 2; to < min(len(ws), i+6); to++ {
+		sense, length := ws.at(to + 1).verb()
+		if ws[to].Text == "to" && length > 0 && sense != "keep" && ws[to+1].isBaseForm() && ws[to-1].Is("outcome") {
+			return phrase{Command, i, to + 1, min(to+1+length, len(ws)), sense}, true
+		}
 	}
 	return phrase{}, false
 }
@@ -140,7 +157,7 @@ func (ws Words) isImperative(i, length int, requested bool) bool {
 	if strings.HasPrefix(next.Text, "*") && next.attached {
 		next = ws.at(i + length + 1)
 	}
-	if requested || startsObject(next) {
+	if requested || startsObject(next) || next.Text == "one" && ws.at(i-1).Is("therefore") {
 		return true
 	}
 	if next.Text == "of" && length == 1 || next.Text == ":" && w.Is("noun") || next.Text == "for" && w.Is("noun") && !w.Is("takes-for") {
@@ -229,7 +246,9 @@ func (ws Words) wishAt(i int) (phrase, bool) {
 		w := &rest[n]
 		length := w.phrase("wish")
 		if length == 0 {
-			if w.Is("relative") && n > 0 || w.Is("subordinator") || w.Is("if") || w.Is("wh") || w.Is("and") || w.Is("dont") || isFinite(w) && !w.Is("be") {
+			// In "I would also be grateful for", the wish begins after the modal.
+			softens := w.Text == "would" && n > 0 && rest[n-1].Is("doer")
+			if w.Is("relative") && n > 0 && !rest[n-1].isGerund() || w.Is("subordinator") || w.Is("if") || w.Is("wh") || w.Is("and") || w.Is("dont") || isFinite(w) && !w.Is("be") && !softens {
 				return phrase{}, false
 			}
 			continue

@@ -23,7 +23,7 @@ type koreanCut struct {
 
 var (
 	questionEnd  = regexp.MustCompile(`(나요|까요?|가요|냐|니|는지요?|은지|건지|건가|는가|인가|뭐야|뭐지|뭐임|뭔지|어디야|어디임|어때요?|궁금\S*|습니까|알고싶\S*)$`)
-	statedEnd    = regexp.MustCompile(`(다|요|음|임|함|됨|짐|림|남|옴|김|뜸|떠|네|어|아|야|돼|져|려|나|거든|데|듯|중|지|죠|해|봄|감|셈)$`)
+	statedEnd    = regexp.MustCompile(`(다|요|음|임|함|됨|짐|림|남|옴|김|뜸|떠|네|어|아|야|돼|져|려|나|거든|데|듯|중|지|죠|해|봄|감|셈|춤|힘|름|킴|침|낌|뀜|큼|듦|씀|줌)$`)
 	outcomeEnd   = regexp.MustCompile(`(하게|되게|도록|[^대따별바제]로)$`)
 	permission   = regexp.MustCompile(`도(돼|되|됩|될|괜찮)`)
 	plainPresent = regexp.MustCompile(`[는한린친꾼운든간낸]다$`)
@@ -138,7 +138,7 @@ func (k *koreanCut) read(n int, mood Mood) {
 	switch p.ending {
 	case requests:
 		// The bare infinitive is also how a verb leans on the next one: 찾아 고쳐줘.
-		if politeRequest.MatchString(ws[p.start:p.end].text()) || p.end-p.start > 1 || next.link > And || ws.at(p.end).Text == "," {
+		if text := ws[p.start:p.end].text(); politeRequest.MatchString(text) || casualRequest.MatchString(text) && p.sense != "" || p.end-p.start > 1 || next.link > And || ws.at(p.end).Text == "," {
 			k.cut(p, Command, And)
 		} else if asks && (p.sense == "find" || p.sense == "explain") && p.start > k.main && k.nextSense(n) != "tell" && k.nextSense(n) != "look" && !ws.at(p.end).Is("swaps") {
 			p.ending = leadsTo
@@ -151,7 +151,7 @@ func (k *koreanCut) read(n int, mood Mood) {
 			k.cut(&predicate{p.conjugation, p.start, p.end + 1, requests}, Command, And)
 		}
 	case wishes:
-		if next.link != Unlinked || ws.at(p.end).Text == "," || strings.HasSuffix(ws[p.end-1].Text, "고") {
+		if next.link != Unlinked || ws.at(p.end).Text == "," || strings.HasSuffix(ws[p.end-1].Text, "고") || strings.HasSuffix(ws[p.end-1].Text, "됨") {
 			k.cut(p, Wish, And)
 		}
 	case supposes:
@@ -163,7 +163,7 @@ func (k *koreanCut) read(n int, mood Mood) {
 		// 빌드 및 배포 is a series of steps, and nothing else.
 		if k.onlySteps() && (isSeparator(ws.at(p.end)) || next.link != Unlinked) {
 			k.cut(p, Command, And)
-		} else if separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || ws.at(p.end).Text == "," && p.start > k.main+1 || next.link > And || ws.at(p.end).Text == "및") && !ws[p.start-1].endsList() {
+		} else if strings.HasSuffix(ws[p.end-1].Text, "좀") && next.link != Unlinked || separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || ws.at(p.end).Text == "," && p.start > k.main+1 || next.link > And || ws.at(p.end).Text == "및") && !ws[p.start-1].endsList() {
 			k.cut(p, Command, And)
 		}
 	case joins, precedes, leadsTo, awaits, overlaps:
@@ -179,6 +179,9 @@ func (k *koreanCut) onlySteps() bool {
 
 // movesOn matches the second half of a compound such as 뚫고 나가는.
 var movesOn = regexp.MustCompile(`^(?:나가|들어가|지나가|넘어가|나오|들어오|다니)는$`)
+
+// casualRequest matches the endings of chat, which close a clause as surely as -줘 does.
+var casualRequest = regexp.MustCompile(`.(놔|둬|바|죠)$`)
 
 var politeJoin = regexp.MustCompile(`주(시)?[고구]`)
 
@@ -262,7 +265,7 @@ func (k *koreanCut) join(n int) {
 	if stop := k.lastStop(p.start); stop > k.main {
 		own = ws[stop:p.start]
 	}
-	bare := len(own.Without("adverb", "filler", "pronoun")) == 0
+	bare := len(own.Without("adverb", "filler", "pronoun", "item-letter")) == 0
 	following := ws[p.end:min(len(ws), k.nextVerb(n))].Without("adverb", "filler", "and", "particle")
 	switch {
 	case p.sense == "keep":

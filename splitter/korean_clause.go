@@ -32,6 +32,10 @@ func (k *koreanCut) emit(end int, mood Mood, p *predicate) {
 	case mood == Command || mood == Wish:
 		c.Sense = "want"
 	}
+	// 목록에서 제외해줘 takes something out, where 테스트는 제외 only narrows a task.
+	if c.Sense == "keep" && c.Verb.Has("narrows") && mood == Command && strings.HasSuffix(c.Object.at(len(c.Object)-1).Text, "목록에서") {
+		c.Sense = "remove"
+	}
 	if c.Sense == "keep" {
 		c.Mood = Prohibition
 	}

@@ -38,7 +38,7 @@ var endings = []struct {
 }{
 	{regexp.MustCompile(`말(고|구|되|아주시고|아주고)요?$|않고$`), redirects},
 	{regexp.MustCompile(`(지|진|지는|지도)(마|말|않(았으면|는다|습니다|음|기|아도))|면안|선안|서는안|금지|안해도|필요(는|가|도)?없`), forbids},
-	{regexp.MustCompile(`(면|음)(끝[입이]|좋|감사|고맙|고마|됩|돼|되|될|함|합니|해요?$|하)|야(만)?(해|돼|되|함|됨|한다|합니|됩니|겠|할|될|하|지)|필요(해|함|합니|하|가있|있|$)|고싶|[쳐해꿔려워]도(돼|됩|좋)`), wishes},
+	{regexp.MustCompile(`(면|음)(끝[입이]|좋|감사|고맙|고마|됩|돼|되|될|함|합니|해요?$|하)|야(만)?(해|돼|되|함|됨|한다|합니|됩니|겠|할|될|하|지)|필요(해|함|합니|하|가있|있|$)|고싶|[쳐해꿔려워셔줘]도(돼|됩|좋)`), wishes},
 	{regexp.MustCompile(`기(직)?전(에|에는|엔)?$|기에앞서$`), awaits},
 	{regexp.MustCompile(`(고|구)(나서|나선|나서는|서|나면)$|(뒤|후|다음|담)(에|에는|엔|에도|에요)?$`), precedes},
 	{regexp.MustCompile(`면서$|동안(에)?$|김에$`), overlaps},
@@ -148,7 +148,7 @@ func (ws Words) readStem(p *predicate) (tail string, known bool) {
 }
 
 var (
-	verbEnding    = regexp.MustCompile(`^(?:$|[고구며서지자기는도면은을으게라야요주줘줄줭준보봐본볼두둬둔놓놔버내낸세십시신어습죠조뒤후다담])`)
+	verbEnding    = regexp.MustCompile(`^(?:$|[고구며서지자기는도면은을으게라야요주줘줄줭준보봐바본볼두둬둔놓놔버내낸세십시신어습죠조뒤후다담])`)
 	lightParticle = regexp.MustCompile(`^(?:(?:도|만|까지|부터)요?|을|를|은|는)$`)
 	lightVerb     = regexp.MustCompile(`^(?:하[고구자세지면기]|해$|해[줘쥬주봐야서라요]|한$|할$|부탁|좀$|ㄱ|바[람랍]|요망|필요|금지|떠|뜨[고자])`)
 )
@@ -162,6 +162,8 @@ func continuesPredicate(tail, next string, noun, known bool) bool {
 		return modal.MatchString(next)
 	case last == '고' && strings.HasPrefix(next, "있"), last == '요' && strings.HasPrefix(next, "없"):
 		return true
+	case next == "난":
+		return last == '고' || last == '구' // otherwise it is "I"
 	case strings.HasPrefix(next, "다음") || strings.HasPrefix(next, "이후") || strings.HasPrefix(next, "담"):
 		// After -고 or a request, 다음 starts the next clause.
 		return (last.final() == finalN || tail == "" && next != "다음") && helper.MatchString(next)
