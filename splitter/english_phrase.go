@@ -217,7 +217,7 @@ func (ws Words) looksLikeVerb(i int, requested bool) bool {
 	if next.Is("particle") {
 		next = ws.at(i + 2)
 	}
-	return (startsObject(next) && next.Text != "that" || next.Kind == Code) && !ws.predicateFollows(i+1)
+	return (startsObject(next) && next.Text != "that" && !ws.at(i+2).Is("period") || next.Kind == Code) && !ws.predicateFollows(i+1)
 }
 
 func (ws Words) isQuestion(i int) bool {
@@ -248,12 +248,14 @@ func (ws Words) wishAt(i int) (phrase, bool) {
 		if length == 0 {
 			// In "I would also be grateful for", the wish begins after the modal.
 			softens := w.Text == "would" && n > 0 && rest[n-1].Is("doer")
-			if w.Is("relative") && n > 0 && !rest[n-1].isGerund() || w.Is("subordinator") || w.Is("if") || w.Is("wh") || w.Is("and") || w.Is("dont") || isFinite(w) && !w.Is("be") && !softens {
+			if w.Is("relative") && n > 0 && !rest[n-1].isGerund() && !rest[n-1].Is("preposition") || w.Is("subordinator") || w.Is("if") || w.Is("wh") || w.Is("and") || w.Is("dont") || isFinite(w) && !w.Is("be") && !softens {
 				return phrase{}, false
 			}
 			continue
 		}
-		if rest.at(n-1).Is("be") || rest.at(n-1).Text == "not" {
+		// "The rule we have to follow" only names a thing.
+		names := n == 3 && rest[0].Is("determiner") && rest[2].Is("doer") && ws[len(ws)-1].Text == ":" && w.Is("must") && n+length+2 == len(rest)
+		if names || rest.at(n-1).Is("be") || rest.at(n-1).Text == "not" {
 			return phrase{}, false
 		}
 		return ws.wish(i, i+n, min(i+n+length, len(ws))), true

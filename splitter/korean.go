@@ -33,7 +33,10 @@ var (
 func cutKorean(words Words) []Clause {
 	k := koreanCut{words: words}
 	for i := 0; i < len(words); i++ {
-		if p, found := words.predicateAt(i); found {
+		// A greeting has the ending of a request.
+		if length := words[i].phrase("greeting"); length > 0 {
+			i += length - 1
+		} else if p, found := words.predicateAt(i); found {
 			k.predicates, i = append(k.predicates, p), p.end-1
 		}
 	}
@@ -167,6 +170,10 @@ func (k *koreanCut) read(n int, mood Mood) {
 			k.cut(p, Command, And)
 		}
 	case joins, precedes, leadsTo, awaits, overlaps:
+		// 배포하기 전에 남은 것 is a title.
+		if p.ending == awaits && mood == Fragment && k.nextPredicate(n) == nil {
+			return
+		}
 		if asks || politeJoin.MatchString(ws[p.start:p.end].text()) || k.requestFollows(n) {
 			k.join(n)
 		}
@@ -244,7 +251,7 @@ func (k *koreanCut) describes(i int) bool {
 	return false
 }
 
-var describing = regexp.MustCompile(`.(도록|게끔|[하되리히이지나오뜨가]게|[하되리히이지나오뜨가내]는)$|주는$`)
+var describing = regexp.MustCompile(`^있게$|.(도록|게끔|[하되리히이지나오뜨가]게|[하되리히이지나오뜨가내]는)$|주는$`)
 
 // specifies reports whether a verb is one of the things that something to be made should do.
 func (k *koreanCut) specifies(p *predicate) bool {

@@ -45,7 +45,7 @@ func (k *koreanCut) emit(end int, mood Mood, p *predicate) {
 		c.Sense = "should"
 	}
 	// 커밋해줘, 정렬 고치고 나서: an afterthought that goes first.
-	if p != nil && p.ending == precedes && end == len(k.words) && (len(k.clauses) > 0 || InClass("but", c.Connective) || c.Words.Has("but")) {
+	if p != nil && mood != Question && p.ending == precedes && end == len(k.words) && (len(k.clauses) > 0 || InClass("but", c.Connective) || c.Words.Has("but")) {
 		c.Link, c.Connective, c.Subordinate = Earlier, c.Verb.String(), true
 	}
 	c.readKoreanPlace()

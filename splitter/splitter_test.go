@@ -74,6 +74,7 @@ func FuzzSplit(f *testing.F) {
 	for request := range splits {
 		f.Add(request)
 	}
+	f.Add("파악좀 하고 어케 쪼갤지 배포는 값을 올린 다음에 해 API?")
 	f.Fuzz(func(t *testing.T, request string) {
 		end := 0
 		for _, clause := range splitter.Split(request) {

@@ -65,10 +65,13 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 		c.Sentence != r.steps[len(r.steps)-1].Sentence && len(c.Main.Without("filler", "adverb")) > 1 && !c.Main[0].Is("subject"):
 		// Whatever is given a place in the sequence is a step, even with no verb that is known.
 		return asTask
-	case c.Mood == splitter.Fragment && len(c.Words) > 3 && i+1 < len(clauses) && clauses[i+1].Sentence == c.Sentence && clauses[i+1].Mood == splitter.Command && clauses[i+1].Connective == "and":
+	case (c.Mood == splitter.Fragment || !c.Words.Has("finite") && !c.Words.Has("auxiliary") && !c.Words.Has("subject")) && len(c.Words) > 3 && i+1 < len(clauses) && clauses[i+1].Sentence == c.Sentence && clauses[i+1].Mood == splitter.Command && clauses[i+1].Connective == "and":
 		// What "and" joins to a command is one too, however it is spelt.
 		return asTask
 	case c.Mood == splitter.Fragment && (c.Words.Has("please") || announced || r.asking == 0 && len(r.blocks) > 1) && !c.Introduces && !classifier.Clause(c).Guess:
+		return asTask
+	case c.Mood == splitter.Statement && c.Words.Has("please") && c.Main[0].IsTopic() && !narrows(c) && !c.Introduces && !classifier.Clause(c).Guess:
+		// "Docstrings for the parser please." looks like a statement only by its full stop.
 		return asTask
 	case c.Mood == splitter.Statement && (c.Link == splitter.Also || c.Link == splitter.Separately) && c.Words.Has("complaint") && !anyAsks(clauses[i:min(len(clauses), i+2)]) && len(r.steps) > 0:
 		return asTask

@@ -73,6 +73,13 @@ Document the workflow for the translators, who have never used git. => document
 Run the backfill, having first added a checkpoint. => create execute<1
 Update the guide so it tells users to save their work, and commit. => document execute<1
 main 리베이스하고 테스트 돌려바 force push는 ㄴㄴ => execute validate<1
+Publish the package, but only after you have bumped the version and run the tests. => modify validate<1[make test] execute<2!
+A. Build the panel (needs B)\nB. Write the query => create create<1
+Fix the login. A test for that would be good as well. => modify create<1
+안녕하세요. 테스트 돌려주세요. 좋은 하루 되세요. => validate[make test]
+- npm에 배포 (제일 마지막)\n- 툴팁 버그 수정 => modify execute<1!
+Docstrings for geometry.py please. Also fix the Makefile. => document modify
+Two things: a dark mode toggle in settings, and run the tests. => create validate<1[make test]
 안 쓰는 키가 있는지 찾아줘. 없으면 설정에서 빼 주셔도 돼요. => explore modify<1
 Set up the 로그인 화면 component and test it => create validate<1
 Add the title Добро пожаловать and test it => create validate<1
@@ -193,6 +200,7 @@ Führe bitte ´make clean´ aus und dann die Tests`), "\n") {
 
 func TestRepairs(t *testing.T) {
 	checkSketches(t, `
+Run the linter, and in parallel run the tests. Fix whatever fails. => validate[make lint] validate[make test] modify<1,2~1,2
 Run the tests and fix what fails => validate[make test] modify<1~1
 Run the linter. If it complains, fix it => validate[make lint] modify<1~1
 Run the tests, fix any failures, then run the build => validate[make test] modify<1~1 execute<2[make build]

@@ -30,7 +30,7 @@ type labelledTask struct {
 }
 
 func corpusSets() []string {
-	const batches = 18
+	const batches = 19
 	var names []string
 	for _, language := range []string{"en", "ko"} {
 		names = append(names, language)

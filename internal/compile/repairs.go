@@ -85,7 +85,7 @@ func (s *step) answersFailure(previous *step) bool {
 func checksNamed(repair *step, before []*step) []*step {
 	last := len(before) - 1
 	first := last
-	for first > max(0, last-lookahead) && before[first].link == splitter.And && before[first-1].Type == taskgraph.Validate && len(before[first-1].repairs) == 0 && before[last].Type == taskgraph.Validate && before[first-1].sharesLine(before[last]) {
+	for first > max(0, last-lookahead) && (before[first].link == splitter.And || before[first].link == splitter.Meanwhile) && before[first-1].Type == taskgraph.Validate && len(before[first-1].repairs) == 0 && before[last].Type == taskgraph.Validate && before[first-1].sharesLine(before[last]) {
 		first--
 	}
 	checks := slices.Clone(before[first:])

@@ -16,7 +16,7 @@ func sequence(steps []*step) []*step {
 	var later *step
 	for i, s := range steps {
 		// In "Deploy. Before that, fix A and fix B", B goes first too.
-		if later != nil && s.link == splitter.And && s.Sentence == steps[i-1].Sentence && !steps[i-1].Subordinate && !s.Verb.Has("ships") {
+		if later != nil && s.link == splitter.And && s.Sentence == steps[i-1].Sentence && (!steps[i-1].Subordinate || s.continuesAddress(steps[i-1])) && !s.Verb.Has("ships") {
 			places[s], later.after = order.InsertBefore(s, places[later]), append(later.after, s)
 			continue
 		}
@@ -49,6 +49,11 @@ func sequence(steps []*step) []*step {
 		sequenced = append(sequenced, at.Value.(*step))
 	}
 	return sequenced
+}
+
+// continuesAddress reports whether a step is the second half of "after you have bumped it and run the tests".
+func (s *step) continuesAddress(previous *step) bool {
+	return previous.Words[:min(len(previous.Words), 3)].Has("you") && s.Start-previous.End <= len(" and ")
 }
 
 // isGoal reports whether a request's first step is its last: "Goal: ship it. For that, fix…", "Deploy last."
@@ -105,6 +110,11 @@ func numbersNamed(words splitter.Words) []int {
 		w := &words[i]
 		if number, err := strconv.Atoi(trimHash(w.Text)); err == nil && w.Kind == splitter.Number {
 			run = append(run, number)
+			continue
+		}
+		// Items may be lettered: "needs B".
+		if letter := w.Raw[0]; cued && len(w.Raw) == 1 && letter >= 'A' && letter <= 'H' {
+			run = append(run, int(letter-'A')+1)
 			continue
 		}
 		if w.Is("item") && !w.Is("once") || w.Is("and") || w.Text == "," && i+1 < len(words) && words[i+1].Kind == splitter.Number {
