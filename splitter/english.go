@@ -354,6 +354,7 @@ func (ws Words) asksWhether() bool {
 // readTrailingLink picks up a connective that comes after the verb: "run the tests first".
 func (c *Clause) readTrailingLink(follows bool) {
 	main := c.Main.trimEnd()
+	concedes := main.Has("though")
 	for i := 1; i < len(main); i++ {
 		w, link, length := &main[i], Unlinked, 0
 		for _, l := range linkClasses {
@@ -374,11 +375,13 @@ func (c *Clause) readTrailingLink(follows bool) {
 		case link == Meanwhile && c.Sense != "run" && c.Sense != "test" && !w.bracketed && !w.Is("aside-at-end"), link == Separately && !w.bracketed:
 			// "upload the files in parallel" and "commit it separately" say how, not when.
 			continue
-		case w.Text == "later" && main[1:i].Has("subject"):
+		case c.Sense == "test" && w.Text == "side":
+			continue // "test them side by side" says how
+		case w.Text == "later" && main[max(1, i-lookahead):i].Has("subject"):
 			continue // "I'll decide later"
-		case link == First && main[1:i].Has("wh"):
+		case link == First && main[max(1, i-lookahead):i].Has("wh"):
 			continue // "rank them by what to do first"
-		case link == First && (follows || c.Link == And || main.Has("though")):
+		case link == First && (follows || c.Link == And || concedes):
 			link = Earlier
 		}
 		if link > c.Link && (c.Link != Then || link != Meanwhile) {

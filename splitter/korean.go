@@ -19,12 +19,16 @@ type koreanCut struct {
 	connective  Words
 	// stated is the clause's real verb when a bare 해줘 ends it.
 	stated *predicate
+	// ahead is the verb in 올리기 전에, which may be that of an earlier clause.
+	ahead *predicate
 }
 
 var (
 	questionEnd  = regexp.MustCompile(`(나요|까요?|가요|냐|니|는지요?|은지|건지|건가|는가|인가|뭐야|뭐지|뭐임|뭔지|어디야|어디임|어때요?|궁금\S*|습니까|알고싶\S*)$`)
 	statedEnd    = regexp.MustCompile(`(다|요|음|임|함|됨|짐|림|남|옴|김|뜸|떠|네|어|아|야|돼|져|려|나|거든|데|듯|중|지|죠|해|봄|감|셈|춤|힘|름|킴|침|낌|뀜|큼|듦|씀|줌)$`)
 	outcomeEnd   = regexp.MustCompile(`(하게|되게|도록|[^대따별바제]로)$`)
+	plainCommand = regexp.MustCompile(`[아어여워와떠써꺼켜펴겨려쳐춰해내빼]라$`)
+	objectEnd    = regexp.MustCompile(`.[을를]$`)
 	permission   = regexp.MustCompile(`도(돼|되|됩|될|괜찮)`)
 	plainPresent = regexp.MustCompile(`[는한린친꾼운든간낸]다$`)
 	midStop      = regexp.MustCompile(`(는데|은데|인데|던데|한데|니까|니다|어요|아요|해요|네요|거든|거든요|는데요|지만)$`)
@@ -90,7 +94,7 @@ func (k *koreanCut) finalMood(last int) (Mood, *predicate) {
 			if asked && (ws.Has("wh") || permission.MatchString(ws[final.start:final.end].text())) {
 				return Question, nil
 			}
-			if final.sense == "keep" || ws.Has("unchanged") {
+			if final.sense == "keep" || ws.Has("unchanged") && !ws.Has("whether") && final.sense != "look" {
 				return Prohibition, nil
 			}
 			return Wish, final
@@ -106,7 +110,7 @@ func (k *koreanCut) finalMood(last int) (Mood, *predicate) {
 		return Command, &predicate{form, 0, 1, requests}
 	}
 	switch {
-	case ws[last].Is("please"), ws.at(last+1).Text == "좀" && !asked:
+	case ws[last].Is("please"), plainCommand.MatchString(text) && objectEnd.MatchString(ws.at(last-1).Text), ws.at(last+1).Text == "좀" && !asked:
 		return Command, nil
 	case ws[last].Is("wish"):
 		return Wish, nil
@@ -163,8 +167,10 @@ func (k *koreanCut) read(n int, mood Mood) {
 		k.main = p.end
 	case bareNoun:
 		separated := isSeparator(ws.at(p.end)) && ws.at(p.end).Text != ":" || next.link != Unlinked && next.link != First && (next.link != And || ws.at(p.end+1).Kind != Punctuation && !k.startsPredicate(n+1, p.end+1))
-		// 빌드 및 배포 is a series of steps, and nothing else.
-		if k.onlySteps() && (isSeparator(ws.at(p.end)) || next.link != Unlinked) {
+		// 위 작업 끝나고 only says when, and 빌드 및 배포 is a series of steps.
+		if own := ws[k.main:p.start]; next.link == Then && len(own) > 0 && len(own) < lookahead && len(own.Without("items-above")) == 0 {
+			k.link, k.connective, k.main = Then, ws[k.main:next.end], next.end
+		} else if k.onlySteps() && (isSeparator(ws.at(p.end)) || next.link != Unlinked) {
 			k.cut(p, Command, And)
 		} else if strings.HasSuffix(ws[p.end-1].Text, "좀") && next.link != Unlinked || separated && asks && p.start > k.main && k.condition == nil && (mood != Command || k.predicates[len(k.predicates)-1].ending == bareNoun || ws.at(p.end).Text == "," && p.start > k.main+1 || next.link > And || ws.at(p.end).Text == "및") && !ws[p.start-1].endsList() {
 			k.cut(p, Command, And)
@@ -272,7 +278,7 @@ func (k *koreanCut) join(n int) {
 	if stop := k.lastStop(p.start); stop > k.main {
 		own = ws[stop:p.start]
 	}
-	bare := len(own.Without("adverb", "filler", "pronoun", "item-letter")) == 0
+	bare := len(own.Without("adverb", "filler", "pronoun", "items-above")) == 0
 	following := ws[p.end:min(len(ws), k.nextVerb(n))].Without("adverb", "filler", "and", "particle")
 	switch {
 	case p.sense == "keep":
@@ -299,7 +305,9 @@ func (k *koreanCut) join(n int) {
 	case bare && (p.ending == precedes || p.ending == awaits) && !ws[p.start].Is("standalone") && !ws.at(p.start-1).Is("again"),
 		p.ending == leadsTo && own.Has("gather"), p.sense == "look" && own.Has("backref"):
 		// 수정 후, 결과 보고: these only point back at an earlier task.
-		if p.ending != awaits {
+		if p.ending == awaits {
+			k.ahead = p
+		} else {
 			k.link, k.connective = max(k.link, Then), ws[k.main:p.end]
 		}
 		k.main = p.end

@@ -48,6 +48,9 @@ func (k *koreanCut) emit(end int, mood Mood, p *predicate) {
 	if p != nil && mood != Question && p.ending == precedes && end == len(k.words) && (len(k.clauses) > 0 || InClass("but", c.Connective) || c.Words.Has("but")) {
 		c.Link, c.Connective, c.Subordinate = Earlier, c.Verb.String(), true
 	}
+	if k.ahead != nil {
+		c.before, c.beforeVerb, k.ahead = k.words[k.ahead.start:k.ahead.end], k.ahead.verb, nil
+	}
 	c.readKoreanPlace()
 	c.readKoreanLink(len(k.clauses) > 0)
 	k.clauses = append(k.clauses, c)

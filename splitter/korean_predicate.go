@@ -38,25 +38,25 @@ var endings = []struct {
 }{
 	{regexp.MustCompile(`말(고|구|되|아주시고|아주고)요?$|않고$`), redirects},
 	{regexp.MustCompile(`(지|진|지는|지도)(마|말|않(았으면|는다|습니다|음|기|아도))|면안|선안|서는안|금지|안해도|필요(는|가|도)?없`), forbids},
-	{regexp.MustCompile(`(면|음)(끝[입이]|좋|감사|고맙|고마|됩|돼|되|될|함|합니|해요?$|하)|야(만)?(해|돼|되|함|됨|한다|합니|됩니|겠|할|될|하|지)|필요(해|함|합니|하|가있|있|$)|고싶|[쳐해꿔려워셔줘]도(돼|됩|좋)`), wishes},
+	{regexp.MustCompile(`(면|음)(끝[입이]|끝$|좋|감사|고맙|고마|됩|돼|되|될|함|합니|해요?$|하)|야(만)?(해|돼|되|함|됨|한다|합니|됩니|겠|할|될|하|지)|필요(해|함|합니|하|가있|있|$)|고싶|[쳐해꿔려워셔줘]도(돼|됩|좋)`), wishes},
 	{regexp.MustCompile(`기(직)?전(에|에는|엔)?$|기에앞서$`), awaits},
 	{regexp.MustCompile(`(고|구)(나서|나선|나서는|서|나면)$|(뒤|후|다음|담)(에|에는|엔|에도|에요)?$`), precedes},
 	{regexp.MustCompile(`면서$|동안(에)?$|김에$`), overlaps},
-	{regexp.MustCompile(`[다라려냐자](고|구)요?$|(있|없)(고|구)$|도록$|게$`), modifies},
+	{regexp.MustCompile(`[다라려냐자](고|구)요?$|(있|없)(고|구)$|도록$|게$|자마자$`), modifies},
 	{regexp.MustCompile(`(고|구|며)요?$`), joins},
 	{regexp.MustCompile(`(면|됐음|거든|경우|경우에|경우에는|경우엔|시에|시에는)$`), supposes},
-	{regexp.MustCompile(`(줘|줭|쥬|주세영|죠|조|주라|주삼|주셈|주쇼|줄래|세요|세여|시오|봐|바|봐라|자|놔|둬|버려|바람|바래|바랍니다|바라요|요망|부탁|부탁해|부탁합니다|부탁할게|볼까|드려|드림|드립니다|드릴게|드리겠습니다|` +
+	{regexp.MustCompile(`(줘|줭|쥬|주세영|죠|조|주라|주삼|주셈|주쇼|줄래|세요|세여|시오|봐|바|봐라|자|놔|놔라|둬|둬라|버려|바람|바래|바랍니다|바라요|요망|부탁|부탁해|부탁합니다|부탁할게|볼까|드려|드림|드립니다|드릴게|드리겠습니다|` +
 		`시겠어|시겠습니까|실래|줄수있\S*|실수있\S*|시다|할것|[을볼줄둘릴]것|ㄱ|셈|삼)(요|여|용|염)?$`), requests},
 	{regexp.MustCompile(`(서|하여|해가지고)$`), leadsTo},
 }
 
 // helper matches a word that only continues the predicate before it.
 var helper = regexp.MustCompile(`^(?:(?:주|줘|줄|줬|준|줭|쥬)(?:[기고구라세십시셔셨실신래삼셈면요여서는어으]\S*)?|` +
-	`(?:보[고구자세시신아면]|낸$|내[고줘]|봐|본$|볼래|봅시|두[고자세시신면]|둬|둔$|놓|놔|버[려리린]|싶|부탁|바[람랍래]|요망|볼까|ㄱ|말[고구아것자되]|말$|마[세라요십]|마$|않|금지|좀$|필요[해함합하]|필요$)\S*|` +
+	`(?:보[고구자세시신아면]|낸$|내[고줘]|봐|봤|본$|볼래|봅시|두[고자세시신면]|둬|둔$|놓|놔|버[려리린]|싶|부탁|바[람랍래]|요망|볼까|ㄱ|말[고구아것자되]|말$|마[세라요십]|마$|않|금지|좀$|필요[해함합하]|필요$)\S*|` +
 	`나서\S?|나면|난|(?:뒤|후|이후|직후|다음|담|전|직전|동안|김)(?:에|에는|엔|에도|에요)?|앞서|경우(?:에|에는|엔)?)$`)
 
 // modal matches what follows -야, -면 or -ㄹ to finish a wish or a request.
-var modal = regexp.MustCompile(`^(?:끝[입이]|해|하|함|한다|합|할|돼|되|됨|됩|될|좋|감사|고맙|고마|안$|안[돼됨됩되]|것|거$|듯|같|수$|있|없)`)
+var modal = regexp.MustCompile(`^(?:끝[입이]|끝$|해|하|함|한다|합|할|돼|되|됨|됩|될|좋|감사|고맙|고마|안$|안[돼됨됩되]|것|거$|듯|같|수$|있|없)`)
 
 var doing = regexp.MustCompile(`^(?:하|해|한|할|했|함|합|시[키켜킨킬])`)
 
@@ -171,7 +171,7 @@ func continuesPredicate(tail, next string, noun, known bool) bool {
 		return false
 	}
 	// 보다 after a noun or -는지 is the verb "look", not the auxiliary "try".
-	looks := strings.HasPrefix(next, "보") || strings.HasPrefix(next, "봐") || strings.HasPrefix(next, "본")
+	looks := strings.HasPrefix(next, "보") || strings.HasPrefix(next, "봐") || strings.HasPrefix(next, "봤") || strings.HasPrefix(next, "본")
 	if looks && (tail == "" || !isInfinitive(last) || !known && last != '해') {
 		return false
 	}

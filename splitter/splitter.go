@@ -73,6 +73,10 @@ type Clause struct {
 	Introduces bool
 	// Subordinate marks an action that is named only in an "after" or "before" phrase.
 	Subordinate bool
+
+	// before is a phrase such as 올리기 전에, which puts the clause ahead of one with that verb.
+	before     Words
+	beforeVerb string
 }
 
 // Asks reports whether the clause, taken alone, asks for something.
@@ -105,6 +109,9 @@ func Split(request string) []Clause {
 	}
 	clauses = rejoinRepeats(clauses)
 	for i := range clauses {
+		if c := &clauses[i]; i > 0 && c.before != nil && len(clauses[i-1].Verb) > 0 && clauses[i-1].Verb[0].Stem == c.beforeVerb {
+			c.Link, c.Connective = Earlier, c.before.String()
+		}
 		clauses[i].finish(request)
 	}
 	return clauses

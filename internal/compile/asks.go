@@ -58,7 +58,7 @@ func (r *roles) roleOf(clauses []splitter.Clause, i int, in *scope, begun bool) 
 	case c.Mood == splitter.Prohibition && !(item && in.asks && r.asking == 0):
 		return rest
 	case item && !begun && !anyAsks(clauses[i:min(len(clauses), i+lookahead)]):
-		if in.asks && (c.Mood == splitter.Fragment || c.Block.Box || c.Words.Has("complaint") || r.asking == 0 || in.inOrder != "") {
+		if in.asks && (c.Mood == splitter.Fragment || c.Block.Box || c.Words.Has("complaint") || r.asking == 0 || in.inOrder != "" || c.Words.Has("once") && c.Words.Has("done")) {
 			return asTask
 		}
 	case len(r.steps) > 0 && (c.Link == splitter.Then || c.Link == splitter.Finally || c.Link == splitter.Earlier) && !c.Introduces && !c.Words.Has("complaint") &&
@@ -196,7 +196,7 @@ func (r *roles) childrenOnlyDetail(b int) bool {
 		return literals == len(items) && parent.Sense != "run"
 	case nested:
 		return !parent.Words.Has("any-order")
-	case parent.Block.Kind == splitter.Line && len(parent.Words) <= 2 && !parent.Introduces && 2*asking > len(items):
+	case parent.Block.Kind == splitter.Line && (len(parent.Words) <= 2 || len(parent.Words) <= 4 && parent.Verb.Has("preparing")) && !parent.Introduces && 2*asking > len(items):
 		return false // a title, such as 회의 준비
 	case 2*asking <= len(items):
 		return parent.Mood != splitter.Wish || len(parent.Object) > 0 && !parent.Words.Has("count")

@@ -80,6 +80,11 @@ Fix the login. A test for that would be good as well. => modify create<1
 - npm에 배포 (제일 마지막)\n- 툴팁 버그 수정 => modify execute<1!
 Docstrings for geometry.py please. Also fix the Makefile. => document modify
 Two things: a dark mode toggle in settings, and run the tests. => create validate<1[make test]
+Two tracks, they don't overlap.\nA. Flaky tests\n  - find the slow specs\n  - skip them\nB. Onboarding\n  - read the guide\n  - rewrite it => explore modify<1 explore modify<3
+명령어를 만들어 보자. 그 명령어가 목록에 뜨는지 확인하면 끝. => create validate<1
+캐시 지우고 다시 띄워 봤는데 똑같아요. 원인을 분석해 주세요. => analyze
+요금 엔진을 스테이징에 올려 주세요. 단, 올리기 전에 테스트가 통과하는지 봐 주셔야 해요. => validate execute<1!
+- 버튼에 라벨 달기\n- 위 작업 끝나고 테스트 돌리기 => create validate<1[make test]
 안 쓰는 키가 있는지 찾아줘. 없으면 설정에서 빼 주셔도 돼요. => explore modify<1
 Set up the 로그인 화면 component and test it => create validate<1
 Add the title Добро пожаловать and test it => create validate<1
@@ -325,6 +330,7 @@ func BenchmarkHostile(b *testing.B) {
 	for _, piece := range []string{
 		"fix a, ", "and ", "if ", "(", "'a ", "`", "- fix it\n", "x\n", "a.", "after running x ", "run the tests and fix what fails. ", "please ",
 		"1) a 2) b ", "# h\n", "고치고 ", "하면 ", "가", "we should ", "run `a` and ", "- a:\n  - b\n", "don't x, ", "fix x first, but first ",
+		"x later, ", "x first, ", "수정 끝나고 ", "올리기 전에 ", "tells x to go, ",
 	} {
 		for _, size := range []int{MaxRequestSize / 8, MaxRequestSize} {
 			request := "fix " + strings.Repeat(piece, (size-4)/len(piece))

@@ -30,7 +30,7 @@ type labelledTask struct {
 }
 
 func corpusSets() []string {
-	const batches = 19
+	const batches = 21
 	var names []string
 	for _, language := range []string{"en", "ko"} {
 		names = append(names, language)
@@ -144,7 +144,7 @@ func (c labelled) judge(g *taskgraph.Graph, report func(figure string, held bool
 }
 
 // corpusFloors holds what the compiler scores on all the sets together, in the order of figures.
-var corpusFloors = map[string][]float64{"en": {0.925, 0.94, 0.99, 0.70, 0.999}, "ko": {0.905, 0.94, 0.995, 0.69, 0.999}}
+var corpusFloors = map[string][]float64{"en": {0.925, 0.94, 0.99, 0.70, 0.999}, "ko": {0.895, 0.94, 0.995, 0.69, 0.999}}
 
 func TestCorpus(t *testing.T) {
 	sums := map[string]tally{"en": {}, "ko": {}}

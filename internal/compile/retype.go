@@ -17,8 +17,9 @@ func retype(steps []*step, advice adviser) {
 		types[i] = advice.likeliest(steps, i)
 	}
 	for i, s := range steps {
-		// A fix stays an edit, even in a document.
-		if types[i] != s.Type && (s.Sense != "fix" || types[i] != taskgraph.Document) && s.run == "" && !needsApproval(s) {
+		// A fix stays an edit, even in a document, and asking how to go about a thing stays a plan.
+		settled := s.Sense == "fix" && types[i] == taskgraph.Document || s.Type == taskgraph.Planning && s.Main.Has("how-to")
+		if types[i] != s.Type && !settled && s.run == "" && !needsApproval(s) {
 			s.Result = classifier.Result{Type: types[i], By: s.By, With: s.Object[:min(len(s.Object), 6)].String(), Guess: true}
 		}
 	}

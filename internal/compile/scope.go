@@ -48,7 +48,10 @@ func under(parent *scope, clauses []splitter.Clause, indent int) *scope {
 	case short && words.Has("wrap-up") && !words.Has("agenda"):
 		s.then = words.Find("wrap-up").String()
 	case short && !s.lead.Asks() && s.inOrder == "":
-		s.group = &s
+		// Groups that are independent of each other may each have an order of their own.
+		if s.group = &s; !words.Has("any-order") {
+			s.anyOrder = ""
+		}
 	}
 	s.conditional = s.conditional || len(s.lead.Condition) > 0 || s.lead.Introduces && words.Has("if")
 	s.assorted = s.assorted || words.Has("assorted") || words.Has("count")

@@ -116,7 +116,7 @@ func (s *step) backReference() string {
 			continue
 		}
 		// In "find the file that…" and "fix the layout so it fits", the clause explains itself.
-		if nouns > 0 && w.Is("self-reference") && !words[i-1].Is("preposition") || w.Text == "that" && i > 0 && words[i-1].Is("takes-clause") && i+2 < len(words) {
+		if i > 0 && nouns > 0 && w.Is("self-reference") && !words[i-1].Is("preposition") || w.Text == "that" && i > 0 && words[i-1].Is("takes-clause") && i+2 < len(words) {
 			continue
 		}
 		return words[i:].Find("backref").String()
