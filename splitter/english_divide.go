@@ -48,7 +48,7 @@ func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool 
 		return false // "have the runbook tell them to drain the node, and then reboot"
 	case bare && d.mood == Command && ws.onlyStepsFrom(i) && (!ws[i-1].Is("standalone") || i == d.verbEnd):
 		return true // "fix the bug, test, commit"
-	case ws[d.verb].Is("takes-clause") && ws[d.verb:i].Has("able") && !announced && !verb.Is("chore"):
+	case ws[d.verb].Is("takes-clause") && ws[d.verb:min(i, d.verb+lookahead)].Has("able") && !announced && !verb.Is("chore"):
 		return false // "make sure that users can log in, log out and reset it"
 	case d.mood == Question && ws[d.verb].Is("wh") && ws[i].Is("and") && ws[len(ws)-1].Is("question-mark") && !next.requested && !verb.Is("chore"):
 		return false
@@ -56,7 +56,7 @@ func (e *englishCut) commandDivides(d, next *draft, i int, announced bool) bool 
 		return true
 	case d.mood == Statement && !announced, d.embeds && d.mood == Question && !announced && ws[i].Text != ",", verb.Is("narrows") && !after.Is("pronoun") && next.link <= And && d.mood == Command:
 		return false
-	case ws[i].Text == ":" && (!announced && !verb.Is("chore") || d.mood == Command && !ws[i-1].Is("agenda") && ws[d.start:i].Has("quotes")):
+	case ws[i].Text == ":" && (!announced && !verb.Is("chore") || d.mood == Command && !ws[i-1].Is("agenda") && ws[max(d.start, i-lookahead):i].Has("quotes")):
 		return false
 	case shapes && d.specifies && next.sense == "run" && after.IsLiteral() && !announced && ws[i].Text != ",":
 		// In "add a job to build it and run `x`" the command may be the job's.

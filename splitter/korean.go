@@ -273,7 +273,7 @@ func (k *koreanCut) specifies(p *predicate) bool {
 // join cuts after a connective ending, unless both verbs name one act.
 func (k *koreanCut) join(n int) {
 	ws, p := k.words, &k.predicates[n]
-	own := ws[k.main:p.start]
+	own := ws[max(k.main, p.start-lookahead):p.start]
 	polite := politeJoin.MatchString(ws[p.start:p.end].text())
 	if stop := k.lastStop(p.start); stop > k.main {
 		own = ws[stop:p.start]
@@ -283,7 +283,7 @@ func (k *koreanCut) join(n int) {
 	switch {
 	case p.sense == "keep":
 		k.main = p.end
-	case k.condition != nil && !(p.ending == precedes && k.condition.Has("fails")):
+	case k.condition != nil && !(p.ending == precedes && k.condition[max(0, len(k.condition)-lookahead):].Has("fails")):
 	case p.ending == precedes && k.nextSense(n) == "do" && len(following) == 0:
 		// 배포는 X를 제거한 후에 해줘 puts X before the task that it opens with, or that 그건 names.
 		for i := k.main; i < min(p.start-1, k.main+lookahead); i++ {

@@ -130,7 +130,7 @@ func (r *roles) roleOfWish(clauses []splitter.Clause, i int, begun bool) role {
 func (r *roles) sharesTopic(c *splitter.Clause) bool {
 	var own, open mentions
 	own.collect(c.Place, nil)
-	open.collect(r.open.Words, nil)
+	open.collect(r.open.Words[:min(len(r.open.Words), lookahead)], nil)
 	return sharedWord(own.topics, open.topics) != ""
 }
 

@@ -142,8 +142,13 @@ func (s *step) saysThen(first, next splitter.Words) bool {
 // askedFor returns the words of the main phrase that narrow down what is wanted.
 func (s *step) askedFor() splitter.Words {
 	var words splitter.Words
+	// A purpose may be left out only if it asks for nothing more.
+	lastDemand := len(s.Main) - 1
+	for lastDemand > 0 && !s.Main[lastDemand].Is("fails-expected") && !s.Main[lastDemand].Is("and") {
+		lastDemand--
+	}
 	for i, w := range s.Main[:len(s.Main)-len(s.aside())] {
-		if w.Is("purpose") && w.Text == "to" && i > 0 && !s.Main[i:].Has("fails-expected") && !s.Main[i:].Has("and") {
+		if w.Is("purpose") && w.Text == "to" && i > lastDemand {
 			break
 		}
 		if verb := s.Verb; len(verb) == 0 || w.End <= verb[0].Start || w.Start >= verb[len(verb)-1].End {
@@ -198,7 +203,8 @@ func commandAt(words splitter.Words, project Commands) (command, int) {
 		return command{run: run, words: words[:1], kind: classifier.Command(run)}, 1
 	}
 	for _, name := range CommandNames() {
-		if phrase := words.Find("command." + name); w.Is("command."+name) && project[name] != "" {
+		if w.Is("command."+name) && project[name] != "" {
+			phrase := words.Find("command." + name)
 			kind := classifier.Result{Type: taskgraph.Execute, With: phrase.String()}
 			if name == "test" || name == "lint" {
 				kind.Type = taskgraph.Validate

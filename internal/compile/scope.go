@@ -55,7 +55,16 @@ func under(parent *scope, clauses []splitter.Clause, indent int) *scope {
 	}
 	s.conditional = s.conditional || len(s.lead.Condition) > 0 || s.lead.Introduces && words.Has("if")
 	s.assorted = s.assorted || words.Has("assorted") || words.Has("count")
+	s.lead = beginningOf(*s.lead)
 	return &s
+}
+
+// beginningOf shortens a lead-in, since every line under it reads it again.
+func beginningOf(lead splitter.Clause) *splitter.Clause {
+	for _, words := range []*splitter.Words{&lead.Words, &lead.Main, &lead.Object, &lead.Place} {
+		*words = (*words)[:min(len(*words), lookahead)]
+	}
+	return &lead
 }
 
 func (s *scope) readOrder(c *splitter.Clause) {
