@@ -198,8 +198,10 @@ func (c *Client) Resume(ctx context.Context, id string, session app.Session) err
 	}
 	o := order{Resume: &how, Open: opened, Yes: session.Yes}
 	l, err := c.closed(ctx, id)
-	if err != nil || l == nil {
-		return cmp.Or(err, c.temporal.SignalWorkflow(ctx, id, "", orderSignal, o))
+	if err != nil {
+		return err
+	} else if l == nil {
+		return c.temporal.SignalWorkflow(ctx, id, "", orderSignal, o)
 	}
 	l.Orders, l.Problem = []order{o}, ""
 	return c.begin(ctx, *l)
