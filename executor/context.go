@@ -104,11 +104,11 @@ const (
 // evenly; earlier runs get what is left, so the oldest are shortened first.
 func (c *Context) fill(budget int) error {
 	c.Facts = strings.TrimSpace(c.Request + "\n" + strings.Join(slices.DeleteFunc(slices.Clone(c.Notes), func(note string) bool { return strings.Contains(c.Request, note) }), "\n"))
-	c.Request = shorten(c.Request, budget/2, filepath.Join(c.LogDir, requestFile))
+	c.Request = state.Shorten(c.Request, budget/2, filepath.Join(c.LogDir, requestFile))
 	c.Notes = slices.Clone(c.Notes)
 	// Only a long note, such as a pasted log, is shortened: a short one may be a constraint.
 	for n, share := range shares(len(c.Notes), budget, func(n int) int { return len(c.Notes[n]) }) {
-		c.Notes[n] = shorten(c.Notes[n], max(share, 10*shortest), filepath.Join(c.LogDir, notesFile))
+		c.Notes[n] = state.Shorten(c.Notes[n], max(share, 10*shortest), filepath.Join(c.LogDir, notesFile))
 	}
 
 	c.Inputs = c.affordable(c.Inputs, &budget)
@@ -173,9 +173,4 @@ func (in *Input) read(size int, budget *int) (err error) {
 	}
 	*budget -= min(size, len(in.Text))
 	return nil
-}
-
-func shorten(text string, size int, full string) string {
-	short, _ := state.ExcerptOf(strings.NewReader(text), int64(len(text)), size, full)
-	return short
 }

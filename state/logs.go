@@ -120,6 +120,12 @@ func Excerpt(path string, size int, full string) (string, error) {
 	return ExcerptOf(file, info.Size(), size, full)
 }
 
+// Shorten is Excerpt for a text in memory.
+func Shorten(text string, size int, full string) string {
+	short, _ := ExcerptOf(strings.NewReader(text), int64(len(text)), size, full)
+	return short
+}
+
 // ExcerptOf is Excerpt for any text of a known length.
 func ExcerptOf(text io.ReaderAt, length int64, size int, full string) (string, error) {
 	var failure error

@@ -27,9 +27,10 @@ func parseTree(name string, data []byte) (*yaml.Node, error) {
 	var document yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, Diagnostics{{Position{File: name}, "the file is empty"}}
-	} else if bad, isJSON := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(any))); err != nil && isJSON && strings.HasSuffix(name, ".json") {
-		return nil, Diagnostics{{Position{File: name, Line: 1 + bytes.Count(data[:bad.Offset], []byte("\n"))}, "not valid JSON: " + bad.Error()}}
 	} else if err != nil {
+		if bad, isJSON := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(any))); isJSON && strings.HasSuffix(name, ".json") {
+			return nil, Diagnostics{{Position{File: name, Line: 1 + bytes.Count(data[:bad.Offset], []byte("\n"))}, "not valid JSON: " + bad.Error()}}
+		}
 		return nil, SyntaxError(name, err)
 	}
 	for {

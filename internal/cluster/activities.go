@@ -11,6 +11,7 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 )
@@ -141,7 +142,7 @@ func (here *stay) send(a *executor.Attempt, r *result) (err error) {
 	if r.Review != nil {
 		r.Review.Issues = r.Review.Issues[:min(len(r.Review.Issues), mostIssues)]
 		for n, issue := range r.Review.Issues {
-			r.Review.Issues[n] = state.Issue{Code: clip(hide(issue.Code), 60), Detail: clip(hide(issue.Detail), 1000)}
+			r.Review.Issues[n] = state.Issue{Code: textfile.Clip(hide(issue.Code), 60), Detail: textfile.Clip(hide(issue.Detail), 1000)}
 		}
 	}
 	// The work is paid for, so a remote that is briefly away gets more tries.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"strings"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -123,11 +123,4 @@ func (d *driver) ended(i int, r result) {
 }
 
 // brief bounds the free text in a history.
-func brief(text string) string { return clip(text, 300) }
-
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
-}
+func brief(text string) string { return textfile.Clip(text, 300) }

@@ -77,13 +77,13 @@ type Loop struct {
 
 // Run returns the model's answer.
 func (l *Loop) Run(ctx context.Context, c *Conversation) (string, error) {
-	for err := l.Allow(); ; {
+	if err := l.Allow(); err != nil {
+		return "", err
+	}
+	for {
+		reply, err := l.Model.Reply(ctx, c)
 		if err != nil {
 			return "", err
-		}
-		reply, failure := l.Model.Reply(ctx, c)
-		if failure != nil {
-			return "", failure
 		}
 		switch l.Heard(reply); {
 		case reply.Unfinished != "":
@@ -92,14 +92,17 @@ func (l *Loop) Run(ctx context.Context, c *Conversation) (string, error) {
 			return reply.Text, nil
 		}
 		// Asked first, since there is no point in a tool whose result nobody will read.
-		if err = l.Allow(); err == nil {
-			results := c.use(ctx, reply.Calls)
-			for n, call := range reply.Calls {
-				l.Used(call, results[n])
-			}
-			c.Turns = append(c.Turns, Turn{reply, results})
-			c.trim(l.Window)
-			err = context.Cause(ctx)
+		if err := l.Allow(); err != nil {
+			return "", err
+		}
+		results := c.use(ctx, reply.Calls)
+		for n, call := range reply.Calls {
+			l.Used(call, results[n])
+		}
+		c.Turns = append(c.Turns, Turn{reply, results})
+		c.trim(l.Window)
+		if err := context.Cause(ctx); err != nil {
+			return "", err
 		}
 	}
 }
@@ -142,12 +145,7 @@ func resultOf(ctx context.Context, tool tools.Tool, call Call) Result {
 	if strings.TrimSpace(text) == "" {
 		text = "(nothing)" // the APIs refuse an empty result
 	}
-	return Result{shorten(text, tools.MaxOutput), err != nil}
-}
-
-func shorten(text string, size int) string {
-	short, _ := state.ExcerptOf(strings.NewReader(text), int64(len(text)), size, "")
-	return short
+	return Result{state.Shorten(text, tools.MaxOutput, ""), err != nil}
 }
 
 const trimmed = "[This result was dropped to make room. Call the tool again if you need it.]"
@@ -179,7 +177,7 @@ func (c *Conversation) trim(window int) {
 	}
 	for n := range last.Results {
 		if size > room*3/4 {
-			last.Results[n].Text = shorten(last.Results[n].Text, room/4/len(last.Results))
+			last.Results[n].Text = state.Shorten(last.Results[n].Text, room/4/len(last.Results), "")
 		}
 	}
 }

@@ -153,10 +153,3 @@ func dedent(lines []*line) string {
 }
 
 func joinLines(first, rest string) string { return strings.TrimSpace(first + "\n" + rest) }
-
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/splitter"
 )
 
@@ -139,7 +140,7 @@ func (m *markdown) read(l *line, e *entry, afterBlank bool) {
 		owner.details = append(owner.details, l)
 	case e != nil:
 		if why := m.whyNoTask(e); why != "" {
-			m.warn(l.number, "left out, since %s: %s", why, clip(l.text, 60))
+			m.warn(l.number, "left out, since %s: %s", why, textfile.Clip(l.text, 60))
 			m.prose = append(m.prose, l)
 		} else {
 			m.begin(e, owner)
@@ -154,9 +155,9 @@ func (m *markdown) read(l *line, e *entry, afterBlank bool) {
 		}
 	}
 	if e == nil && owner == nil && strayBox.MatchString(l.text) {
-		m.warn(l.number, "left out, since it is in a code fence, a comment, a quotation or a table: %s", clip(l.text, 60))
+		m.warn(l.number, "left out, since it is in a code fence, a comment, a quotation or a table: %s", textfile.Clip(l.text, 60))
 	} else if e == nil && l.hidden && strayBox.MatchString(l.text) {
-		m.warn(l.number, "kept as text of %s, since it is in a code fence: %s", owner.ID, clip(l.text, 60))
+		m.warn(l.number, "kept as text of %s, since it is in a code fence: %s", owner.ID, textfile.Clip(l.text, 60))
 	}
 }
 
@@ -191,7 +192,7 @@ func (m *markdown) whyNoTask(e *entry) string {
 		return "it has no T id"
 	case repeats && len(m.open) == 0 && (criteria.MatchString(m.label) || m.Format != Checklist && asides.MatchString(m.label) && len(m.byID[e.id]) > 0 && m.Format != SpecKit),
 		(e.id == "" || e.weak && e.box.number == "") && m.Format == Kiro && asides.MatchString(m.label):
-		return fmt.Sprintf("it is under %q", clip(m.label, 40))
+		return fmt.Sprintf("it is under %q", textfile.Clip(m.label, 40))
 	}
 	return ""
 }
@@ -283,13 +284,13 @@ func (m *markdown) keepProse() {
 	var kept strings.Builder
 	for _, l := range m.prose {
 		if kept.Len() < mostKept {
-			kept.WriteString(clip(l.text, mostKept) + "\n")
+			kept.WriteString(textfile.Clip(l.text, mostKept) + "\n")
 		}
 		if l.box() != nil || strayBox.MatchString(l.text) {
 			continue
 		}
-		if clause := splitter.Parse(clip(l.text, mostKept)); clause.Mood == splitter.Command && !clause.Introduces || bullet.MatchString(l.text) {
-			m.warn(l.number, "not run, since it has no box: %s", clip(l.text, 60))
+		if clause := splitter.Parse(textfile.Clip(l.text, mostKept)); clause.Mood == splitter.Command && !clause.Introduces || bullet.MatchString(l.text) {
+			m.warn(l.number, "not run, since it has no box: %s", textfile.Clip(l.text, 60))
 		}
 	}
 	if kept.Len() > 0 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/splitter"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -42,7 +43,7 @@ func (m *markdown) followFile(leaves []*item) {
 	m.chain(segments, func(it, previous *item) (int, string) {
 		switch {
 		case it.heading.phase != previous.heading.phase && it.heading.phase != nil:
-			return it.heading.phase.number, fmt.Sprintf("%q comes after what is above it", clip(it.heading.phase.text, 40))
+			return it.heading.phase.number, fmt.Sprintf("%q comes after what is above it", textfile.Clip(it.heading.phase.text, 40))
 		case it.parallel && previous.parallel && follows[it].after >= previous.line:
 			return follows[it].line, "the plan's prose puts it later"
 		}
@@ -53,7 +54,7 @@ func (m *markdown) followFile(leaves []*item) {
 // statesOrder reports whether a checklist says in words that its order matters.
 func (m *markdown) statesOrder() bool {
 	says := func(text string) bool {
-		return slices.ContainsFunc(splitter.Split(clip(text, 400)), func(c splitter.Clause) bool { return c.Words.Has("in-order") && !c.Words.Has("any-order") })
+		return slices.ContainsFunc(splitter.Split(textfile.Clip(text, 400)), func(c splitter.Clause) bool { return c.Words.Has("in-order") && !c.Words.Has("any-order") })
 	}
 	return slices.ContainsFunc(m.notes, says) || slices.ContainsFunc(m.lines, func(l line) bool { return l.level > 0 && says(l.text) }) ||
 		slices.ContainsFunc(m.drafts, func(d *draft) bool { return statedDependency.MatchString(d.Title + "\n" + d.Details) })
@@ -87,7 +88,7 @@ func (m *markdown) infer(leaves []*item) {
 			}
 		}
 		m.waitAll(starts, ends, func(it *item) (int, string) {
-			return it.heading.number, fmt.Sprintf("%q comes after what is above it", clip(it.heading.text, 40))
+			return it.heading.number, fmt.Sprintf("%q comes after what is above it", textfile.Clip(it.heading.text, 40))
 		})
 		ends = slices.DeleteFunc(slices.Clone(members), func(it *item) bool { return awaited[it] })
 	}
@@ -185,7 +186,7 @@ func (m *markdown) proseOrder() map[*item]proseEdge {
 		return items
 	}
 	for _, l := range m.prose {
-		text := clip(l.text, 1000)
+		text := textfile.Clip(l.text, 1000)
 		for _, cue := range proseCue.FindAllStringSubmatchIndex(text, 10) {
 			earlier, later := named(text[:cue[0]], l.number), named(text[cue[1]:], l.number)
 			if cue[4] >= 0 {

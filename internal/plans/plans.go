@@ -9,6 +9,7 @@ import (
 
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -146,7 +147,7 @@ func (it *item) text() string {
 	const mostInherited = 4 << 10
 	text, inherited := joinLines(it.labels+it.Title, it.Details), ""
 	for group := it.parent; group != nil && len(inherited) < mostInherited; group = group.parent {
-		inherited += fmt.Sprintf("\n\nThis is one part of %s: %s", group.ID, joinLines(clip(group.Title, mostInherited), clip(group.Details, mostInherited)))
+		inherited += fmt.Sprintf("\n\nThis is one part of %s: %s", group.ID, joinLines(textfile.Clip(group.Title, mostInherited), textfile.Clip(group.Details, mostInherited)))
 	}
 	return text + inherited
 }

@@ -47,9 +47,9 @@ func boxOf(run *state.Run, i, columns int, critical map[int]bool) box {
 	return box{Anchor: anchor(i), ID: oneLine(node.ID, 20), Title: label(node, columns), Sign: sign, Status: run.Tasks[i].Status, Critical: critical[i]}
 }
 
-func pictureOf(run *state.Run) picture {
+func pictureOf(run *state.Run, critical map[int]bool) picture {
 	var p picture
-	critical, boxes := slowestChain(run), make([]box, len(run.Tasks))
+	boxes := make([]box, len(run.Tasks))
 	for stage, members := range run.Plan.Stages {
 		// Each task goes near what it needs, which uncrosses most edges.
 		near := map[int]float64{}
@@ -119,7 +119,7 @@ type timeline struct {
 
 const barsLeft, barsWidth, barHeight = 150, 760, 24
 
-func timelineOf(run *state.Run) timeline {
+func timelineOf(run *state.Run, critical map[int]bool) timeline {
 	var started []int
 	for i, record := range run.Tasks {
 		if !record.Started.IsZero() {
@@ -140,7 +140,7 @@ func timelineOf(run *state.Run) timeline {
 	}
 	total = max(total, 10*time.Millisecond)
 	at := func(d time.Duration) int { return barsLeft + int(barsWidth*float64(d)/float64(total)) }
-	t, critical := timeline{Height: topMargin + len(started)*barHeight}, slowestChain(run)
+	t := timeline{Height: topMargin + len(started)*barHeight}
 	for n, i := range started {
 		bar := boxOf(run, i, 90, critical)
 		bar.X, bar.Y, bar.Width = at(spans[n][0]), topMargin+n*barHeight, max(2, at(spans[n][1])-at(spans[n][0]))

@@ -3,6 +3,8 @@ package view
 import (
 	"bytes"
 	"strings"
+
+	"github.com/detoks/detoks/internal/textfile"
 )
 
 // longestShown bounds a line on the screen, and the memory for it. The log has all of it.
@@ -21,10 +23,8 @@ func (t *taskLines) Write(p []byte) (int, error) {
 		if part[len(part)-1] != '\n' {
 			continue
 		}
-		line := strings.TrimRight(string(t.pending), "\r\n")
-		if t.pending = t.pending[:0]; len(line) > longestShown {
-			line = strings.ToValidUTF8(line[:longestShown], "") + "…"
-		}
+		line := textfile.Clip(strings.TrimRight(string(t.pending), "\r\n"), longestShown)
+		t.pending = t.pending[:0]
 		// A progress bar redraws its line, of which only the last state matters.
 		if line = Plain(line[strings.LastIndexByte(line, '\r')+1:]); strings.TrimSpace(line) != "" {
 			lines = append(lines, line)

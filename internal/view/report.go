@@ -44,14 +44,14 @@ func anchor(i int) string { return fmt.Sprint("task-", i) }
 
 // WriteReport writes a run as one HTML page with no script, which loads nothing. diff returns a task's patch.
 func WriteReport(w io.Writer, o *app.Outcome, secrets *state.Secrets, diff func(i int) string) error {
-	run := o.Run
+	run, critical := o.Run, slowestChain(o.Run)
 	safe := func(text string) string { return Plain(secrets.Hide(text)) }
 	// The more tasks, the less of each, so that a browser can still open the page.
 	const pageSize = 16 << 20
 	longest := min(256<<10, max(1<<10, pageSize/len(run.Tasks)))
 	page := report{
 		ID: run.ID, Status: run.Status, Standing: standing(run), Started: run.Started.Format("2006-01-02 15:04:05"), Wall: duration(wallTime(run)),
-		Request: safe(run.Plan.Graph.Request), Graph: pictureOf(run), Timeline: timelineOf(run),
+		Request: safe(run.Plan.Graph.Request), Graph: pictureOf(run, critical), Timeline: timelineOf(run, critical),
 	}
 	if run.Usage.Calls > 0 {
 		page.Usage = run.Usage.String()
@@ -90,8 +90,7 @@ func WriteReport(w io.Writer, o *app.Outcome, secrets *state.Secrets, diff func(
 }
 
 func diffLines(patch string, longest int) (lines []diffLine) {
-	patch, _ = state.ExcerptOf(strings.NewReader(patch), int64(len(patch)), longest, "")
-	for line := range strings.Lines(patch) {
+	for line := range strings.Lines(state.Shorten(patch, longest, "")) {
 		class := map[byte]string{'+': "added", '-': "removed", '@': "place", 'd': "file"}[line[0]]
 		if slices.Contains([]string{"+++ ", "--- "}, line[:min(4, len(line))]) {
 			class = "place"
