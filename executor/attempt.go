@@ -82,20 +82,25 @@ func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
 	if err != nil {
 		return endingOf(err)
 	}
-	defer site.Leave()
+	var end Ending
 	if a.Task.Run == "" {
-		return w.delegate(ctx, job.Agent, a, site)
+		end = w.delegate(ctx, job.Agent, a, site)
+	} else {
+		end = w.command(ctx, a, site)
 	}
-	if _, err = w.Shell.Run(ctx, a); err == nil {
+	if err := site.Leave(&end); err != nil {
+		end.Verdict, end.Reason = Fatal, err.Error()
+	}
+	return end
+}
+
+func (w *Worker) command(ctx context.Context, a *Attempt, site Site) Ending {
+	_, err := w.Shell.Run(ctx, a)
+	if err == nil {
 		err = check(ctx, w.Shell, a)
 	}
-	var change *state.Change
-	if err == nil || job.Place == InCopy {
-		var unsaved error
-		change, unsaved = site.Capture()
-		err = cmp.Or(err, unsaved)
-	}
-	return produce(endingOf(err), change, a)
+	change, unsaved := site.Capture()
+	return produce(endingOf(cmp.Or(err, unsaved)), change, a)
 }
 
 func (w *Worker) delegate(ctx context.Context, agent Runner, a *Attempt, site Site) Ending {
@@ -111,7 +116,7 @@ func (w *Worker) delegate(ctx context.Context, agent Runner, a *Attempt, site Si
 	}
 	var remark string
 	if err == nil {
-		remark, err = judge(a, result, change != nil)
+		remark, err = judge(a, result, change != nil && len(change.Files) > 0)
 	}
 	checker := w.Shell
 	if confining, ok := agent.(Confining); ok {
@@ -150,7 +155,11 @@ func produce(end Ending, change *state.Change, a *Attempt) Ending {
 
 // Land brings a change home.
 func (w *Worker) Land(ctx context.Context, task *taskgraph.Task, change state.Change) Ending {
+	ref := change.Ref
 	end := endingOf(w.Workspace.Land(ctx, task, &change))
+	if change.Ref != ref || change.KeptIn != "" {
+		end.Change = &change
+	}
 	switch end.Verdict {
 	case Succeeded:
 		change.Landed, end.Change = true, &change

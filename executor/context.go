@@ -25,6 +25,8 @@ type Context struct {
 	Omitted int
 	// Retry says why the task is being run again, and Hint what the user added then.
 	Retry, Hint string
+	// Remarks say how the attempt's copy differs from the user's checkout.
+	Remarks []string `json:",omitempty"`
 	// LogDir holds the full texts that shortened ones point to.
 	LogDir string
 

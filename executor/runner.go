@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"io"
+	"os"
 	"strconv"
 
 	"github.com/detoks/detoks/state"
@@ -50,9 +51,11 @@ type Attempt struct {
 	// Mark is unique to the attempt, for finding its processes again.
 	Mark   string
 	Access Access
-	// Dir is where to work. Root is the top of that copy of the project, and
-	// Origin the top of the user's own; they are equal when there is no copy.
+	// Dir is where to work. Root is the top of that copy of the project, and Origin the top of the user's own.
+	// They are equal when there is no copy, and for a copy that is shown at the project's own path.
 	Dir, Root, Origin string
+	// Copy is the only way to reach Dir and Root, unless it is nil.
+	Copy Copy `json:"-"`
 	// Lasting is set when Dir outlasts the attempt, so that a server may be left running there.
 	Lasting bool `json:"-"`
 	// Context is empty for a command.
@@ -78,6 +81,22 @@ type Attempt struct {
 	Ask func(ctx context.Context, command string) bool `json:"-"`
 	// Hurry is closed when the user will not wait for a graceful stop.
 	Hurry <-chan struct{} `json:"-"`
+}
+
+// Copy is an attempt's own copy of the project.
+type Copy interface {
+	// Start is os.StartProcess within the copy, with the program looked up on its own PATH.
+	Start(argv []string, attributes *os.ProcAttr) (*os.Process, error)
+	// Files is a path by which this process reaches Root. Open it with os.OpenRoot, and never resolve it.
+	Files() string
+}
+
+// Files is a path by which this process reaches the attempt's Root. Open it with os.OpenRoot.
+func (a *Attempt) Files() string {
+	if a.Copy == nil {
+		return a.Root
+	}
+	return a.Copy.Files()
 }
 
 // Mark returns the Attempt.Mark of a run's numbered attempt.
@@ -115,10 +134,11 @@ func (e *Error) Error() string { return e.Reason }
 
 // Workspace gives tasks a place to work, and brings their changes home.
 type Workspace interface {
-	// Enter prepares the place for an attempt, and sets its Dir, Root and Origin.
+	// Enter prepares the place for an attempt, and sets its Dir, Root, Origin and Copy.
 	Enter(ctx context.Context, attempt *Attempt, place Place) (Site, error)
 	// Land applies a change to the working directory, wholly or not at all, and
 	// at most once however often it is called. An *Error says why it cannot.
+	// Either way it adds to the change where any of the work is kept.
 	Land(ctx context.Context, task *taskgraph.Task, change *state.Change) error
 	// Diff returns a change as a patch.
 	Diff(ctx context.Context, change *state.Change) (string, error)
@@ -128,7 +148,8 @@ type Workspace interface {
 type Site interface {
 	// Capture keeps what the attempt has changed. It returns nil for no change.
 	Capture() (*state.Change, error)
-	Leave()
+	// Leave gives the place up. It keeps work that is not about to land, and adds to the ending's Change where.
+	Leave(end *Ending) error
 }
 
 // Observer is told of everything that happens in a run.

@@ -4,7 +4,9 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"time"
 
 	"github.com/detoks/detoks/taskgraph"
@@ -142,7 +144,9 @@ func (u Usage) String() string {
 // Change is what one attempt did to the files.
 type Change struct {
 	Files []string `json:"files"`
-	// Ref keeps the work reachable: Result, made from Base. It is empty for an edit made in place.
+	// ID names the exact record of the change in the state folder. An edit that was made in place has none.
+	ID string `json:"id,omitempty"`
+	// Ref holds work that has not landed as a commit, Result, which is made from Base.
 	Ref    string `json:"ref,omitempty"`
 	Base   string `json:"base,omitempty"`
 	Result string `json:"result,omitempty"`
@@ -151,12 +155,24 @@ type Change struct {
 	Landed   bool `json:"landed,omitempty"`
 	// Held is set in place of Accepted on a draft, which a review has yet to pass.
 	Held bool `json:"held,omitempty"`
-	// LeftOut names files that the attempt made, and that do not land because git ignores them.
+	// LeftOut names files that git ignores, which the attempt wrote and which did not land. The folder KeptIn has them.
 	LeftOut []string `json:"left_out,omitempty"`
+	KeptIn  string   `json:"kept_in,omitempty"`
+	// NotRemoved names files that git ignores, which the attempt removed from its copy and which the user still has.
+	NotRemoved []string `json:"not_removed,omitempty"`
 }
 
-// LeftOutRef keeps the files of LeftOut.
-func (c *Change) LeftOutRef() string { return c.Ref + "-ignored" }
+// Name tells the change from the run's others, and is empty if there is no record of it.
+// A run of the first release has only the Ref.
+func (c *Change) Name() string {
+	if c.ID != "" || c.Ref == "" {
+		return c.ID
+	}
+	return path.Base(c.Ref)
+}
+
+// LeftOutPlace is the folder, or in a run of the first release the ref, that has the files of LeftOut.
+func (c *Change) LeftOutPlace() string { return cmp.Or(c.KeptIn, c.Ref+"-ignored") }
 
 // Review is a reviewer's verdict.
 type Review struct {

@@ -170,8 +170,8 @@ func (s *Store) Dir() string { return s.dir }
 func (s *Store) database() string { return filepath.Join(s.dir, "state.db") }
 
 func (s *Store) damaged(cause error) error {
-	return fmt.Errorf("%s is damaged (%w) and was left as it is. Restore it from a backup, or move it away to start afresh; logs stay in %s, and agents' work under refs/detoks/",
-		s.database(), cause, filepath.Join(s.dir, "runs"))
+	return fmt.Errorf("%s is damaged (%w) and was left as it is. Restore it from a backup, or move it away to start afresh; logs stay in %s, and agents' work in %s",
+		s.database(), cause, filepath.Join(s.dir, "runs"), filepath.Join(s.dir, "changes"))
 }
 
 // explain names the cause of a storage error and what to do about it.

@@ -125,7 +125,7 @@ func TestAgentsEditInParallel(t *testing.T) {
 		for _, r := range server.Requests() {
 			assert.NotContains(t, r.Body, "not-committed-yet", "@notes.txt is text")
 		}
-		s.sh("! grep -r " + dummyKey + " .detoks")
+		s.sh("! grep -r " + dummyKey + " .git/detoks")
 	})
 }
 

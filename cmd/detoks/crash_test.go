@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	kills     = flag.Int("kills", 12, "how often TestCrashes kills detoks")
+	kills     = flag.Int("kills", 12, "how often TestCrashes kills detoks in each mode")
 	crashSeed = flag.Uint64("seed", 1, "seeds the graphs and the moments of TestCrashes")
 )
 
@@ -40,23 +40,28 @@ func crashProject(random *rand.Rand) map[string]string {
 }
 
 func (s *sandbox) fingerprint() string {
-	return s.sh(`for file in $(find . -type f ! -path './.git/*' ! -path './.detoks/*' | sort); do echo "$file"; cat "$file"; done
+	return s.sh(`for file in $(find . -type f ! -path './.git/*' | sort); do echo "$file"; cat "$file"; done
 		git status --short; git stash list; git branch; git worktree list | wc -l`)
 }
 
 func TestCrashes(t *testing.T) {
-	killed := 0
-	for round := uint64(0); killed < *kills && !t.Failed(); round++ {
-		t.Run(fmt.Sprint(round), func(t *testing.T) { killed += crashRound(t, rand.New(rand.NewPCG(*crashSeed, round)), *kills-killed) })
-	}
-	t.Logf("killed detoks %d times", killed)
+	inEachMode(t, func(t *testing.T, mode string) {
+		killed := 0
+		for round := uint64(0); killed < *kills && !t.Failed(); round++ {
+			t.Run(fmt.Sprint(round), func(t *testing.T) {
+				killed += crashRound(t, mode, rand.New(rand.NewPCG(*crashSeed, round)), *kills-killed)
+			})
+		}
+		t.Logf("killed detoks %d times", killed)
+	})
 }
 
 // crashRound kills one run again and again until it gets to its end, and returns how often.
-func crashRound(t *testing.T, random *rand.Rand, most int) (killed int) {
+func crashRound(t *testing.T, mode string, random *rand.Rand, most int) (killed int) {
 	files := crashProject(random)
 	calm, stormy := newSandbox(t, files), newSandbox(t, files)
 	for _, s := range []*sandbox{calm, stormy} {
+		s.env = append(s.env, "DETOKS_COPIES="+mode)
 		s.sh("echo staged >>own0; git add own0; echo unstaged >>own1; echo untracked >mine; : >../calls")
 	}
 	began := time.Now()

@@ -1,17 +1,23 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
+
+	"github.com/detoks/detoks/internal/copies"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"detoks": main}) }
@@ -21,7 +27,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"detoks": mai
 func toolFolder(t *testing.T) string {
 	dir := t.TempDir()
 	for name := range strings.FieldsSeq(`detoks git go gofmt sh cat sleep mkdir rm mv cp ln ls touch chmod sed grep sort head tail wc tr cut find
-		env true false test echo printf dd cmp diff kill ps date dirname basename uname setsid npm node make git-lfs`) {
+		env true false test echo printf dd cmp diff kill ps date dirname basename uname setsid npm node make git-lfs tar gzip python3 readlink stat`) {
 		if path, err := exec.LookPath(name); err == nil {
 			require.NoError(t, os.Symlink(path, filepath.Join(dir, name)))
 		}
@@ -39,27 +45,82 @@ func environment(work, path string) []string {
 	}
 }
 
+// inEachMode runs a test with each kind of copy that works on this machine.
+func inEachMode(t *testing.T, test func(t *testing.T, mode string)) {
+	for _, mode := range []copies.Mode{copies.Overlay, copies.Clone} {
+		t.Run(string(mode), func(t *testing.T) {
+			pool, err := copies.Open(t.TempDir(), copies.Project{}, mode, nil)
+			require.NoError(t, err)
+			if err := pool.Check(); err != nil && os.Getenv("DETOKS_TEST_OVERLAYS") == "" {
+				t.Skip(err)
+			}
+			test(t, string(mode))
+		})
+	}
+}
+
+// TestScripts runs the scripts that have a repository in both modes.
 func TestScripts(t *testing.T) {
+	scripts, err := filepath.Glob("testdata/script/*.txtar")
+	require.NoError(t, err)
+	var withCopies, others []string
+	for _, script := range scripts {
+		text, err := os.ReadFile(script)
+		require.NoError(t, err)
+		if bytes.Contains(text, []byte("exec repo")) {
+			withCopies = append(withCopies, script)
+		} else {
+			others = append(others, script)
+		}
+	}
+	inEachMode(t, func(t *testing.T, mode string) { runScripts(t, withCopies, mode) })
+	t.Run("auto", func(t *testing.T) { runScripts(t, others, "auto") })
+}
+
+func runScripts(t *testing.T, files []string, mode string) {
 	path := toolFolder(t)
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
 	require.NoError(t, err)
 	checkout, err := filepath.Abs("../..")
 	require.NoError(t, err)
+	conditions := map[string]bool{"root": os.Geteuid() == 0, "overlay": mode == "overlay", "clone": mode == "clone"}
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Files: files,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, environment(env.WorkDir, path)...)
-			env.Vars = append(env.Vars, "GOCACHE="+strings.TrimSpace(string(goCache)), "GOTOOLCHAIN=local", "GOPROXY=off", "CHECKOUT="+checkout)
+			env.Vars = append(env.Vars, "GOCACHE="+strings.TrimSpace(string(goCache)), "GOTOOLCHAIN=local", "GOPROXY=off", "CHECKOUT="+checkout, "DETOKS_COPIES="+mode)
+			env.Defer(actAsUser(env.WorkDir, slices.Clone(env.Vars)))
 			return os.MkdirAll(filepath.Join(env.WorkDir, "home"), 0o700)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "lines": lines},
 		Condition: func(condition string) (bool, error) {
-			if condition == "root" {
-				return os.Geteuid() == 0, nil
+			holds, known := conditions[condition]
+			if !known {
+				return false, fmt.Errorf("unknown condition %q", condition)
 			}
-			return false, fmt.Errorf("unknown condition %q", condition)
+			return holds, nil
 		},
 	})
+}
+
+// actAsUser runs what testdata/bin/as-user asks for in $WORK/project. An agent cannot reach that folder from its copy.
+func actAsUser(work string, environ []string) (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+			requests, _ := filepath.Glob(filepath.Join(work, "as-user.*.sh"))
+			for _, request := range requests {
+				cmd := exec.CommandContext(ctx, "/bin/sh", "-e", request)
+				cmd.Dir, cmd.Env = filepath.Join(work, "project"), environ
+				suffix := ".ok"
+				if cmd.Run() != nil {
+					suffix = ".failed"
+				}
+				_ = os.Rename(request, request+suffix)
+			}
+		}
+	}()
+	return stop
 }
 
 // exits CODE PROGRAM ARGS… runs a program and checks its exit code.

@@ -4,11 +4,17 @@ package app
 
 import (
 	"cmp"
+	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/copies"
 	"github.com/detoks/detoks/internal/project"
+	"github.com/detoks/detoks/internal/runner"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 )
@@ -69,26 +75,35 @@ func (a *App) configure() (*settings, error) {
 }
 
 func (a *App) repository() (*workspace.Repository, error) {
-	return workspace.FindRepository(a.Dir, a.StateDir(), a.environ)
+	return workspace.FindRepository(a.Dir, a.StateDir(), a.environ, a.Notify)
 }
 
-// WithRun calls use with the store and the id of the named run, or of the latest for "".
-func (a *App) WithRun(id string, use func(store *state.Store, id string) error) error {
-	return a.WithStore(func(store *state.Store) error {
-		id, err := store.Find(id)
-		if err != nil {
-			return err
-		}
-		return use(store, id)
-	})
-}
-
-// WithStore calls use with the project's state, or returns state.ErrNoRuns.
-func (a *App) WithStore(use func(store *state.Store) error) error {
-	store, err := state.Open(a.StateDir(), a.Secrets)
-	if err != nil {
-		return err
+// copyMode is how copies are made: by DETOKS_COPIES, or else by the configuration.
+func (a *App) copyMode() (copies.Mode, error) {
+	mode := cmp.Or(project.CopyMode(os.Getenv("DETOKS_COPIES")), a.settings.Worktree.Mode, "auto")
+	if !slices.Contains(project.CopyModes(), mode) {
+		return "", fmt.Errorf("DETOKS_COPIES is %q, and must be auto, overlay or clone", mode)
 	}
-	defer func() { _ = store.Close() }() // everything has been committed
-	return use(store)
+	return copies.Mode(mode), nil
+}
+
+// workspaceOptions describes a workspace that has copies if repository is not nil.
+func (a *App) workspaceOptions(repository *workspace.Repository) (o workspace.Options, err error) {
+	o = workspace.Options{
+		Root: a.Root, Dir: a.Dir, StateDir: a.StateDir(), Repository: repository, Secrets: a.Secrets,
+		Setup: a.settings.Worktree.Setup, Shell: runner.Shell{Environment: a.environment()},
+	}
+	if repository == nil {
+		return o, nil
+	}
+	within, _ := filepath.Rel(repository.Top(), a.Root)
+	for _, pattern := range a.settings.Worktree.Copy {
+		pattern = strings.TrimPrefix(pattern, "./")
+		if within != "." {
+			pattern = within + "/" + strings.TrimPrefix(pattern, "/")
+		}
+		o.Private = append(o.Private, pattern)
+	}
+	o.Mode, err = a.copyMode()
+	return o, err
 }

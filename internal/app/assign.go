@@ -11,7 +11,6 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/compile"
-	"github.com/detoks/detoks/internal/runner"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -94,12 +93,10 @@ func (s *Staffing) assign(i int, agent *agent) error {
 		}
 		job.Access = executor.Read
 	}
-	job.Agent, job.MaxParallel, job.Place = agent.runner, agent.MaxParallel, s.placeFor(job.Access, agent.traits)
+	job.Agent, job.MaxParallel, job.Place = agent.runner, agent.MaxParallel, s.placeFor(job.Access)
 	switch {
 	case agent.traits.TextOnly:
 		job.Place = executor.ReadsTree
-	case node.Role.Reviews() && s.Assignments[s.Plan.Peer(i, taskgraph.Draft)].Place == executor.InCopy:
-		job.Place = executor.InCopy // where the draft's files are
 	case node.Role != taskgraph.Unreviewed && job.Place == executor.EditsTree:
 		return errReviewInPlace
 	case job.Access == executor.Shell && !agent.Shell:
@@ -121,12 +118,12 @@ func accessFor(task *taskgraph.Task) executor.Access {
 	return executor.Read
 }
 
-// placeFor gives a copy to editors, and to readers that nothing else would stop from writing.
-func (s *Staffing) placeFor(access executor.Access, traits runner.Traits) executor.Place {
+// placeFor gives a copy to every agent but an execute task's, whose purpose is its effect.
+func (s *Staffing) placeFor(access executor.Access) executor.Place {
 	switch {
 	case access == executor.Shell:
 		return executor.InTree
-	case s.repository != nil && (access > traits.Confines || traits.ConfinesNone):
+	case s.repository != nil:
 		return executor.InCopy
 	case access == executor.Edit:
 		return executor.EditsTree
@@ -134,6 +131,10 @@ func (s *Staffing) placeFor(access executor.Access, traits runner.Traits) execut
 		return executor.InTree
 	}
 	return executor.ReadsTree
+}
+
+func (s *Staffing) has(test func(executor.Assignment) bool) bool {
+	return slices.ContainsFunc(s.Assignments, test)
 }
 
 // Err names the tasks that nothing can run, and how to fix that. Those for which finished holds need no runner.
@@ -170,7 +171,7 @@ func (s *Staffing) Err(finished func(node int) bool) error {
 func (s *Staffing) Cautions(limits state.Limits) []string {
 	var cautions []string
 	for _, name := range slices.Sorted(maps.Keys(s.agents)) {
-		if !slices.ContainsFunc(s.Assignments, func(job executor.Assignment) bool { return job.Runner == name && job.Agent != nil }) {
+		if !s.has(func(job executor.Assignment) bool { return job.Runner == name && job.Agent != nil }) {
 			continue
 		}
 		traits := s.agents[name].traits
@@ -182,14 +183,14 @@ func (s *Staffing) Cautions(limits state.Limits) []string {
 		} else if limits.Cost > 0 && s.agents[name].Kind == "opencode" {
 			cautions = append(cautions, fmt.Sprintf("--max-cost cannot bind %s unless it knows the model's price", name))
 		}
-		if traits.ConfinesNone && s.repository == nil {
+		if traits.Unconfined && s.repository == nil {
 			cautions = append(cautions, fmt.Sprintf("without a git copy, nothing keeps %s from writing in a read-only task", name))
 		}
 		if (limits.Tokens > 0 || limits.Steps > 0) && !traits.ReportsTokens {
 			cautions = append(cautions, fmt.Sprintf("%s reports no tokens or steps, so --max-tokens and --max-steps cannot bind it", name))
 		}
 	}
-	if slices.ContainsFunc(s.Assignments, func(job executor.Assignment) bool { return job.Place == executor.EditsTree }) {
+	if s.has(func(job executor.Assignment) bool { return job.Place == executor.EditsTree }) {
 		cautions = append(cautions, "editors take turns in the working directory itself, so this run has no undo")
 	}
 	return cautions

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/shell"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 )
@@ -22,41 +23,61 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 		return err
 	}
 	run := outcome.Run
-	repository, err := a.repositoryOf(run, "show")
+	_, history, err := a.historyOf(run, "show")
 	if err != nil {
 		return err
 	}
 	if task == "" {
 		if run.Undone || !slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed }) {
-			a.Notify("no agent's change from run " + run.ID + " is in place; detoks diff TASK also shows work that did not land")
+			a.Notify("no change from run " + run.ID + " is in place; detoks diff TASK also shows work that has not landed")
 		}
-		return repository.DiffRun(w, run.ID, form)
+		return history.DiffRun(w, form)
 	}
 	i, err := run.Plan.Find(task)
 	if err != nil {
 		return err
 	}
-	switch change := cmp.Or(run.Tasks[i].Change, run.Tasks[executor.Doer(run, i)].Change); {
-	case run.Plan.Nodes[i].Run != "":
-		a.Notify(task + " is a command, and what commands change is not recorded")
+	for _, n := range run.Plan.Peers(i) {
+		record := &run.Tasks[n]
+		isUnfinished := record.Status == state.Running || record.Status == state.Interrupted
+		if isUnfinished && record.Change == nil && len(record.Attempts) > 0 {
+			return a.diffUnfinished(w, history, run, n, form)
+		}
+	}
+	change := cmp.Or(run.Tasks[i].Change, run.Tasks[executor.Doer(run, i)].Change)
+	switch {
+	case change == nil && run.Plan.Nodes[i].Run != "":
+		a.Notify("no change of " + task + " is on record; a command's changes are recorded only in a run that has editors")
+		return nil
 	case change == nil:
 		a.Notify(task + " changed nothing")
-	default:
-		if !change.Landed {
-			a.Notify("this change did not land; it is kept in " + change.Ref)
-		}
-		return repository.Diff(w, run.ID, change, form)
+		return nil
+	case !change.Landed && change.Ref != "":
+		a.Notify("this change did not land; it is kept in " + change.Ref)
+	case !change.Landed:
+		a.Notify("this change has not landed")
 	}
-	return nil
+	return history.Diff(w, change, form)
 }
 
-// Patches returns a function that gives the patch of a run's task, or nothing if git has none.
+func (a *App) diffUnfinished(w io.Writer, history *workspace.History, run *state.Run, i int, form workspace.Form) error {
+	id, attempts := run.Plan.Nodes[i].ID, run.Tasks[i].Attempts
+	found, err := history.DiffUnfinished(w, attempts[len(attempts)-1], id, form)
+	if found {
+		a.Notify(id + " has not finished; this is its work so far")
+	} else if err == nil {
+		a.Notify(id + " has not finished, and has no work to show yet")
+	}
+	return err
+}
+
+// Patches returns a function that gives the patch of a run's task, or nothing if there is no record of it.
 func (a *App) Patches(run *state.Run) func(i int) string {
-	repository, err := a.repositoryOf(run, "show")
+	_, history, err := a.historyOf(run, "show")
 	return func(i int) string {
 		var patch strings.Builder
-		if change := run.Tasks[i].Change; err == nil && change.Ref != "" {
-			if err := repository.Diff(&patch, run.ID, change, workspace.Shareable); err != nil {
+		if change := run.Tasks[i].Change; err == nil && change.Name() != "" {
+			if err := history.Diff(&patch, change, workspace.Shareable); err != nil {
 				return err.Error()
 			}
 		}
@@ -64,17 +85,20 @@ func (a *App) Patches(run *state.Run) func(i int) string {
 	}
 }
 
-func (a *App) repositoryOf(run *state.Run, verb string) (*workspace.Repository, error) {
+func (a *App) historyOf(run *state.Run, verb string) (*workspace.Repository, *workspace.History, error) {
 	a.Dir = filepath.Join(a.Root, run.Settings.Dir)
 	repository, err := a.repository()
-	if err == nil && (repository == nil || run.Settings.InPlace) {
-		err = fmt.Errorf("run %s worked in place, without git, so there is no record of its edits to %s", run.ID, verb)
+	if err != nil {
+		return nil, nil, err
+	} else if repository == nil || run.Settings.InPlace {
+		return nil, nil, fmt.Errorf("run %s worked in place, without git, so there is no record of its edits to %s", run.ID, verb)
 	}
-	return repository, err
+	history, err := repository.History(run.ID)
+	return repository, history, err
 }
 
-// Undo takes a run's edits back once confirm agrees, and returns the ref that saves what it replaced.
-func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Run, changes []workspace.FileChange) error) (saved string, err error) {
+// Undo takes a run's edits back once confirm agrees, and returns the places that have what it replaced.
+func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Run, changes []workspace.FileChange) error) (saved []string, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
 		journal, err := store.Reopen(id, false)
 		if err != nil {
@@ -85,26 +109,78 @@ func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Ru
 		if branch := run.Settings.Branch; branch != "" {
 			return fmt.Errorf("run %s left the working directory alone; its work is on branch %s, which git branch -D removes", id, branch)
 		}
-		repository, err := a.repositoryOf(run, "undo")
+		repository, history, err := a.historyOf(run, "undo")
 		if err != nil {
 			return err
 		}
 		var unticks []workspace.FileChange
-		list, marks := a.planFileOf(run.Settings), marksOf(run, nil)
-		if len(marks) > 0 && list.writable && !run.Undone {
+		if len(marksOf(run, nil)) > 0 && a.planFileOf(run.Settings).writable && !run.Undone {
 			unticks = []workspace.FileChange{{Action: "untick", Path: run.Settings.Source}}
 		}
-		saved, err = repository.Undo(ctx, id, func(changes []workspace.FileChange) error { return confirm(run, append(changes, unticks...)) })
+		saved, err = history.Undo(ctx, func(changes []workspace.FileChange) error { return confirm(run, append(changes, unticks...)) })
 		if errors.Is(err, workspace.ErrNothingLanded) && unticks != nil {
 			err = confirm(run, unticks)
-		}
-		if err == nil {
-			err = list.takeBack(marks)
 		}
 		if err != nil {
 			return err
 		}
-		return errors.Join(journal.Record(&state.Event{Kind: state.Undone}), journal.Flush())
+		return a.recordUndo(journal, repository)
 	})
 	return saved, err
+}
+
+// recordUndo is the part of an undo that follows the files. It may be done twice.
+func (a *App) recordUndo(journal *state.Journal, repository *workspace.Repository) error {
+	run := journal.Run
+	if err := a.planFileOf(run.Settings).takeBack(marksOf(run, nil)); err != nil {
+		return err
+	}
+	if err := errors.Join(journal.Record(&state.Event{Kind: state.Undone}), journal.Flush()); err != nil {
+		return err
+	}
+	return repository.UndoRecorded(run.ID)
+}
+
+// checkStillLanded refuses to go on from changes that are no longer in the working directory.
+// again holds the tasks that will be done anew, and accepted those that the user goes on without.
+func (a *App) checkStillLanded(run *state.Run, again func(node int) bool, accepted []string) error {
+	isEdit := func(i int) bool {
+		change := run.Tasks[i].Change
+		return change != nil && change.Landed && change.Name() != "" && run.Plan.Nodes[i].Run == "" && !again(i)
+	}
+	var edits []int
+	for i := range run.Tasks {
+		if isEdit(i) {
+			edits = append(edits, i)
+		}
+	}
+	if len(edits) == 0 || run.Settings.Branch != "" {
+		return nil
+	}
+	_, history, err := a.historyOf(run, "check")
+	if err != nil {
+		return err
+	}
+	missing, err := history.Missing()
+	if err != nil {
+		return err
+	}
+	var lines, ids []string
+	for _, i := range edits {
+		id, name := run.Plan.Nodes[i].ID, run.Tasks[i].Change.Name()
+		files := missing[name]
+		switch {
+		case len(files) == 0:
+		case slices.Contains(accepted, id):
+			err = cmp.Or(err, history.Accept(name))
+		default:
+			lines, ids = append(lines, fmt.Sprintf("\n  %s  %s", id, workspace.Brief(files))), append(ids, id)
+		}
+	}
+	if len(ids) == 0 {
+		return err
+	}
+	return fmt.Errorf("nothing was run, because these changes had landed and are no longer in the working directory:%s\n"+
+		"Put them back, as with git stash pop or git switch, and resume. Or have them made again with resume --from %[2]s, or go on without them with resume --approve %[2]s",
+		strings.Join(lines, ""), shell.Quote(strings.Join(ids, ",")))
 }

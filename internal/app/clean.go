@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 )
 
@@ -11,12 +12,13 @@ import (
 type Cleaning struct {
 	RunID   string
 	Removed bool
-	// Unlanded holds the refs of work that exists nowhere else.
+	// Unlanded holds the places of work that exists nowhere else.
 	Unlanded []string
 	Paused   bool
 }
 
-// Clean removes all but the newest runs. A run that is paused, or that holds
+// Clean removes all but the newest runs, and the copies that no run uses.
+// A run that is paused, or that holds
 // work which never landed, goes only if agree says so.
 func (a *App) Clean(keep int, agree func(Cleaning) bool) (cleanings []Cleaning, err error) {
 	err = a.WithStore(func(store *state.Store) error {
@@ -36,6 +38,9 @@ func (a *App) Clean(keep int, agree func(Cleaning) bool) (cleanings []Cleaning, 
 				cleanings = append(cleanings, cleaning)
 			}
 		}
+		if repository, _ := a.repository(); repository != nil {
+			failures = append(failures, repository.FreeCopies())
+		}
 		return errors.Join(failures...)
 	})
 	return cleanings, err
@@ -53,19 +58,23 @@ func (a *App) clean(store *state.Store, id string, old bool, agree func(Cleaning
 	}
 	repository, err := a.repository()
 	if err == nil && repository != nil {
-		cleaning.Unlanded, err = repository.Unlanded(id)
+		cleaning.Unlanded, err = unlanded(repository, id)
 	}
 	if err != nil {
 		return cleaning, err
 	}
-	if cleaning.Paused = journal.Run.Status == state.Paused; (cleaning.Paused || len(cleaning.Unlanded) > 0) && !agree(cleaning) {
+	cleaning.Paused = journal.Run.Status == state.Paused
+	if isAtStake := cleaning.Paused || len(cleaning.Unlanded) > 0; isAtStake && !agree(cleaning) {
 		return cleaning, nil
 	}
-	if repository != nil {
-		if err := repository.Forget(id); err != nil {
-			return cleaning, err
-		}
-	}
 	cleaning.Removed = true
-	return cleaning, journal.Delete()
+	return cleaning, a.forget(journal, repository)
+}
+
+func unlanded(repository *workspace.Repository, runID string) ([]string, error) {
+	history, err := repository.History(runID)
+	if err != nil {
+		return nil, err
+	}
+	return history.Unlanded()
 }

@@ -133,12 +133,13 @@ func (a *App) Crew(top string, s *Shipment, plan *taskgraph.Plan, copies string,
 			job.Access = executor.Edit // so that its copy is set up
 		}
 	}
-	shell := runner.Shell{Environment: guest.environment()}
-	space, err := workspace.Open(context.Background(), workspace.Options{
-		Root: guest.Root, Dir: guest.Dir, StateDir: guest.StateDir(), Repository: staffing.repository,
-		Setup: guest.settings.Worktree.Setup, Shell: shell, Secrets: guest.Secrets, Copies: copies,
-	}, s.ID)
-	crew := &Crew{staffing, executor.Worker{Shell: shell, Workspace: space, ContextBudget: guest.settings.ContextBudget}, space, guest.Secrets}
+	staffing.repository.Copies = copies
+	options, err := guest.workspaceOptions(staffing.repository)
+	if err != nil {
+		return nil, err
+	}
+	space, err := workspace.Open(context.Background(), options, s.ID)
+	crew := &Crew{staffing, executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: guest.settings.ContextBudget}, space, guest.Secrets}
 	if list := s.Settings.List; list != nil {
 		crew.Workspace = markGuard{Workspace: space, plan: &planFile{app: guest, path: filepath.Join(top, s.Settings.Source), tag: list.Tag}}
 	}

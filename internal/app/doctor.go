@@ -46,6 +46,7 @@ func (a *App) Doctor() []Section {
 	for _, value := range settings.Values() {
 		values = append(values, Finding{Name: value.Key, Value: value.Text, From: value.From})
 	}
+	sections[0].Findings = append(sections[0].Findings, a.checkCopies()...)
 	return append(sections, Section{"Runners", a.checkRunners(settings)}, Section{"Commands", commands}, Section{"Configuration", values})
 }
 
@@ -71,6 +72,22 @@ func (a *App) checkProject() []Finding {
 		runs.Value, runs.Fix, runs.Fatal = "cannot be opened", err.Error(), true
 	}
 	return []Finding{root, git, runs}
+}
+
+func (a *App) checkCopies() []Finding {
+	repository, _ := a.repository()
+	if repository == nil {
+		return nil
+	}
+	mode, err := a.copyMode()
+	var why string
+	if err == nil {
+		mode, why, err = repository.CopyMode(mode)
+	}
+	if err != nil {
+		return []Finding{{Name: "copies", Value: "cannot be made", Fix: err.Error(), Fatal: true}}
+	}
+	return []Finding{{Name: "copies", Value: string(mode), From: why}}
 }
 
 var npmPackages = map[string]string{"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "gemini": "@google/gemini-cli", "opencode": "opencode-ai"}

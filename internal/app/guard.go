@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/detoks/detoks/executor"
@@ -22,32 +23,44 @@ type markGuard struct {
 // Enter implements executor.Workspace.
 func (g markGuard) Enter(ctx context.Context, a *executor.Attempt, place executor.Place) (executor.Site, error) {
 	site, err := g.Workspace.Enter(ctx, a, place)
-	within, _ := filepath.Rel(a.Origin, g.plan.path)
+	// The plan may be named through a link.
+	path, _ := filepath.EvalSymlinks(g.plan.path)
+	within, _ := filepath.Rel(a.Origin, path)
 	if err != nil || a.Task.Run != "" || a.Access < executor.Edit || !filepath.IsLocal(within) {
 		return site, err
 	}
-	guarded := &guardedSite{Site: site, guard: g, path: filepath.Join(a.Root, within)}
-	text, _ := textfile.ReadFile(within, guarded.path, taskgraph.MaxFileSize)
-	guarded.before = string(text)
+	guarded := &guardedSite{Site: site, guard: g, attempt: a, within: within}
+	guarded.before, _ = guarded.read()
 	return guarded, nil
 }
 
 // guardedSite puts a plan's marks back before an agent's change is measured.
 type guardedSite struct {
 	executor.Site
-	guard        markGuard
-	path, before string
+	guard          markGuard
+	attempt        *executor.Attempt
+	within, before string
+}
+
+func (s *guardedSite) read() (string, error) {
+	file, err := os.OpenInRoot(s.attempt.Files(), s.within)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := textfile.Read(s.within, file, taskgraph.MaxFileSize)
+	return string(text), err
 }
 
 func (s *guardedSite) Capture() (*state.Change, error) {
-	plan := s.guard.plan
-	if now, err := textfile.ReadFile(s.path, s.path, taskgraph.MaxFileSize); err != nil || string(now) == s.before {
+	if now, err := s.read(); err != nil || now == s.before {
 		return s.Site.Capture()
 	}
-	err := plan.rewrite(s.path, func(after *plans.Outline) []plans.Mark {
+	plan, isUsersFile := s.guard.plan, s.attempt.Copy == nil
+	err := plan.rewriteIn(s.attempt.Files(), s.within, func(after *plans.Outline) []plans.Mark {
 		was := plan.outline(s.before).TextsIn(after)
 		return after.Rewrite(func(mark plans.Mark) string {
-			if text, known := was[mark.Key]; known && !(s.path == plan.path && s.guard.ticked(mark.Key)) {
+			if text, known := was[mark.Key]; known && !(isUsersFile && s.guard.ticked(mark.Key)) {
 				return text
 			}
 			return mark.Text

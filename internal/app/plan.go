@@ -88,18 +88,3 @@ func specifications(plan string) []string {
 	}
 	return found
 }
-
-// planPatterns names a run's plan and specification for worktree.copy, since people often have git ignore them.
-func (a *App) planPatterns(how state.Settings) []string {
-	if how.List == nil {
-		return nil
-	}
-	var patterns []string
-	plan := filepath.Join(a.Root, how.Source)
-	for _, file := range append(specifications(plan), plan) {
-		if within, _ := filepath.Rel(a.Root, file); filepath.IsLocal(within) {
-			patterns = append(patterns, "/"+strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(within))
-		}
-	}
-	return patterns
-}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/compile"
-	"github.com/detoks/detoks/internal/runner"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -95,14 +94,17 @@ func (a *App) consult(ctx context.Context, brief string, how state.Settings, pla
 		return "", errors.New(reached)
 	}
 	job := &staffing.Assignments[0]
-	options := workspace.Options{Root: a.Root, Dir: a.Dir, StateDir: a.StateDir(), Shell: runner.Shell{Environment: a.environment()}}
-	// An agent that nothing keeps from writing plans in a copy, of which nothing is kept.
+	var repository *workspace.Repository
 	if job.Place == executor.InCopy {
 		if err := state.MakeFolder(a.StateDir()); err != nil {
 			return "", err
 		}
-		options.Repository = staffing.repository
-		defer func() { err = cmp.Or(err, options.Repository.Forget(run.ID)) }()
+		repository = staffing.repository
+		defer func() { err = cmp.Or(err, repository.Forget(run.ID)) }()
+	}
+	options, err := a.workspaceOptions(repository)
+	if err != nil {
+		return "", err
 	}
 	space, err := workspace.Open(ctx, options, run.ID)
 	if err != nil {
@@ -115,7 +117,7 @@ func (a *App) consult(ctx context.Context, brief string, how state.Settings, pla
 	if end.Verdict != executor.Succeeded {
 		err = cmp.Or(ctx.Err(), errors.New(end.Reason))
 	}
-	return end.Answer, errors.Join(err, space.Close())
+	return end.Answer, errors.Join(err, space.Close(true))
 }
 
 var codeBlock = regexp.MustCompile("(?ms)^ {0,3}```+\\w*[ \t]*\n(.*?)(?:^ {0,3}```|\\z)")

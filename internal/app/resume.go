@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,15 @@ type Resumption struct {
 // Resume continues a run, as Run starts one.
 func (a *App) Resume(ctx context.Context, r Resumption, session Session) (outcome *Outcome, err error) {
 	err = a.WithRun(r.RunID, func(store *state.Store, id string) error {
-		journal, err := store.Reopen(id, true)
+		run, err := store.Load(id)
+		if err != nil {
+			return err
+		}
+		how := run.Settings
+		if run.Status == state.Running {
+			how.List = nil // Reopen says best that the run itself is going
+		}
+		journal, err := a.claimTaskList(store, how, func() (*state.Journal, error) { return store.Reopen(id, true) })
 		if err != nil {
 			return err
 		}
@@ -57,12 +66,15 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	for _, e := range events[1:] {
 		again[e.Task] = true
 	}
-	l, err := a.prepare(resumption.Plan, resumption.Settings, session, func(i int) bool { return !again[resumption.Plan.Nodes[i].ID] })
+	hasUnlanded := slices.ContainsFunc(run.Tasks, func(task state.Record) bool { return task.AwaitsLanding() })
+	l, err := a.prepare(resumption.Plan, resumption.Settings, session, func(i int) bool { return !again[resumption.Plan.Nodes[i].ID] }, hasUnlanded)
 	if err != nil {
 		return nil, err
 	}
-	if l.workspace.Repository == nil && slices.ContainsFunc(run.Tasks, func(task state.Record) bool { return task.AwaitsLanding() }) {
-		l.workspace.Repository = l.staffing.repository
+	redone := formerIDs(events[0], again)
+	isRedone := func(i int) bool { return redone[run.Plan.Nodes[i].ID] || !isKept(events[0], run.Plan.Nodes[i].ID) }
+	if err := a.checkStillLanded(run, isRedone, session.Approve); err != nil {
+		return nil, err
 	}
 	if err := a.clearLeftovers(run, session.Hurry); err != nil {
 		return nil, err
@@ -71,7 +83,7 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 		return nil, err
 	}
 	l.wasCutOff = run.Status == state.Interrupted || run.Undone
-	if err := a.planFileOf(run.Settings).takeBack(marksToRedo(run, events[0], again)); err != nil {
+	if err := a.planFileOf(run.Settings).takeBack(marksOf(run, func(id string) bool { return redone[id] })); err != nil {
 		return nil, err
 	}
 	for _, e := range events {
@@ -86,6 +98,24 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 		return nil, err
 	}
 	return a.execute(ctx, store, journal, l, session, events[1:])
+}
+
+// formerIDs returns the ids that tasks had before a resume, whose plan may have renamed them.
+func formerIDs(planned *state.Event, ids map[string]bool) map[string]bool {
+	former := map[string]bool{}
+	for id := range ids {
+		if old, renamed := planned.Renamed[id]; renamed {
+			id = old
+		}
+		former[id] = true
+	}
+	return former
+}
+
+// isKept reports whether a resume's plan still has a task, under any id.
+func isKept(planned *state.Event, formerID string) bool {
+	_, isThere := planned.Plan.Index(formerID)
+	return isThere || slices.Contains(slices.Collect(maps.Values(planned.Renamed)), formerID)
 }
 
 // currentPlan rereads the file that the run came from, if there is one.
@@ -136,9 +166,9 @@ func (a *App) clearLeftovers(run *state.Run, hurry <-chan struct{}) error {
 	if repository == nil {
 		return err
 	}
-	refs, err := repository.Salvage(run.ID)
-	for _, ref := range refs {
-		a.Notify("unfinished work is kept in " + ref)
+	places, err := repository.Salvage(run.ID)
+	for _, place := range places {
+		a.Notify("unfinished work is kept in " + place)
 	}
 	return err
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/runner"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -86,7 +85,7 @@ type launch struct {
 	wasCutOff bool
 }
 
-func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool) (*launch, error) {
+func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool, hasUnlanded bool) (*launch, error) {
 	staffing, err := a.Staff(plan, how)
 	if err != nil {
 		return nil, err
@@ -103,12 +102,19 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 			l.approved = append(l.approved, i)
 		}
 	}
-	l.workspace = workspace.Options{
-		Root: a.Root, Dir: a.Dir, StateDir: a.StateDir(), Branch: how.Branch, Secrets: a.Secrets,
-		Copy: slices.Concat([]string(a.settings.Worktree.Copy), a.planPatterns(how)), Setup: a.settings.Worktree.Setup, Shell: runner.Shell{Environment: a.environment()},
+	var repository *workspace.Repository
+	if how.Branch != "" || hasUnlanded || staffing.has(func(job executor.Assignment) bool { return job.Place == executor.InCopy }) {
+		repository = staffing.repository
 	}
-	if how.Branch != "" || slices.ContainsFunc(staffing.Assignments, func(job executor.Assignment) bool { return job.Place == executor.InCopy }) {
-		l.workspace.Repository = staffing.repository
+	if l.workspace, err = a.workspaceOptions(repository); err != nil {
+		return nil, err
+	}
+	l.workspace.Branch = how.Branch
+	l.workspace.HasEditors = staffing.has(func(job executor.Assignment) bool { return job.Place == executor.InCopy && job.Access == executor.Edit })
+	if how.List != nil && repository != nil {
+		l.workspace.TaskList, _ = filepath.Rel(repository.Top(), filepath.Join(a.Root, how.Source))
+		// If git ignores it, no diff would show that an agent has rewritten the plan.
+		l.workspace.Private = append(l.workspace.Private, workspace.ExactPattern(l.workspace.TaskList))
 	}
 	return l, nil
 }
@@ -123,7 +129,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 		return nil, err
 	}
 	how.Source, how.Part, how.List, how.Review, how.Gate = compiled.Source, compiled.part, compiled.list, compiled.review, compiled.gate
-	return a.prepare(plan, how, session, func(int) bool { return false })
+	return a.prepare(plan, how, session, func(int) bool { return false }, false)
 }
 
 // DryRun checks that a graph could run, and writes nothing.
@@ -154,21 +160,29 @@ func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, ses
 	if err = cmp.Or(err, l.workspace.Check(false)); err != nil {
 		return nil, err
 	}
-	store, err := state.Create(a.StateDir(), a.Secrets)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = store.Close() }() // everything has been committed
-	journal, err := store.Begin(l.staffing.Plan, l.how, compiled.planning)
-	if err != nil {
-		return nil, err
-	}
-	defer journal.Close()
-	outcome, err := a.execute(ctx, store, journal, l, session, nil)
-	if outcome == nil {
-		err = errors.Join(err, journal.Delete())
-	}
+	var outcome *Outcome
+	err = a.withStore(state.Create, func(store *state.Store) error {
+		journal, err := a.claimTaskList(store, l.how, func() (*state.Journal, error) { return store.Begin(l.staffing.Plan, l.how, compiled.planning) })
+		if err != nil {
+			return err
+		}
+		defer journal.Close()
+		if outcome, err = a.execute(ctx, store, journal, l, session, nil); outcome == nil {
+			err = errors.Join(err, a.forget(journal, l.workspace.Repository))
+		}
+		return err
+	})
 	return outcome, err
+}
+
+// forget removes a run, and all that is kept of it. repository may be nil.
+func (a *App) forget(journal *state.Journal, repository *workspace.Repository) error {
+	if repository != nil {
+		if err := repository.Forget(journal.Run.ID); err != nil {
+			return err
+		}
+	}
+	return journal.Delete()
 }
 
 func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Journal, l *launch, session Session, again []*state.Event) (*Outcome, error) {
@@ -202,11 +216,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		}
 	}
 	err = driver.Run(ctx)
-	var unfinished error
-	if journal.Run.Status == state.Completed {
-		unfinished = space.Finish()
-	}
-	if err := errors.Join(unfinished, space.Close()); err != nil {
+	if err := space.Close(journal.Run.Status == state.Completed); err != nil {
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}
 	return &Outcome{Run: journal.Run, Dir: journal.Dir()}, err

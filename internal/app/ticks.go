@@ -60,10 +60,19 @@ func (p *planFile) outline(text string) *plans.Outline {
 	return &plans.Outline{}
 }
 
-// rewrite changes the marks in the plan at path, which is the user's or a copy's.
-func (p *planFile) rewrite(path string, changes func(*plans.Outline) []plans.Mark) error {
+// rewrite changes the marks in the user's plan.
+func (p *planFile) rewrite(changes func(*plans.Outline) []plans.Mark) error {
+	path, err := filepath.EvalSymlinks(p.path)
+	if err != nil {
+		return err
+	}
+	return p.rewriteIn(filepath.Dir(path), filepath.Base(path), changes)
+}
+
+// rewriteIn changes the marks in a file within dir, which is the user's or a copy's.
+func (p *planFile) rewriteIn(dir, file string, changes func(*plans.Outline) []plans.Mark) error {
 	return workspace.BetweenLandings(p.app.StateDir(), func() error {
-		return textfile.Patch(path, func(text string) (edits []textfile.Edit) {
+		return textfile.Patch(dir, file, func(text string) (edits []textfile.Edit) {
 			for _, mark := range changes(p.outline(text)) {
 				edits = append(edits, textfile.Edit{Start: mark.Start, End: mark.End, Text: mark.Text})
 			}
@@ -76,7 +85,7 @@ func (p *planFile) takeBack(before map[string]string) error {
 	if p == nil || !p.writable || len(before) == 0 {
 		return nil
 	}
-	err := p.rewrite(p.path, func(o *plans.Outline) []plans.Mark { return o.Rewrite(untick(before)) })
+	err := p.rewrite(func(o *plans.Outline) []plans.Mark { return o.Rewrite(untick(before)) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -125,7 +134,7 @@ func (t *ticker) flush() {
 		due, t.due = t.due, nil
 		return due
 	})
-	err := t.rewrite(t.path, func(o *plans.Outline) []plans.Mark {
+	err := t.rewrite(func(o *plans.Outline) []plans.Mark {
 		due := take()
 		return o.Rewrite(func(mark plans.Mark) string {
 			if _, wanted := due[mark.Key]; wanted {
@@ -151,16 +160,4 @@ func (t *ticker) hasTicked(key string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.ticked[key]
-}
-
-// marksToRedo returns the marks of the completed tasks that a resume runs again, which have new ids in its plan.
-func marksToRedo(run *state.Run, planned *state.Event, again map[string]bool) map[string]string {
-	redone := map[string]bool{}
-	for id := range again {
-		if old, renamed := planned.Renamed[id]; renamed {
-			id = old
-		}
-		redone[id] = true
-	}
-	return marksOf(run, func(id string) bool { return redone[id] })
 }

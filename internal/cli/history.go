@@ -109,7 +109,7 @@ func (c *cli) decide(verb string, approved bool) *cobra.Command {
 
 func (c *cli) diff() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "diff [TASK]", Short: "Show what a run's agents changed, or what one task did", Args: cobra.MaximumNArgs(1),
+		Use: "diff [TASK]", Short: "Show what a run changed, or what one task did", Args: cobra.MaximumNArgs(1),
 		Example: "  detoks diff\n  detoks diff t2 --stat",
 	}
 	runID := runFlag(cmd)
@@ -168,21 +168,21 @@ func (c *cli) undo() *cobra.Command {
 			return exitError{exitPaused, errors.New("nothing was undone; to go ahead: " + hintsFor(*runID, run).Command("undo --yes"))}
 		})
 		if errors.Is(err, workspace.ErrNothingLanded) {
-			return c.print("Nothing to undo: no agent's change from that run is in the working directory.\n")
+			return c.print("Nothing to undo: no change from that run is in the working directory.\n")
 		} else if err != nil {
 			return err
 		}
-		if saved == "" {
+		if len(saved) == 0 {
 			return c.print("Undone.\n")
 		}
-		return c.print("Undone. The files as they were a moment ago are saved in " + saved + "\n")
+		return c.print("Undone. The files as they were a moment ago are saved in " + view.Visible(strings.Join(saved, " and ")) + "\n")
 	}
 	return cmd
 }
 
 func (c *cli) clean() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "clean", Short: "Remove old runs, with their logs and refs", Args: cobra.NoArgs,
+		Use: "clean", Short: "Remove old runs, with their logs and refs, and free the space that copies take", Args: cobra.NoArgs,
 		Long:    "Remove old runs. One that is paused, or holds work that never landed, goes only if you agree.",
 		Example: "  detoks clean\n  detoks clean --keep 0 --yes",
 	}

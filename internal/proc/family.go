@@ -43,6 +43,9 @@ func Stop(marks []string, hurry <-chan struct{}) bool {
 	return len(found) > 0
 }
 
+// IsRunning reports whether any process is left of the attempt with this mark.
+func IsRunning(mark string) bool { return len((&family{mark: mark}).members()) > 0 }
+
 func (f *family) members() []identity {
 	if f.known == nil {
 		f.known = map[identity]bool{}

@@ -26,6 +26,8 @@ type Command struct {
 	Argv []string
 	Dir  string
 	Env  []string
+	// Start, unless nil, starts the program in place of os.StartProcess, and finds it on its own PATH.
+	Start func(argv []string, attributes *os.ProcAttr) (*os.Process, error)
 	// Input is its standard input, which then closes.
 	Input string
 	// A nil Stderr shares Stdout, which keeps the two in order.
@@ -102,18 +104,15 @@ func wait(process *os.Process) error {
 }
 
 func (c *Command) start() (*os.Process, *streams, error) {
-	path := c.Argv[0]
-	if !strings.Contains(path, "/") {
-		var err error
-		if path, err = exec.LookPath(path); err != nil {
-			return nil, nil, &StartError{err}
-		}
+	start := c.Start
+	if start == nil {
+		start = startHere
 	}
 	s, files, err := openStreams(c)
 	if err != nil {
 		return nil, nil, err
 	}
-	process, err := os.StartProcess(path, c.Argv, &os.ProcAttr{
+	process, err := start(c.Argv, &os.ProcAttr{
 		Dir: c.Dir, Env: append(c.Env[:len(c.Env):len(c.Env)], MarkVariable(c.Mark)), Files: files,
 		// With no terminal, a password prompt fails at once and Ctrl-C reaches only detoks.
 		Sys: &syscall.SysProcAttr{Setsid: true},
@@ -127,6 +126,16 @@ func (c *Command) start() (*os.Process, *streams, error) {
 		return nil, nil, &StartError{err}
 	}
 	return process, s, nil
+}
+
+func startHere(argv []string, attributes *os.ProcAttr) (process *os.Process, err error) {
+	path := argv[0]
+	if !strings.Contains(path, "/") {
+		if path, err = exec.LookPath(path); err != nil {
+			return nil, err
+		}
+	}
+	return os.StartProcess(path, argv, attributes)
 }
 
 // StartError means that the program never ran.

@@ -27,7 +27,7 @@ const maxFileSize = 8 << 20
 type Config struct {
 	Runner        string             `json:"runner,omitempty" jsonschema:"The runner for tasks that name none"`
 	Commands      Commands           `json:"commands,omitempty" jsonschema:"The project's own commands"`
-	Worktree      Worktree           `json:"worktree,omitempty" jsonschema:"How an agent's copy gets the files that git ignores"`
+	Worktree      Worktree           `json:"worktree,omitempty" jsonschema:"How an agent's copy of the project is made"`
 	Runners       map[string]Runner  `json:"runners,omitempty" jsonschema:"Runners by name"`
 	ContextBudget int                `json:"context_budget,omitempty" jsonschema:"The bytes of other tasks' results that one task is given"`
 	MaxTokens     int64              `json:"max_tokens,omitempty" jsonschema:"Pause once agents have used this many tokens"`
@@ -48,10 +48,17 @@ type Commands struct {
 	Install string `json:"install,omitempty"`
 }
 
-// Worktree says how an agent's copy gets the files that git ignores.
+// CopyMode is how copies are made.
+type CopyMode string
+
+// CopyModes lists every CopyMode.
+func CopyModes() []CopyMode { return []CopyMode{"auto", "overlay", "clone"} }
+
+// Worktree says how an agent's copy of the project is made.
 type Worktree struct {
-	Copy  List   `json:"copy,omitempty" jsonschema:"Ignored files to copy, as .gitignore patterns"`
-	Setup string `json:"setup,omitempty" jsonschema:"A command that prepares a copy"`
+	Mode  CopyMode `json:"mode,omitempty" jsonschema:"auto, overlay or clone; DETOKS_COPIES goes over it"`
+	Copy  List     `json:"copy,omitempty" jsonschema:"Ignored files whose changes stay in the copy, as .gitignore patterns"`
+	Setup string   `json:"setup,omitempty" jsonschema:"A command that prepares a copy"`
 }
 
 // List is a list of text, of which a single value may stand alone.
@@ -173,6 +180,10 @@ func (d *decoder) decodeValue(node *yaml.Node, into reflect.Value, what string) 
 		err, wanted = duration.UnmarshalText([]byte(node.Value)), "a time with its unit, such as 90s or 10m"
 	} else if err = node.Decode(into.Addr().Interface()); err != nil && into.Type() == reflect.TypeFor[Argv]() && node.Kind == yaml.ScalarNode {
 		d.report(node, "%s: %v", what, err)
+		return
+	}
+	if mode, ok := into.Interface().(CopyMode); ok && !slices.Contains(CopyModes(), mode) {
+		d.report(node, "%s must be auto, overlay or clone", what)
 		return
 	}
 	if err != nil || into.CanInt() && (into.Int() < 0 || node.Tag == "!!float") || into.CanFloat() && !(into.Float() >= 0) {

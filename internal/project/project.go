@@ -30,9 +30,6 @@ func Find(dir string) (Project, error) {
 	}
 }
 
-// StateDir is where runs are recorded.
-func (p Project) StateDir() string { return filepath.Join(p.Root, ".detoks") }
-
 func has(dir, name string) bool {
 	_, err := os.Stat(filepath.Join(dir, name))
 	return err == nil

@@ -91,7 +91,7 @@ func (api *API) usage(t loop.Tokens) state.Usage {
 
 func (api *API) toolsFor(s *session) []tools.Tool {
 	a := s.attempt
-	env := tools.Env{Root: a.Root, Dir: a.Dir, Now: time.Now, Run: func(ctx context.Context, command string) (string, error) { return api.runCommand(ctx, s, command) }}
+	env := tools.Env{Root: a.Root, Files: a.Files(), Dir: a.Dir, Now: time.Now, Run: func(ctx context.Context, command string) (string, error) { return api.runCommand(ctx, s, command) }}
 	offered := slices.DeleteFunc(tools.All(env), func(tool tools.Tool) bool {
 		return tool.Effect == tools.Writes && a.Access < executor.Edit || tool.Effect == tools.Runs && a.Access == executor.Read && len(api.Allow) == 0
 	})

@@ -14,7 +14,7 @@ import (
 )
 
 var claude = dialect{
-	Traits: Traits{Confines: executor.Check, ReportsTokens: true, ReportsCost: true, Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}},
+	Traits: Traits{ReportsTokens: true, ReportsCost: true, Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}},
 	login:  "run claude and type /login, or check ANTHROPIC_API_KEY",
 	launch: launchClaude, read: readClaude,
 }

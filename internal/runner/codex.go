@@ -12,8 +12,7 @@ import (
 )
 
 var codex = dialect{
-	// Running tests needs a writable sandbox, so a checker gets a copy.
-	Traits: Traits{Confines: executor.Read, ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}},
+	Traits: Traits{ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}},
 	login:  "run codex login",
 	launch: launchCodex, read: readCodex,
 }

@@ -14,7 +14,7 @@ import (
 )
 
 var gemini = dialect{
-	Traits: Traits{Confines: executor.Check, ReportsTokens: true, Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
+	Traits: Traits{ReportsTokens: true, Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
 	login:  "run gemini and sign in, or check GEMINI_API_KEY",
 	launch: launchGemini, read: readGemini,
 }

@@ -12,7 +12,7 @@ import (
 )
 
 var opencode = dialect{
-	Traits: Traits{Confines: executor.Check, ReportsTokens: true, ReportsCost: true},
+	Traits: Traits{ReportsTokens: true, ReportsCost: true},
 	login:  "run opencode auth login",
 	launch: launchOpenCode, read: readOpenCode,
 }

@@ -18,10 +18,8 @@ import (
 
 // Traits is what a run has to know of an agent before it starts.
 type Traits struct {
-	// Confines is the most access at which the agent itself keeps files from being changed.
-	// ConfinesNone is set when it cannot at any.
-	Confines     executor.Access
-	ConfinesNone bool
+	// Unconfined is set when nothing keeps it from changing files in a read-only task.
+	Unconfined bool
 	// TextOnly is set when it cannot see or change files.
 	TextOnly bool
 	// ReportsTokens and ReportsCost say which budgets can bind it.
@@ -49,11 +47,11 @@ func dialectOf(kind string) dialect {
 func TraitsOf(r project.Runner) Traits {
 	switch r.Kind {
 	case "command":
-		return Traits{ConfinesNone: true}
+		return Traits{Unconfined: true}
 	case "http":
-		return Traits{Confines: executor.Check, TextOnly: true}
+		return Traits{TextOnly: true}
 	case "anthropic", "openai":
-		return Traits{Confines: executor.Check, ReportsTokens: true, ReportsCost: r.Price != nil}
+		return Traits{ReportsTokens: true, ReportsCost: r.Price != nil}
 	}
 	return dialectOf(r.Kind).Traits
 }
@@ -107,7 +105,7 @@ func logsFolder(a *executor.Attempt) string { return filepath.Dir(a.Context.LogD
 func (l *launch) pointAtInstructions(a *executor.Attempt, names ...string) {
 	for _, name := range names {
 		for _, dir := range slices.Compact([]string{a.Dir, a.Root}) {
-			if _, err := os.Stat(filepath.Join(dir, name)); !errors.Is(err, os.ErrNotExist) {
+			if _, err := os.Stat(filepath.Join(a.Files(), strings.TrimPrefix(dir, a.Root), name)); !errors.Is(err, os.ErrNotExist) {
 				l.remarks = append(l.remarks, fmt.Sprintf("First read %s, and follow it.", filepath.Join(dir, name)))
 			}
 		}

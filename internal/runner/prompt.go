@@ -77,9 +77,10 @@ func rules(a *executor.Attempt, commands []string) []string {
 	if a.From != nil {
 		rules = append(rules, "The files already hold the draft's change.")
 	}
-	if a.Root != a.Origin {
+	if a.Copy != nil {
 		rules = append(rules, "You are in your own copy of the project, at "+a.Root+". Stay inside it.")
 	}
+	rules = append(rules, a.Context.Remarks...)
 	if len(commands) > 0 && (a.Access == executor.Check || a.Access == executor.Edit) {
 		rules = append(rules, "You may run these commands, and need not try others: `"+strings.Join(commands, "`, `")+"`.")
 	}

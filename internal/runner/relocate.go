@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -10,6 +11,9 @@ import (
 func Relocate(text, origin, root string) string {
 	if root == origin {
 		return text
+	}
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(origin, home+"/") {
+		text = strings.ReplaceAll(text, "~"+origin[len(home):]+"/", origin+"/")
 	}
 	return absolutePath.ReplaceAllStringFunc(strings.ReplaceAll(text, origin+"/", originMark+"/"), func(path string) string {
 		if rest, marked := strings.CutPrefix(path, originMark); marked {
@@ -26,7 +30,8 @@ var absolutePath = regexp.MustCompile(`(?:/\x00|[\w.~-]*)/[^\s"'` + "`" + `,;:()
 
 // relocatePath also follows links, since people type the path that their shell shows.
 func relocatePath(path, origin, root string) string {
-	if !filepath.IsAbs(path) || strings.Contains(path, "/.detoks/") {
+	isLog := strings.Contains(path, "/.detoks/") || strings.Contains(path, "/.git/detoks/")
+	if !filepath.IsAbs(path) || isLog {
 		return path
 	}
 	const deepest = 40

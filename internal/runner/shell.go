@@ -36,8 +36,9 @@ func without(environ []string, names ...string) []string {
 
 func (e Environment) command(a *executor.Attempt, argv []string, extra ...string) proc.Command {
 	inherited := e.inherited
-	if a.Root != a.Origin {
-		inherited = e.inCopy
+	var start func([]string, *os.ProcAttr) (*os.Process, error)
+	if a.Copy != nil {
+		inherited, start = e.inCopy, a.Copy.Start
 	}
 	for _, variable := range extra {
 		name, _, _ := strings.Cut(variable, "=")
@@ -45,7 +46,7 @@ func (e Environment) command(a *executor.Attempt, argv []string, extra ...string
 	}
 	own := []string{"PWD=" + a.Dir, "DETOKS_RUN_ID=" + a.RunID, "DETOKS_TASK_ID=" + a.Task.ID, "DETOKS_TASK_TYPE=" + string(a.Task.Type)}
 	return proc.Command{
-		Argv: argv, Dir: a.Dir, Env: slices.Concat(inherited, own, extra), Stdout: a.Log, Mark: a.Mark, Hurry: a.Hurry,
+		Argv: argv, Dir: a.Dir, Env: slices.Concat(inherited, own, extra), Start: start, Stdout: a.Log, Mark: a.Mark, Hurry: a.Hurry,
 		// A copy is reused or removed, so nothing may stay behind in one.
 		KeepChildren: a.Lasting && (a.Task.Run != "" || a.Access == executor.Shell),
 	}
@@ -57,7 +58,8 @@ type Shell struct{ Environment }
 // Run implements executor.Runner.
 func (s Shell) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
 	// Starting a plain command directly halves its cost. If that fails, the shell has the last word.
-	if argv := shell.Argv(a.Task.Run); argv != nil {
+	// An overlay could not tell a program that is missing from one that fails.
+	if argv := shell.Argv(a.Task.Run); argv != nil && a.Copy == nil {
 		err := proc.Run(ctx, s.command(a, argv))
 		if _, unstarted := errors.AsType[*proc.StartError](err); !unstarted {
 			return executor.Result{}, err
@@ -72,7 +74,7 @@ func (s Shell) Run(ctx context.Context, a *executor.Attempt) (executor.Result, e
 		}
 		defer func() { _ = os.RemoveAll(dir) }()
 		argv = []string{"/bin/sh", dir + "/command"}
-		if err := os.WriteFile(argv[1], []byte(a.Task.Run), 0o600); err != nil {
+		if err := os.WriteFile(argv[1], []byte(Relocate(a.Task.Run, a.Origin, a.Root)), 0o600); err != nil {
 			return executor.Result{}, err
 		}
 	}

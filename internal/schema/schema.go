@@ -29,6 +29,7 @@ func of[T any](title string) (*jsonschema.Schema, error) {
 	s, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[[]string](): oneOrMany(), reflect.TypeFor[taskgraph.IDs](): oneOrMany(),
 		reflect.TypeFor[project.List](): oneOrMany(), reflect.TypeFor[project.Argv](): oneOrMany(),
+		reflect.TypeFor[project.CopyMode]():   choice(project.CopyModes()),
 		reflect.TypeFor[taskgraph.Type]():     choice(taskgraph.Types()),
 		reflect.TypeFor[taskgraph.Duration](): {Types: []string{"string", "integer"}, Pattern: `^(0|([0-9.]+ *(ms|s|m|h) *)+)$`, Maximum: new(0.0)},
 	}})

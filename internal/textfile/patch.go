@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -17,14 +18,15 @@ type Edit struct {
 	Text       string
 }
 
-// Patch applies edits, in order and within lines, and leaves every other byte
+// Patch applies edits to a file within dir, in order and within lines, and leaves every other byte
 // as it is, encoding and line ends included. The file is never seen half written.
-func Patch(path string, edits func(text string) []Edit) error {
-	path, err := filepath.EvalSymlinks(path)
+func Patch(dir, file string, edits func(text string) []Edit) error {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
-	raw, err := os.ReadFile(path)
+	defer func() { _ = root.Close() }()
+	raw, err := root.ReadFile(file)
 	if err != nil {
 		return err
 	}
@@ -54,7 +56,7 @@ func Patch(path string, edits func(text string) []Edit) error {
 	if text, err = saved.NewEncoder().String(patched.String() + text); err != nil {
 		return err
 	}
-	return replace(path, text)
+	return replace(root, file, text)
 }
 
 func encodingOf(raw []byte) encoding.Encoding {
@@ -68,21 +70,22 @@ func encodingOf(raw []byte) encoding.Encoding {
 	return encoding.Nop
 }
 
-func replace(path, text string) error {
-	info, err := os.Stat(path)
+func replace(root *os.Root, path, text string) error {
+	info, err := root.Stat(path)
 	if err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".detoks-*")
+	temporary := filepath.Join(filepath.Dir(path), ".detoks-"+rand.Text())
+	file, err := root.OpenFile(temporary, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.WriteString(text)
 	if err = errors.Join(err, file.Chmod(info.Mode()), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
+		err = root.Rename(temporary, path)
 	}
 	if err != nil {
-		_ = os.Remove(file.Name())
+		_ = root.Remove(temporary)
 	}
 	return err
 }

@@ -38,7 +38,7 @@ func TestPatchChangesNoOtherByte(t *testing.T) {
 		after, _ := saved.NewEncoder().String("😀\r\n[x] 가\r[x] b\r\n")
 		require.NoError(t, os.WriteFile(path+".real", []byte(before), 0o640))
 		require.NoError(t, os.Symlink("plan.real", path))
-		require.NoError(t, Patch(path, func(text string) []Edit {
+		require.NoError(t, Patch(filepath.Dir(path), filepath.Base(path), func(text string) []Edit {
 			first, second := strings.Index(text, "[ ]")+1, strings.Index(text, "[]")+1
 			return []Edit{{first, first + 1, "x"}, {second, second, "x"}}
 		}))

@@ -1,8 +1,8 @@
 package tools
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -22,7 +22,7 @@ func (env Env) within(path string, use func(root *os.Root, path string) (string,
 	if err != nil || !filepath.IsLocal(inside) {
 		return "", fmt.Errorf("%s is outside the workspace", path)
 	}
-	root, err := os.OpenRoot(env.Root)
+	root, err := os.OpenRoot(cmp.Or(env.Files, env.Root))
 	if err != nil {
 		return "", err
 	}
@@ -34,24 +34,25 @@ func isInternal(name string) bool {
 	return strings.EqualFold(name, ".git") || strings.EqualFold(name, ".detoks")
 }
 
-// checkWritable refuses .git and .detoks, also when a link leads there.
+// checkWritable refuses .git and .detoks, also when a link leads there. It follows links
+// within root, since the same path outside it may name the user's file in place of the copy's.
 func checkWritable(root *os.Root, path string) error {
-	existing, rest := filepath.Join(root.Name(), path), ""
-	for _, err := os.Lstat(existing); errors.Is(err, fs.ErrNotExist); _, err = os.Lstat(existing) {
-		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
-	}
-	target, err := filepath.EvalSymlinks(existing)
-	if err != nil {
-		return fmt.Errorf("cannot tell where %s leads: %w", path, err)
-	}
-	top, err := filepath.EvalSymlinks(root.Name())
-	if err != nil {
-		return err
-	}
-	for name := range strings.SplitSeq(filepath.Join(strings.TrimPrefix(target, top), rest), "/") {
-		if isInternal(name) {
+	const mostLinks = 40
+	reached, rest, links := ".", strings.Split(path, "/"), 0
+	for len(rest) > 0 {
+		name := rest[0]
+		if rest = rest[1:]; isInternal(name) {
 			return fmt.Errorf("%s is in %s, which cannot be written to", path, name)
 		}
+		target, err := root.Readlink(filepath.Join(reached, name))
+		if err != nil {
+			reached = filepath.Join(reached, name)
+			continue
+		}
+		if links++; links > mostLinks || filepath.IsAbs(target) {
+			return fmt.Errorf("%s leads through a link that cannot be followed", path)
+		}
+		rest = append(strings.Split(target, "/"), rest...)
 	}
 	return nil
 }

@@ -37,6 +37,8 @@ type Tool struct {
 type Env struct {
 	// Root is the workspace, and Dir the folder in it that relative paths start from.
 	Root, Dir string
+	// Files is the path by which this process reaches Root, if that is another.
+	Files string
 	// Run runs a command if it is allowed, and returns what it printed.
 	Run func(ctx context.Context, command string) (string, error)
 	Now func() time.Time

@@ -61,7 +61,7 @@ func nextSteps(o *app.Outcome, hints Hints) []string {
 		steps = append(steps, "git log --stat "+shell.Quote(run.Settings.Branch))
 	}
 	undoable := run.Status != state.Running && run.Settings.Branch == "" && !run.Undone
-	if undoable && slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed && t.Change.Ref != "" }) {
+	if undoable && slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed && t.Change.Name() != "" }) {
 		steps = append(steps, command("diff")+" (or undo)")
 	}
 	return steps

@@ -34,7 +34,7 @@ func UndoPlan(run *state.Run, changes []workspace.FileChange) string {
 	if slices.ContainsFunc(run.Plan.Nodes, func(n taskgraph.Node) bool {
 		return n.Type == taskgraph.Execute || n.Run != "" && n.Type != taskgraph.Validate
 	}) {
-		text.WriteString("What the run's commands did is not recorded, and stays.\n")
+		text.WriteString("What the run's commands did to ignored files, to git or outside the project stays.\n")
 	}
 	return text.String()
 }

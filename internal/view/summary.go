@@ -57,14 +57,20 @@ func detailOf(record *state.Record) string {
 	}
 	switch change := record.Change; {
 	case change == nil:
-	case change.Landed && len(change.Files) == 0:
+	case len(change.Files) == 0:
 	case change.Landed:
 		details = append(details, "changed "+list(change.Files, 4))
-	case record.Status != state.Running && !change.Held:
+	case record.Status == state.Running || change.Held:
+	case change.Ref != "":
 		details = append(details, "its work is kept in "+change.Ref)
+	case change.KeptIn == "":
+		details = append(details, "its work is kept, and detoks diff shows it")
 	}
 	if change := record.Change; change != nil && len(change.LeftOut) > 0 {
-		details = append(details, "git ignores "+list(change.LeftOut, 2)+", kept only in "+change.LeftOutRef())
+		details = append(details, list(change.LeftOut, 2)+" did not land, and is kept in "+change.LeftOutPlace())
+	}
+	if change := record.Change; change != nil && change.Landed && len(change.NotRemoved) > 0 {
+		details = append(details, "you still have "+list(change.NotRemoved, 2)+", which git ignores and the task removed from its copy")
 	}
 	return strings.Join(details, "; ")
 }

@@ -1,24 +1,18 @@
 package workspace
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/internal/disk"
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// A --branch run has a stage: a worktree that stands in for the working
-// directory. Each change lands there, and is then committed to the branch.
-
-func (r *Repository) checkBranch(name string, resuming bool) error {
+func (r *Repository) checkNewBranch(name string, resuming bool) error {
 	if name == "" {
 		return nil
 	}
@@ -54,157 +48,115 @@ func (r *Repository) branchTip(name string) (string, error) {
 	return fields[1], nil
 }
 
-func (w *Workspace) openStage(ctx context.Context) error {
-	ref := refsOf(w.runID) + "stage"
-	commit, err := w.repo.run("rev-parse", "--quiet", "--verify", ref)
-	if saysNo(err) {
-		commit, err = w.beginBranch(ref)
-	}
-	if err != nil {
-		return err
-	}
-	if w.stage, err = w.copies.takeStage(commit); err != nil {
-		return err
-	}
-	a := &executor.Attempt{RunID: w.runID, Task: &taskgraph.Task{ID: "setup"}, Mark: executor.Mark(w.runID, 0), Access: executor.Edit, Log: io.Discard}
-	if w.staged, err = w.furnish(ctx, w.stage, commit, nil, a); err != nil {
-		return err
-	}
-	w.stage.nested, w.home = w.home.nested, &w.stage.tree
-	return nil
-}
+func (s *stage) ref() string { return "refs/heads/" + s.w.Branch }
 
-func (w *Workspace) beginBranch(stageRef string) (string, error) {
-	commit, err := w.commitHome(nil)
-	if err != nil {
-		return "", err
-	}
-	head, err := w.repo.head()
-	if tip, _ := w.repo.branchTip(w.Branch); err == nil && head != "" && tip == "" {
-		_, err = w.repo.run("update-ref", "refs/heads/"+w.Branch, head, "")
-	}
-	if err != nil {
-		return "", err
-	}
-	return commit, w.repo.setRef(stageRef, commit)
-}
+// publishedRef is, in the stage, the tip that the user's repository last got.
+const publishedRef = "refs/detoks/published"
 
-// captureStage commits what commands have changed, since nobody else types in the stage.
-func (w *Workspace) captureStage(task *taskgraph.Task) (*state.Change, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	after, _, err := w.home.snapshot(nil)
-	if err != nil {
-		return nil, err
-	}
-	differences, err := w.repo.differences(w.staged, after)
-	if err = errors.Join(err, w.checkCommittable(differences)); err != nil || len(differences) == 0 {
-		return nil, err
-	}
-	ignored, err := w.commitToBranch(task, w.staged, after, after)
-	if files := without(pathsOf(differences), ignored); len(files) > 0 {
-		return &state.Change{Files: files, Landed: true}, err
-	}
-	return nil, err
-}
-
-func (w *Workspace) checkCommittable(differences []difference) error {
-	nested := pathSetOf(w.home.nested)
-	for _, d := range differences {
-		if w.stage != nil && nested.overlaps(d.path) {
-			return fmt.Errorf("%s is in a submodule, which a commit on %s cannot hold; run without --branch", d.path, w.Branch)
+func (s *stage) checkCommittable(steps []step) error {
+	nested := s.w.repo.nestedRepositories()
+	for _, step := range steps {
+		if isSource(step) && nested(step.Path) != "" {
+			return fmt.Errorf("%s is in a submodule, which a commit on %s cannot hold; run without --branch", step.Path, s.w.Branch)
 		}
 	}
 	return nil
 }
 
-// commitToBranch commits the step from before to after, and notes that the stage now holds staged.
-// It returns the ignored files, such as .env, which must not end up on a branch that may be pushed.
-func (w *Workspace) commitToBranch(task *taskgraph.Task, before, after, staged string) (ignored []string, err error) {
-	differences, err := w.repo.differences(before, after)
-	if err != nil {
-		return nil, err
-	}
-	if ignored, err = w.stage.ignoredAmong(pathsOf(differences)); err != nil {
-		return nil, err
-	}
-	if tip, _ := w.repo.branchTip(w.Branch); len(ignored) > 0 && tip != "" {
-		tracked, err := w.repo.list("ls-tree", "-r", "-z", "--name-only", tip)
-		if ignored = without(ignored, tracked); err != nil {
-			return nil, err
+// commit puts steps that the stage has taken on the branch, unless they are there already, and gives it to the user's repository.
+func (s *stage) commit(task *taskgraph.Task, steps []step) error {
+	steps = only(steps, func(step step) bool { return isSource(step) && step.hasFile() })
+	if len(steps) > 0 {
+		if err := cmp.Or(s.advance(task, steps), s.hideUncommitted()); err != nil {
+			return err
 		}
 	}
-	set := pathSetOf(ignored)
-	if differences = slices.DeleteFunc(differences, func(d difference) bool { return set[d.path] }); len(differences) > 0 {
-		if err := w.advanceBranch(task, before, differences); err != nil {
-			return nil, err
-		}
-	}
-	head, err := w.repo.head()
-	if err != nil {
-		return nil, err
-	}
-	if w.staged, err = w.repo.commit(staged, "The files of a branch run", head); err != nil {
-		return nil, err
-	}
-	return ignored, w.repo.setRef(refsOf(w.runID)+"stage", w.staged)
+	return s.publish()
 }
 
-func (w *Workspace) advanceBranch(task *taskgraph.Task, before string, differences []difference) error {
-	tip, err := w.repo.branchTip(w.Branch)
+func (s *stage) advance(task *taskgraph.Task, steps []step) error {
+	tip, err := s.git.resolve(s.ref())
 	if err != nil {
 		return err
 	}
-	tipFiles, err := w.withEntries(tip, nil)
-	if err != nil {
-		return err
+	file := func(v version) (disk.File, error) { return s.ForProject(s.w.store.file(v)) }
+	var trees [3]string
+	for n, change := range [][]step{nil, startOf(steps), steps} {
+		if trees[n], err = s.w.repo.treeWith(s.git, tip, change, file); err != nil {
+			return err
+		}
 	}
-	after, err := w.withEntries(before, differences)
-	if err != nil {
-		return err
-	}
-	files, conflicts, err := w.repo.merge(before, tipFiles, after)
-	if err != nil || files == tipFiles {
-		return err
-	}
+	tipFiles, before, files := trees[0], trees[1], trees[2]
 	parent := tip
-	if len(conflicts) > 0 {
-		// The change builds on uncommitted edits, which get a commit of their own.
-		reverse := slices.Clone(differences)
-		for i, d := range reverse {
-			reverse[i].newMode, reverse[i].newBlob = d.oldMode, d.oldBlob
+	if before != tipFiles {
+		// The change was made on files with uncommitted edits, which stay off the branch if they can.
+		base, err := s.git.commit(before, "base")
+		if err != nil {
+			return err
 		}
-		if files, err = w.withEntries(tip, reverse); err == nil {
-			parent, err = w.repo.userCommit(files, "Add uncommitted changes that "+task.ID+" builds on", tip)
-		}
-		if err == nil {
-			files, err = w.withEntries(tip, differences)
+		merged, conflicts, err := s.git.merge(base, tipFiles, files)
+		if err == nil && len(conflicts) > 0 {
+			parent, err = s.git.userCommit(before, "Add uncommitted changes that "+task.ID+" builds on", tip)
+		} else {
+			files = merged
 		}
 		if err != nil {
 			return err
 		}
 	}
-	commit, err := w.repo.userCommit(files, w.commitMessage(task), parent)
+	if files == tipFiles {
+		return nil
+	}
+	commit, err := s.git.userCommit(files, s.w.commitMessage(task), parent)
 	if err == nil {
-		_, err = w.repo.run("update-ref", "-m", "detoks: "+task.ID, "refs/heads/"+w.Branch, commit, tip)
+		_, err = s.git.run("update-ref", "-m", "detoks: "+task.ID, s.ref(), commit, tip)
 	}
 	return err
 }
 
-// withEntries returns the tree of a commit, or the empty tree for "", with the differences applied.
-func (w *Workspace) withEntries(commit string, differences []difference) (string, error) {
-	file := filepath.Join(w.repo.scratch(w.runID), "branch-index")
-	defer func() { _ = os.Remove(file) }()
-	index := w.repo.withIndex(file)
-	if commit != "" {
-		if _, err := index.run("read-tree", commit); err != nil {
-			return "", err
+// publish moves the user's branch to the stage's. A command may have rewritten that, but the user's own commits are never dropped.
+func (s *stage) publish() error {
+	repo := s.w.repo
+	theirs, err := repo.branchTip(s.w.Branch)
+	if err != nil {
+		return err
+	}
+	ours, err := s.git.resolve(s.ref())
+	if err != nil || ours == "" {
+		return err
+	}
+	refspec := s.ref() + ":" + s.ref()
+	if published, _ := s.git.resolve(publishedRef); published == theirs {
+		refspec = "+" + refspec
+	}
+	if err := s.shareLargeFiles(); err != nil {
+		return err
+	}
+	// Also when the tips are equal, for the tags that a command has made.
+	if _, err := repo.run("fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune", "--no-auto-maintenance", "--", s.Root(), refspec); err != nil {
+		return fmt.Errorf("cannot move branch %s, which may have been changed meanwhile: %w", s.w.Branch, err)
+	}
+	_, err = s.git.run("update-ref", publishedRef, ours)
+	return err
+}
+
+// shareLargeFiles gives the user's repository the content behind the branch's LFS pointers.
+func (s *stage) shareLargeFiles() error {
+	own := filepath.Join(s.Root(), ".git")
+	if !disk.Exists(own + "/lfs/objects") {
+		return nil
+	}
+	return filepath.WalkDir(own+"/lfs/objects", func(object string, entry fs.DirEntry, err error) error {
+		target := s.w.repo.commonDir + strings.TrimPrefix(object, own)
+		if err != nil || entry.IsDir() || disk.Exists(target) {
+			return err
 		}
-	}
-	if err := index.setEntries(differences); err != nil {
-		return "", err
-	}
-	return index.run("write-tree")
+		part := target + ".part"
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(target), 0o777), os.RemoveAll(part), disk.Copy(object, part, disk.Attributes{Mode: 0o644}), disk.Sync(part)); err != nil {
+			return err
+		}
+		return os.Rename(part, target)
+	})
 }
 
 func (w *Workspace) commitMessage(task *taskgraph.Task) string {
@@ -218,18 +170,4 @@ func (w *Workspace) commitMessage(task *taskgraph.Task) string {
 		subject += "\n\n" + text
 	}
 	return fmt.Sprintf("%s\n\nDetoks-Run: %s\nDetoks-Task: %s", subject, w.runID, task.ID)
-}
-
-// MergeOnto returns the commit that adds a change to head, by the merge that lands one in a working directory.
-func (w *Workspace) MergeOnto(head string, task *taskgraph.Task, change *state.Change) (string, error) {
-	files, conflicts, err := w.repo.merge(change.Base, head, change.Result)
-	if err != nil {
-		return "", err
-	} else if len(conflicts) > 0 {
-		return "", &executor.Error{Verdict: executor.Outrun, Reason: fmt.Sprintf("its change to %s conflicts with that of another task", brief(conflicts))}
-	}
-	if before, err := w.repo.run("rev-parse", head+"^{tree}"); err != nil || before == files {
-		return head, err
-	}
-	return w.repo.userCommit(files, w.commitMessage(task), head)
 }

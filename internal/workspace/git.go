@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,12 +16,16 @@ import (
 type git struct {
 	dir string
 	env []string
+	// settings go over the configuration, each as KEY=VALUE.
+	settings []string
 }
 
-var gitOptions = []string{
-	"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", "-c", "index.sparse=false",
-	"-c", "core.untrackedCache=false", "-c", "core.safecrlf=false", "-c", "core.ignoreStat=false", "-c", "gc.auto=0",
-	"-c", "merge.directoryRenames=false", "-c", "submodule.recurse=false", "-c", "advice.addEmbeddedRepo=false",
+var ownSettings = []string{
+	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "index.sparse=false",
+	"core.untrackedCache=false", "core.safecrlf=false", "core.ignoreStat=false", "gc.auto=0",
+	"merge.directoryRenames=false", "submodule.recurse=false", "core.quotePath=false",
+	// By default git syncs neither loose objects nor refs, and a power cut could leave a ref that names nothing.
+	"core.fsync=committed", "core.fsyncMethod=batch",
 }
 
 // WithoutRepository drops the variables that tie git to one repository, as they are set inside a hook.
@@ -32,12 +37,30 @@ func WithoutRepository(environ []string) []string {
 }
 
 func gitIn(dir string, environ []string) git {
-	return git{dir, append(WithoutRepository(environ), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")}
+	return git{dir: dir, env: append(WithoutRepository(environ), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")}
 }
 
-func (g git) with(variables ...string) git { return git{g.dir, slices.Concat(g.env, variables)} }
+func (g git) at(dir string) git {
+	g.dir = dir
+	return g
+}
+
+func (g git) with(variables ...string) git {
+	g.env = slices.Concat(g.env, variables)
+	return g
+}
+
+func (g git) set(settings ...string) git {
+	g.settings = slices.Concat(g.settings, settings)
+	return g
+}
 
 func (g git) withIndex(index string) git { return g.with("GIT_INDEX_FILE=" + index) }
+
+// in runs git on the files of workTree, with the settings and objects of the repository at dotGit.
+func (g git) in(workTree, dotGit string) git {
+	return g.at(workTree).with("GIT_DIR="+dotGit, "GIT_WORK_TREE="+workTree)
+}
 
 type gitError struct {
 	command, message string
@@ -53,7 +76,11 @@ func saysNo(err error) bool {
 }
 
 func (g git) command(args ...string) *exec.Cmd {
-	cmd := exec.Command("git", slices.Concat(gitOptions, args)...)
+	var options []string
+	for _, setting := range slices.Concat(ownSettings, g.settings) {
+		options = append(options, "-c", setting)
+	}
+	cmd := exec.Command("git", append(options, args...)...)
 	cmd.Dir, cmd.Env = g.dir, g.env
 	// A group of its own, so that Ctrl-C does not cut a landing in half.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -63,17 +90,31 @@ func (g git) command(args ...string) *exec.Cmd {
 func (g git) run(args ...string) (string, error) { return g.feed("", args...) }
 
 func (g git) feed(input string, args ...string) (string, error) {
-	cmd := g.command(args...)
-	var stdout, stderr bytes.Buffer
-	if cmd.Stdout, cmd.Stderr = &stdout, &stderr; input != "" {
-		cmd.Stdin = strings.NewReader(input)
+	var stdin io.Reader
+	if input != "" {
+		stdin = strings.NewReader(input)
 	}
+	var stdout strings.Builder
+	err := g.stream(stdin, &stdout, args...)
+	return strings.TrimSuffix(stdout.String(), "\n"), err
+}
+
+// output is run for content, of which every byte counts.
+func (g git) output(args ...string) ([]byte, error) {
+	var stdout bytes.Buffer
+	err := g.stream(nil, &stdout, args...)
+	return stdout.Bytes(), err
+}
+
+func (g git) stream(stdin io.Reader, stdout io.Writer, args ...string) error {
+	cmd := g.command(args...)
+	var stderr strings.Builder
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	err := cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		name := args[slices.IndexFunc(args, func(arg string) bool { return arg != "-c" && !strings.Contains(arg, "=") })]
-		err = &gitError{name, strings.Join(strings.Fields(stderr.String()), " "), exit.ExitCode()}
+		return &gitError{args[0], strings.Join(strings.Fields(stderr.String()), " "), exit.ExitCode()}
 	}
-	return strings.TrimSuffix(stdout.String(), "\n"), err
+	return err
 }
 
 // list runs a command whose output is separated by NULs.
@@ -121,8 +162,11 @@ func (g git) userCommit(files, message, parent string) (string, error) {
 }
 
 // head returns the commit that is checked out, or "" before the first.
-func (g git) head() (string, error) {
-	commit, err := g.run("rev-parse", "--quiet", "--verify", "HEAD")
+func (g git) head() (string, error) { return g.resolve("HEAD") }
+
+// resolve returns "" for a ref that does not exist.
+func (g git) resolve(ref string) (string, error) {
+	commit, err := g.run("rev-parse", "--quiet", "--verify", ref)
 	if saysNo(err) {
 		return "", nil
 	}
@@ -140,13 +184,17 @@ func (g git) merge(base, ours, theirs string) (tree string, conflicts []string, 
 	}
 	// A driver such as "keep ours" is meant for the user's branches, and here would drop a task's change.
 	drivers, _ := g.list("config", "-z", "--name-only", "--get-regexp", `^merge\..*\.driver$`)
-	var args []string
 	for _, driver := range drivers {
-		args = append(args, "-c", driver+"=git merge-file %A %O %B")
+		g = g.set(driver + "=git merge-file %A %O %B")
 	}
-	fields, err := g.list(append(args, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", sides[0], sides[1])...)
+	return g.mergeTree(sides[0], sides[1])
+}
+
+// mergeTree merges two commits. With conflicts, the tree has markers in those files.
+func (g git) mergeTree(ours, theirs string) (tree string, conflicts []string, err error) {
+	fields, err := g.list("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
 	if saysNo(err) && len(fields) > 1 {
-		return "", fields[1:], nil
+		return fields[0], fields[1:], nil
 	} else if err != nil {
 		return "", nil, err
 	}
@@ -161,34 +209,20 @@ type difference struct {
 }
 
 const (
-	absent  = "000000"
-	symlink = "120000"
-	gitlink = "160000"
+	absent     = "000000"
+	subtree    = "040000"
+	plainFile  = "100644"
+	executable = "100755"
+	symlink    = "120000"
+	gitlink    = "160000"
 )
 
-func (g git) differences(from, to string) ([]difference, error) {
-	fields, err := g.list("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to)
+func (g git) differences(from, to string, options ...string) ([]difference, error) {
+	fields, err := g.list(slices.Concat([]string{"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"}, options, []string{from, to})...)
 	var all []difference
 	for pair := range slices.Chunk(fields, 2) {
 		meta := strings.Fields(strings.TrimPrefix(pair[0], ":"))
 		all = append(all, difference{pair[1], meta[0], meta[1], meta[2], meta[3]})
 	}
 	return all, err
-}
-
-func pathsOf(differences []difference) []string {
-	paths := make([]string, len(differences))
-	for i, d := range differences {
-		paths[i] = d.path
-	}
-	return paths
-}
-
-// setEntries gives the index the new side of each difference.
-func (g git) setEntries(differences []difference) error {
-	entries := make([]string, len(differences))
-	for i, d := range differences {
-		entries[i] = d.newMode + " " + d.newBlob + "\t" + d.path
-	}
-	return g.feedList(entries, "update-index", "-z", "--index-info")
 }

@@ -4,190 +4,136 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// landing is a ref to the working directory after a change, whose parent is how it was before.
-type landing string
-
-func (l landing) before() string { return string(l) + "^" }
-
-func (l landing) after() string { return string(l) }
-
-// work is the last part of the change's own ref: ATTEMPT-TASK.
-func (l landing) work() string {
-	_, work, _ := strings.Cut(path.Base(string(l)), "-")
-	return work
-}
-
-func (l landing) task() string {
-	_, task, _ := strings.Cut(l.work(), "-")
-	return task
-}
-
-// landings returns a run's landings, oldest first.
-func (r *Repository) landings(runID string) ([]landing, error) {
-	refs, err := r.refs(refsOf(runID) + "landed/")
-	landings := make([]landing, len(refs))
-	for i, ref := range refs {
-		landings[i] = landing(ref)
-	}
-	return landings, err
-}
-
 // Land implements executor.Workspace.
 func (w *Workspace) Land(ctx context.Context, task *taskgraph.Task, change *state.Change) error {
 	if w.repo == nil {
-		return errors.New("its change is in git, which this run is not using")
+		return errors.New("its change was made in a copy, which this run is not using")
+	}
+	made, err := w.store.load("work", change.Name())
+	if err != nil {
+		return err
 	}
 	releaseTree, err := w.lockTree(ctx, true)
 	if err != nil {
 		return err
 	}
 	defer releaseTree()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	release, err := lockLanding(w.StateDir)
+	w.commands.forget()
+	err = w.home.whileStill(func() error { return w.land(task, change, made) })
 	if err != nil {
-		return err
+		return errors.Join(err, w.repo.keepAside(w.runID, change, made.Steps, nil))
 	}
-	defer release()
-	// The user may save a file between the merge and the swap.
-	for range 3 {
-		if err = w.land(task, change); !errors.Is(err, errMoved) {
-			break
-		}
-	}
-	return err
-}
-
-func (w *Workspace) land(task *taskgraph.Task, change *state.Change) error {
-	base, result, files := change.Base, change.Result, change.Files
-	// A landing is on record before any file moves. After a crash the same step is
-	// merged in again, which completes what is missing and repeats nothing.
-	begun := slices.IndexFunc(w.landed, func(l landing) bool { return l.work() == path.Base(change.Ref) })
-	if begun >= 0 {
-		base, result = w.landed[begun].before(), w.landed[begun].after()
-	}
-	current, index, err := w.home.snapshot(files)
-	if err != nil {
-		return err
-	}
-	merged, conflicts, err := w.repo.merge(base, current, result)
-	if err != nil {
-		return err
-	} else if len(conflicts) > 0 {
-		return w.conflict(change, conflicts, begun >= 0)
-	}
-	swap, err := w.home.prepare(index, current, merged, w.staging())
-	if err != nil {
-		return err
-	}
-	defer swap.discard()
-	if err := w.checkCommittable(swap.differences); err != nil {
-		return err
-	}
-	fresh := begun < 0
-	if fresh {
-		if err := w.recordLanding(change, current, merged); err != nil {
-			return err
-		}
-		begun = len(w.landed) - 1
-	}
-	if err := swap.apply(); err != nil {
-		if fresh {
-			err = errors.Join(err, w.repo.deleteRefs(w.landed[begun].after()))
-			w.landed = w.landed[:begun]
-		}
-		return err
-	}
-	if w.stage == nil {
-		return nil
-	}
-	ignored, err := w.commitToBranch(task, w.landed[begun].before(), w.landed[begun].after(), merged)
-	if err != nil || len(ignored) == 0 {
-		return err
-	}
-	change.Files = without(change.Files, ignored)
-	return w.repo.keepLeftOut(change, ignored, change.Result)
-}
-
-// staging is on the same file system as the files that it replaces.
-func (w *Workspace) staging() string {
-	if w.stage != nil {
-		return w.stage.dir + ".staging"
-	}
-	return path.Join(w.repo.scratch(w.runID), "staging")
-}
-
-func (w *Workspace) recordLanding(change *state.Change, current, merged string) error {
-	before, err := w.repo.commit(current, "Before "+path.Base(change.Ref))
-	if err != nil {
-		return err
-	}
-	after, err := w.repo.commit(merged, "After "+path.Base(change.Ref), before)
-	if err != nil {
-		return err
-	}
-	ref := fmt.Sprintf("%slanded/%06d-%s", refsOf(w.runID), len(w.landed)+1, path.Base(change.Ref))
-	if err := w.repo.setRef(ref, after); err != nil {
-		return err
-	}
-	w.landed = append(w.landed, landing(ref))
 	return nil
 }
 
-// conflict tells another task's change from the user's own. Only if tasks
+func (w *Workspace) land(task *taskgraph.Task, change *state.Change, made *record) error {
+	landed, aside, err := w.landOnce(change.Name(), made)
+	if conflict, ok := errors.AsType[*conflictError](err); ok {
+		return w.explain(made.Steps, conflict.paths)
+	} else if err != nil {
+		return err
+	}
+	if w.stage != nil {
+		if err := w.stage.commit(task, landed); err != nil {
+			return err
+		}
+		// The stage has them for later tasks, but a branch may be pushed.
+		aside = append(aside, only(landed, func(s step) bool { return s.Kind == ignored })...)
+		change.Files = slices.DeleteFunc(change.Files, pathSetOf(pathsOf(only(landed, func(s step) bool { return !isSource(s) }))).covers)
+	}
+	change.Files = without(change.Files, pathsOf(aside))
+	return w.store.leaveOut(change, aside)
+}
+
+// landOnce returns the steps that the change took, now or before a kill.
+func (w *Workspace) landOnce(name string, made *record) (landed, aside []step, err error) {
+	if i := slices.IndexFunc(w.landed, func(l landing) bool { return l.work == name }); i >= 0 {
+		return w.landed[i].steps, nil, w.landAgain(w.landed[i].steps, made.Branch == "")
+	}
+	if err := w.checkBranch(made.Branch); err != nil {
+		return nil, nil, err
+	}
+	if w.stage != nil {
+		if err := w.stage.checkCommittable(made.Steps); err != nil {
+			return nil, nil, err
+		}
+	}
+	p := &pending{RunID: w.runID, Wanted: made.Steps, Landing: landingName(len(w.landed)+1, name)}
+	if err := w.home.apply(p); err != nil {
+		return nil, nil, err
+	}
+	for _, m := range p.Moves {
+		landed = append(landed, m.Step)
+	}
+	w.landed = append(w.landed, landing{name, landed})
+	return landed, p.aside, nil
+}
+
+// landAgain makes what is missing of a landing that the journal has not heard of. A migrated
+// one was put on record before its files moved, so a conflict may mean that they never did.
+func (w *Workspace) landAgain(steps []step, mayBeMigrated bool) error {
+	into := w.home.target(w.store)
+	planned, conflicts, err := into.merge(steps, into)
+	if err != nil {
+		return err
+	} else if mayBeMigrated && len(conflicts) > 0 {
+		return ownEdit(pathsOf(conflicts))
+	}
+	return w.home.apply(&pending{RunID: w.runID, Wanted: planned})
+}
+
+// explain tells another task's change from the user's own. Only if tasks
 // account for every conflicting file is it safe to have the agent try again.
-func (w *Workspace) conflict(change *state.Change, conflicts []string, recovering bool) error {
+func (w *Workspace) explain(change []step, conflicts []string) error {
 	unexplained := slices.Clone(conflicts)
 	var others []string
 	for _, l := range slices.Backward(w.landed) {
-		if len(unexplained) == 0 || recovering {
+		if len(unexplained) == 0 {
 			break
 		}
 		caused, err := w.conflictsCausedBy(l, change, conflicts)
 		if err != nil {
 			return err
 		}
-		if len(caused) > 0 {
-			others, unexplained = append(others, l.task()), without(unexplained, caused)
+		if rest := without(unexplained, caused); len(rest) < len(unexplained) {
+			others, unexplained = append(others, l.task()), rest
 		}
 	}
 	if len(unexplained) == 0 {
-		return &executor.Error{Verdict: executor.Outrun, Reason: fmt.Sprintf("its change to %s conflicts with that of %s", brief(conflicts), brief(others))}
+		return &executor.Error{Verdict: executor.Outrun, Reason: fmt.Sprintf("its change to %s conflicts with that of %s", Brief(conflicts), Brief(others))}
 	}
-	return &executor.Error{Verdict: executor.Obstructed, Reason: fmt.Sprintf("its change conflicts with your own edit of %s; both are kept. Move or revert yours and resume, or have it redone with resume --from", brief(unexplained))}
+	return ownEdit(unexplained)
 }
 
-func (w *Workspace) conflictsCausedBy(l landing, change *state.Change, conflicts []string) ([]string, error) {
-	touched, err := w.repo.differences(l.before(), l.after())
-	if err != nil || !slices.ContainsFunc(pathsOf(touched), pathSetOf(conflicts, change.Files).overlaps) {
-		return nil, err
+func ownEdit(files []string) error {
+	return &executor.Error{Verdict: executor.Obstructed, Reason: fmt.Sprintf(
+		"its change conflicts with your own edit of %s; both are kept. Move or revert yours and resume, or have it redone with resume --from", Brief(files))}
+}
+
+// conflictsCausedBy returns the conflicts that the change has after a landing, and did not have before it.
+func (w *Workspace) conflictsCausedBy(l landing, change []step, conflicts []string) ([]string, error) {
+	if !slices.ContainsFunc(pathsOf(l.steps), pathSetOf(conflicts).overlaps) {
+		return nil, nil
 	}
-	_, before, err := w.repo.merge(change.Base, l.before(), change.Result)
+	conflictsWith := func(steps []step) ([]string, error) {
+		files := side{}
+		for _, s := range slices.Concat(reversed(change), steps) {
+			files[s.Path] = s.To
+		}
+		_, clashing, err := merger{w.repo, w.store}.merge(change, files)
+		return pathsOf(clashing), err
+	}
+	before, err := conflictsWith(reversed(l.steps))
 	if err != nil {
 		return nil, err
 	}
-	_, after, err := w.repo.merge(change.Base, l.after(), change.Result)
+	after, err := conflictsWith(l.steps)
 	return without(after, before), err
-}
-
-func without(paths, others []string) []string {
-	set := pathSetOf(others)
-	return slices.DeleteFunc(slices.Clone(paths), func(file string) bool { return set[file] })
-}
-
-func brief(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

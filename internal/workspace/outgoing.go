@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/internal/disk"
 	"github.com/detoks/detoks/state"
 )
 
@@ -21,7 +22,7 @@ func (r *Repository) Remote(name, runID, branch string) (*Remote, error) {
 	if parsed, err := url.Parse(address); err == nil && parsed.User != nil && strings.HasPrefix(parsed.Scheme, "http") {
 		return nil, errors.New("the remote's address holds a login, which would be stored with the run; give it without, and let git's credential helper supply one")
 	}
-	if local := filepath.Join(r.dir, address); !filepath.IsAbs(address) && exists(local) {
+	if local := filepath.Join(r.dir, address); !filepath.IsAbs(address) && disk.Exists(local) {
 		address = local
 	}
 	if err := r.checkBranchName(branch); err != nil {
@@ -56,7 +57,7 @@ func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
 	if out.Commit, err = r.head(); err != nil || out.Commit == "" {
 		return out, errors.Join(err, errors.New("the repository has no commit for a branch to start from"))
 	}
-	if err := copyFile(r.index, filepath.Join(scratch, "index")); err != nil {
+	if err := copyIndex(r.index, filepath.Join(scratch, "index")); err != nil {
 		return out, err
 	}
 	if _, err := index.run("add", "--update"); err != nil {
@@ -67,7 +68,7 @@ func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
 	}
 	for _, path := range slices.DeleteFunc(slices.Clone(named), func(path string) bool { return !strings.HasPrefix(path, r.dir+"/") }) {
 		listing := []string{"ls-files", "-z", "--others"}
-		if !isFile(path, "") {
+		if info, err := os.Lstat(path); err != nil || info.IsDir() {
 			listing = append(listing, "--exclude-standard")
 		}
 		files, err := index.list(append(listing, "--", path)...)

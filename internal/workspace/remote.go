@@ -149,7 +149,7 @@ func (r *Remote) join(ours, theirs, branch string) (joined string, err error) {
 	} else if base != ours {
 		files, conflicts, err := r.local.merge(base, ours, theirs)
 		if err != nil || len(conflicts) > 0 {
-			return "", cmp.Or(err, fmt.Errorf("what was pushed to it conflicts in %s; merge the two there, and resume", brief(conflicts)))
+			return "", cmp.Or(err, fmt.Errorf("what was pushed to it conflicts in %s; merge the two there, and resume", Brief(conflicts)))
 		}
 		if joined, err = r.local.commit(files, "Merge the work of detoks run "+r.RunID, theirs, ours); err != nil {
 			return "", err

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/internal/disk"
 )
 
 // Store makes a commit of some texts by their names, to be pushed.
@@ -33,7 +35,7 @@ func (r *Remote) Extract(dir string, commits map[string]string) error {
 	var names, ids []string
 	var asked strings.Builder
 	for name, commit := range commits {
-		if commit != "" && filepath.IsLocal(name) && !exists(filepath.Join(dir, name)) {
+		if commit != "" && filepath.IsLocal(name) && !disk.Exists(filepath.Join(dir, name)) {
 			names, ids = append(names, name), append(ids, commit)
 			asked.WriteString(commit + ":" + name + "\n")
 		}

@@ -1,252 +1,305 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/detoks/detoks/internal/disk"
 )
 
-// errMoved means that a file changed after the snapshot, and nothing was written.
-var errMoved = errors.New("its files keep changing in the working directory")
+// move is a step with a slot, a path on the same file system as its file. The new file waits in the slot,
+// and the old one ends up there or beside it. So the slot shows, after a kill, whether the move was made,
+// and no file is ever overwritten: what was displaced is looked at before it is let go.
+type move struct {
+	Step step
+	Slot string
+	// Inode is that of the new file.
+	Inode uint64
+}
 
-// swap turns a folder from one git tree into another. Everything that can fail
-// for lack of space happens first, aside; what is left is renames, which are undone on error.
+func (m *move) aside() string { return m.Slot + ".old" }
+
+func (m *move) isPlaced() bool { return disk.Inode(m.Slot) != m.Inode }
+
+// displaced returns where the old file is now, or "" if it has not been moved.
+func (m *move) displaced() string {
+	switch {
+	case m.Step.To.isFile() && !m.isPlaced():
+		return ""
+	case disk.Exists(m.aside()):
+		return m.aside()
+	case disk.Exists(m.Slot):
+		return m.Slot
+	}
+	return ""
+}
+
+// swap moves the files of one pending change.
 type swap struct {
-	root, staging string
-	index         git
-	differences   []difference
-	undo          []func() error
+	*tree
+	*pending
+	store *store
+	// slots holds every slot that has been used.
+	slots []string
 }
 
-// prepare writes the new files to the staging folder. index describes the tree from.
-func (t *tree) prepare(index git, from, to, staging string) (*swap, error) {
-	s := &swap{root: t.dir, staging: staging, index: index}
-	var err error
-	if s.differences, err = t.differences(from, to); err != nil {
-		return nil, err
+func (s *swap) slotFolder() string { return filepath.Join(s.dir, "slots") }
+
+// prepare does, aside, everything that can fail for lack of space. It then puts the moves on record.
+func (s *swap) prepare(steps []step, back bool) error {
+	if err := os.MkdirAll(s.slotFolder(), 0o700); err != nil {
+		return err
 	}
-	if err := errors.Join(os.RemoveAll(staging), os.MkdirAll(filepath.Join(staging, "old"), 0o700)); err != nil {
-		return nil, err
+	moves, waiting := make([]move, len(steps)), make([]*move, len(steps))
+	slotIn, round := s.slotFolders(), rand.Text()[:8]
+	for i, step := range steps {
+		moves[i] = move{Step: step, Slot: fmt.Sprintf("%s/.detoks-%s-%d", slotIn(filepath.Dir(filepath.Join(s.root, step.Path))), round, i)}
+		waiting[i], s.slots = &moves[i], append(s.slots, moves[i].Slot)
 	}
-	var written []difference
-	for _, d := range s.differences {
-		if d.oldMode == gitlink || d.newMode == gitlink {
-			return nil, fmt.Errorf("%s is a submodule that is not checked out; run git submodule update --init", d.path)
+	if err := cmp.Or(disk.Each(waiting, s.fillSlot), disk.Sync(s.slotFolder()), s.store.sync(steps)); err != nil {
+		return err
+	}
+	next := *s.pending
+	next.Moves, next.Back = moves, back
+	if err := disk.Replace(pendingFile(s.dir), encode(&next)); err != nil {
+		return err
+	}
+	*s.pending = next
+	return nil
+}
+
+// slotFolders returns a function that gives the folder for the slots of the files in dir.
+// That is out of the user's sight, unless part of the project is on another mount.
+func (s *swap) slotFolders() func(dir string) string {
+	own, known := disk.Mount(s.slotFolder()), map[string]string{}
+	return func(dir string) string {
+		if known[dir] != "" {
+			return known[dir]
 		}
-		if d.newMode != absent {
-			written = append(written, d)
-		}
-	}
-	if err := s.checkFiltered(); err != nil {
-		return nil, err
-	}
-	if len(written) == 0 {
-		return s, nil
-	}
-	// Git writes the files, so that line endings and filters such as LFS apply.
-	staged := t.withIndex(filepath.Join(staging, "index"))
-	if err := staged.setEntries(written); err != nil {
-		return nil, err
-	}
-	if _, err := staged.run("checkout-index", "--all", "--prefix="+filepath.Join(staging, "new")+"/"); err != nil {
-		return nil, err
-	}
-	for _, d := range written {
-		if d.oldMode != absent && d.oldMode != symlink && d.newMode != symlink {
-			if err := s.inherit(d); err != nil {
-				return nil, err
+		mount, top := disk.Mount(s.root), s.root
+		for _, parent := range slices.Backward(slices.Collect(parents(strings.TrimPrefix(dir+"/x", s.root+"/")))) {
+			path := filepath.Join(s.root, parent)
+			if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+				break
+			}
+			if inner := disk.Mount(path); inner != mount {
+				mount, top = inner, path
 			}
 		}
+		if known[dir] = top; mount == own {
+			known[dir] = s.slotFolder()
+		}
+		return known[dir]
 	}
-	return s, nil
 }
 
-// checkFiltered refuses to replace a file of which a filter, such as nbstripout, keeps some from git.
-func (s *swap) checkFiltered() error {
-	blobs := map[string]string{}
-	for _, d := range s.differences {
-		if d.oldMode != absent && d.oldMode != symlink {
-			blobs[d.path] = d.oldBlob
-		}
-	}
-	if len(blobs) == 0 {
+func (s *swap) fillSlot(m *move) error {
+	if !m.Step.To.isFile() {
 		return nil
 	}
-	attributes, err := s.index.feed(strings.Join(slices.Collect(maps.Keys(blobs)), "\x00"), "check-attr", "-z", "--stdin", "filter")
-	for found := range slices.Chunk(splitNUL(attributes), 3) {
-		file, filter := found[0], found[len(found)-1]
-		if filter == "unspecified" || filter == "unset" || filter == "lfs" {
-			continue
+	file, target := s.store.file(m.Step.To), filepath.Join(s.root, m.Step.Path)
+	// Source gets the present time, so that a build takes it for newer than anything built before.
+	if !isSource(m.Step) {
+		file.Modified = m.Step.To.Modified
+	}
+	if err := file.Create(m.Slot); err != nil {
+		return err
+	}
+	if m.Step.From.isFile() {
+		disk.InheritOwner(m.Slot, target)
+	} else if info, err := os.Stat(filepath.Dir(target)); err == nil && info.Mode()&fs.ModeSetgid != 0 {
+		disk.InheritOwner(m.Slot, filepath.Dir(target))
+	}
+	m.Inode = disk.Inode(m.Slot)
+	if m.Step.Kind == installed || !m.Step.To.isRegular() || m.Step.To.Mode&0o400 == 0 {
+		return nil
+	}
+	return disk.Sync(m.Slot)
+}
+
+// move makes the moves that have not been made, and returns the steps as they really went.
+// It fails with errKeepsChanging if a file was not as expected.
+func (s *swap) move() (done []step, err error) {
+	for _, m := range s.Moves {
+		s.slots = append(s.slots, m.Slot)
+	}
+	for _, action := range s.actions() {
+		failure := action()
+		if errors.Is(failure, errKeepsChanging) && s.Back {
+			continue // as much as possible is taken back
+		} else if failure != nil {
+			err = failure
+			break
 		}
-		stored, err := s.index.run("cat-file", "--filters", "--path="+file, blobs[file])
-		actual, unread := os.ReadFile(filepath.Join(s.root, file))
-		if err = cmp.Or(err, unread); err != nil {
+	}
+	done, inspection := s.inspect()
+	return done, cmp.Or(err, inspection)
+}
+
+// actions orders the work so that a renamed file is never in neither place:
+// what is in the way goes first, then everything new comes, and then the rest goes.
+func (s *swap) actions() (actions []func() error) {
+	var paths, replacing []string
+	for _, m := range s.Moves {
+		paths = append(paths, m.Step.Path)
+		if m.Step.To.Exists && m.Step.From.Exists && m.Step.To.isFolder() != m.Step.From.isFolder() {
+			replacing = append(replacing, m.Step.Path)
+		}
+	}
+	inTheWay, hasTwin := pathSetOf(replacing), caseTwins(paths)
+	var late []func() error
+	for i := range slices.Backward(s.Moves) {
+		m := &s.Moves[i]
+		remove := func() error { return s.remove(m) }
+		switch {
+		case !m.Step.From.Exists || m.Step.To.Exists && !inTheWay[m.Step.Path]:
+		case inTheWay.covers(m.Step.Path) || hasTwin[strings.ToLower(m.Step.Path)]:
+			actions = append(actions, remove)
+		default:
+			late = append(late, remove)
+		}
+	}
+	for i := range s.Moves {
+		if m := &s.Moves[i]; m.Step.To.Exists {
+			actions = append(actions, func() error { return s.place(m) })
+		}
+	}
+	return append(actions, late...)
+}
+
+// isAsPlanned is a quick look before a move. inspect has the last word.
+func isAsPlanned(target string, was version) bool {
+	now, err := disk.Lstat(target)
+	return err == nil && now.Exists && now.Mode == was.Mode && now.Size == was.Size && now.Modified == was.Modified
+}
+
+func (s *swap) remove(m *move) error {
+	target := filepath.Join(s.root, m.Step.Path)
+	if m.Step.From.isFolder() {
+		// It stays if something else is in it, or if the user's shell is.
+		here, _ := os.Stat(".")
+		if info, err := os.Lstat(target); err == nil && (m.Step.To.Exists || !os.SameFile(info, here)) {
+			_ = unix.Rmdir(target)
+		}
+		return nil
+	}
+	if disk.Exists(m.aside()) || !disk.Exists(target) {
+		return nil
+	}
+	if !isAsPlanned(target, m.Step.From) {
+		return errKeepsChanging
+	}
+	return os.Rename(target, m.aside())
+}
+
+func (s *swap) place(m *move) error {
+	target := filepath.Join(s.root, m.Step.Path)
+	if m.Step.To.isFolder() {
+		if err := os.MkdirAll(target, 0o777); err != nil {
 			return err
 		}
-		if !slices.Equal(strings.Fields(stored), strings.Fields(string(actual))) {
-			return fmt.Errorf("%s holds what git's filter %q leaves out, which replacing it would lose; save that elsewhere and remove it, then try again", file, filter)
+		info, err := os.Lstat(target)
+		if err != nil || info.Mode().Perm() == m.Step.To.Mode.Perm() {
+			return err
 		}
+		return os.Chmod(target, m.Step.To.Mode.Perm()|info.Mode()&fs.ModeSetgid)
+	}
+	switch {
+	case m.isPlaced():
+		return nil
+	case m.Step.From.isFile() && disk.Exists(m.aside()) && !disk.Exists(target):
+		return disk.RenameNew(m.Slot, target)
+	case m.Step.From.isFile() && !isAsPlanned(target, m.Step.From):
+		return errKeepsChanging
+	case m.Step.From.isFile():
+		return disk.Displace(m.Slot, target, m.aside())
+	}
+	err := disk.RenameNew(m.Slot, target)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = cmp.Or(os.MkdirAll(filepath.Dir(target), 0o777), disk.RenameNew(m.Slot, target))
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return errKeepsChanging
 	}
 	return err
 }
 
-func (s *swap) staged(d difference) string { return filepath.Join(s.staging, "new", d.path) }
-
-// inherit keeps what git does not record of a file: a private mode, its owner, and line endings that git normalises.
-func (s *swap) inherit(d difference) error {
-	old, err := os.Lstat(filepath.Join(s.root, d.path))
-	if err != nil {
-		return fmt.Errorf("%s is not in the working directory, as in a sparse checkout: %w", d.path, err)
+// inspect reads the displaced files, since the user may have saved one at the very moment of its move.
+func (s *swap) inspect() (done []step, err error) {
+	found, numbers := make([]step, len(s.Moves)), make([]int, len(s.Moves))
+	for i := range numbers {
+		numbers[i] = i
 	}
-	if err := s.inheritLineEndings(d, old.Size()); err != nil {
+	patience := time.Now().Add(time.Second)
+	err = disk.Each(numbers, func(i int) (err error) {
+		found[i], err = s.inspectMove(&s.Moves[i], patience)
 		return err
-	}
-	mode := old.Mode().Perm()
-	if d.oldMode != d.newMode && d.newMode == "100755" {
-		mode |= mode & 0o444 >> 2
-	} else if d.oldMode != d.newMode {
-		mode &^= 0o111
-	}
-	if owner, ok := old.Sys().(*syscall.Stat_t); ok {
-		_ = os.Chown(s.staged(d), int(owner.Uid), int(owner.Gid)) // allowed only to root, who alone needs it
-	}
-	return os.Chmod(s.staged(d), mode)
-}
-
-func (s *swap) inheritLineEndings(d difference, size int64) error {
-	const largestText = 8 << 20
-	if size > largestText {
-		return nil
-	}
-	old, err := os.ReadFile(filepath.Join(s.root, d.path))
-	if lines := bytes.Count(old, []byte("\n")); err != nil || lines == 0 || bytes.Count(old, []byte("\r\n")) != lines {
-		return err
-	}
-	stored, err := s.index.run("cat-file", "blob", d.oldBlob)
-	if err != nil || stored+"\n" != string(bytes.ReplaceAll(old, []byte("\r\n"), []byte("\n"))) && stored != string(bytes.ReplaceAll(old, []byte("\r\n"), []byte("\n"))) {
-		return err
-	}
-	text, err := os.ReadFile(s.staged(d))
-	if err != nil || bytes.Contains(text, []byte("\r")) {
-		return err
-	}
-	return os.WriteFile(s.staged(d), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n")), 0o600)
-}
-
-func (s *swap) discard() { _ = os.RemoveAll(s.staging) }
-
-func (s *swap) apply() error {
-	if len(s.differences) == 0 {
-		return nil
-	}
-	if err := s.verify(); err != nil {
-		return err
-	}
-	err := s.move()
-	if err != nil {
-		for _, undo := range slices.Backward(s.undo) {
-			err = errors.Join(err, undo())
-		}
-	}
-	return err
-}
-
-// verify checks that the files about to be replaced are still those that were merged.
-func (s *swap) verify() error {
-	changed, err := s.index.list("diff-files", "-z", "--name-only")
-	if err != nil {
-		return err
-	}
-	slices.Sort(changed)
-	for _, d := range s.differences {
-		if _, found := slices.BinarySearch(changed, d.path); found {
-			return errMoved
-		}
-	}
-	return nil
-}
-
-func (s *swap) move() error {
-	// Deletions go first, since a file may give way to a folder or the reverse.
-	for n, d := range s.differences {
-		if d.oldMode == absent {
-			continue
-		}
-		if err := s.keepOld(n, d); err != nil {
-			return err
-		}
-		if d.newMode == absent {
-			if err := os.Remove(filepath.Join(s.root, d.path)); err != nil {
-				return err
-			}
-			s.removeEmptyParents(d.path)
-		}
-	}
-	for _, d := range s.differences {
-		if d.newMode != absent {
-			if err := s.place(d); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// keepOld leaves the file in place, so that a crash never finds it missing.
-func (s *swap) keepOld(n int, d difference) error {
-	target, kept := filepath.Join(s.root, d.path), filepath.Join(s.staging, "old", strconv.Itoa(n))
-	if d.oldMode == symlink || os.Link(target, kept) != nil {
-		if err := copyEntry(target, kept); err != nil {
-			return err
-		}
-	}
-	s.undo = append(s.undo, func() error {
-		old, _ := os.Lstat(kept)
-		if now, err := os.Lstat(target); err == nil && os.SameFile(old, now) {
-			return nil
-		}
-		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o777), os.Rename(kept, target))
 	})
-	return nil
-}
-
-func (s *swap) place(d difference) error {
-	target := filepath.Join(s.root, d.path)
-	if d.oldMode == absent {
-		if blocked := blockedParent(s.root, d.path); blocked != "" {
-			return fmt.Errorf("%s is in the way of %s; move it, then resume", blocked, d.path)
+	if err != nil {
+		return nil, err
+	}
+	for i, step := range found {
+		if step.Path == "" {
+			continue
 		}
-		if info, err := os.Lstat(target); !errors.Is(err, fs.ErrNotExist) && (err != nil || !info.IsDir() || os.Remove(target) != nil) {
-			return fmt.Errorf("%s is in the way; move it, then resume", d.path)
-		}
-		s.undo = append(s.undo, func() error {
-			_ = os.Remove(target)
-			s.removeEmptyParents(d.path)
-			return nil
-		})
-		if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
-			return err
+		done = append(done, step)
+		if !step.From.is(s.Moves[i].Step.From) {
+			err = errKeepsChanging
 		}
 	}
-	return os.Rename(s.staged(d), target)
+	return done, err
 }
 
-// removeEmptyParents spares the folder that the user's shell is in.
-func (s *swap) removeEmptyParents(file string) {
-	here, _ := os.Stat(".")
-	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(s.root, dir)); err != nil || os.SameFile(info, here) || syscall.Rmdir(filepath.Join(s.root, dir)) != nil {
-			return
+// inspectMove returns the zero step for a move that was not made.
+func (s *swap) inspectMove(m *move, patience time.Time) (actual step, err error) {
+	actual, old := m.Step, m.displaced()
+	isMade := !actual.From.isFile() || old != ""
+	if actual.To.isFile() {
+		isMade = m.isPlaced()
+	}
+	switch {
+	case !isMade && actual.From.isFolder():
+		actual.To = version{} // the folder may be gone
+		return actual, nil
+	case !isMade:
+		return step{}, nil
+	case old == "":
+		return actual, nil
+	}
+	// A program that opened the file before its move may be about to write.
+	isOpen := actual.Kind != installed && disk.IsBeingWritten(old)
+	for ; isOpen && time.Now().Before(patience); isOpen = disk.IsBeingWritten(old) {
+		time.Sleep(5 * time.Millisecond)
+	}
+	file, err := disk.Lstat(old)
+	if err == nil {
+		actual.From, err = s.store.put(file)
+	}
+	if err != nil || !isOpen {
+		return actual, err
+	}
+	kept := s.store.path("kept", "open-"+strings.TrimPrefix(filepath.Base(m.Slot), ".detoks-"), actual.Path)
+	if os.MkdirAll(filepath.Dir(kept), 0o700) == nil && os.Link(old, kept) == nil {
+		s.repo.notify(fmt.Sprintf("a program has %s open; what it writes from now on goes to %s", actual.Path, kept))
+	}
+	return actual, nil
+}
+
+func (s *swap) clearSlots() error {
+	for _, slot := range s.slots {
+		if filepath.Dir(slot) != s.slotFolder() {
+			_, _ = os.Remove(slot), os.Remove(slot+".old")
 		}
 	}
+	return os.RemoveAll(s.slotFolder())
 }

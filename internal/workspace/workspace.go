@@ -1,22 +1,19 @@
 // Package workspace gives tasks a place to work and brings their changes home.
 //
-// The working directory is the truth. An editor works in a git worktree made
-// from it, and its change lands by three-way merge, wholly or not at all. The
-// user's index, stash, HEAD, branches and hooks are never touched, and whatever
-// an agent made stays reachable under refs/detoks/ until the user cleans it.
+// The working directory is the truth. An agent works in a copy of it, from package copies. What it changed
+// there is recorded byte for byte, and lands by three-way merge, wholly or not at all. The user's index,
+// stash, HEAD, branches and hooks are never touched, and work that does not land is kept until the user cleans it.
 package workspace
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/internal/copies"
 	"github.com/detoks/detoks/state"
 )
 
@@ -24,17 +21,21 @@ import (
 type Options struct {
 	// Root is the project's root, Dir the working directory in it, and StateDir detoks's own folder.
 	Root, Dir, StateDir string
-	// Repository is nil when editors work in place, or there are none.
+	// Repository is nil when agents work in place, or there are none.
 	Repository *Repository
-	// Copy lists ignored files that every copy gets, and Setup prepares a copy. Shell runs it.
-	Copy  []string
+	Mode       copies.Mode
+	// Private has patterns, from the top of the repository, for ignored files whose changes do not land.
+	Private []string
+	// Setup prepares a copy, and Shell runs it.
 	Setup string
 	Shell executor.Runner
 	// Branch takes the changes in place of the working directory.
 	Branch  string
 	Secrets *state.Secrets
-	// Copies, if set, holds the worktrees in place of the user's cache folder.
-	Copies string
+	// HasEditors is set when the run can be undone, so that what its commands change has to be recorded.
+	HasEditors bool
+	// TaskList is the file, from the top of the repository, that detoks itself ticks meanwhile.
+	TaskList string
 }
 
 // Workspace implements executor.Workspace.
@@ -42,115 +43,104 @@ type Workspace struct {
 	Options
 	runID string
 	repo  *Repository
+	store *store
 
-	// mu guards home, landed and the snapshots taken of home.
-	mu sync.Mutex
-	// home is where changes land: the working directory, or a branch run's stage.
-	home   *tree
-	stage  *worktree
-	landed []landing
-	// staged is the stage as of the latest commit to the branch, and marks those of its commands.
-	staged string
-	marks  []string
+	// home is where changes land: the working directory, or the stage. pool has the copies of it.
+	home              *tree
+	pool, projectPool *copies.Pool
+	stage             *stage
+	commands          commandWatch
 
-	copies copies
+	// These change only while home is still. checkedOut is the branch that the run is on.
+	landed     []landing
+	checkedOut string
+
+	// checkout guards the commit that a cluster's worker has checked out.
+	checkout         sync.Mutex
+	checkedOutCommit string
 }
 
-// Check finds out, before anything runs, whether the working directory can be copied.
+// Check finds out, before anything runs, whether the run can have the copies and the branch that it asks for.
 func (o Options) Check(resuming bool) error {
 	if o.Repository == nil {
 		return nil
 	}
-	if err := o.Repository.checkBranch(o.Branch, resuming); err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp("", "detoks-")
+	pool, err := o.Repository.pool(o.Repository.dir, o.Mode)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	home, err := o.Repository.workingTree(scratch)
-	if err == nil {
-		_, _, err = home.snapshot(nil)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot copy the working directory for agents: %w\nFix that, or let editors take turns in it with --in-place", err)
-	}
-	return nil
+	return cmp.Or(o.Repository.checkNewBranch(o.Branch, resuming), pool.Check())
 }
 
 // Open prepares the workspace of a run. Close it afterwards.
-func Open(ctx context.Context, o Options, runID string) (*Workspace, error) {
-	w := &Workspace{Options: o, runID: runID}
+func Open(ctx context.Context, o Options, runID string) (w *Workspace, err error) {
+	w = &Workspace{Options: o, runID: runID}
 	if o.Repository == nil {
 		return w, nil
 	}
-	// The run's own mark lets a resume find a git that outlived a crash.
-	repo := *o.Repository
-	repo.git = repo.with(proc.MarkVariable(executor.Mark(runID, 0)))
-	w.repo, w.copies = &repo, copies{repo: &repo, runID: runID, folder: o.Copies}
-	var err error
-	if w.home, err = repo.workingTree(repo.scratch(runID)); err != nil {
+	w.repo = o.Repository.forRun(runID)
+	w.home = w.repo.workingTree()
+	if w.store, err = w.repo.store(runID); err != nil {
 		return nil, err
 	}
-	if w.landed, err = repo.landings(runID); err == nil && o.Branch != "" {
-		err = w.openStage(ctx)
+	if w.projectPool, err = w.repo.pool(w.repo.dir, o.Mode); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, errors.Join(err, w.Close())
+	if w.pool = w.projectPool; o.Branch != "" {
+		if err := w.openStage(ctx); err != nil {
+			return nil, err
+		}
 	}
-	return w, nil
+	return w, w.home.whileStill(func() (err error) {
+		if w.landed, err = w.store.landings(); err == nil {
+			w.checkedOut, err = w.repo.checkedOut()
+		}
+		return err
+	})
 }
 
-// Close removes the run's copies.
-func (w *Workspace) Close() error {
-	if w.repo == nil {
-		return nil
-	}
-	return errors.Join(w.copies.close(), os.RemoveAll(w.repo.scratch(w.runID)))
-}
-
-// Finish ends the stage of a completed run, and what was left running there. Until then
-// it stays, with the ignored files that finished commands have built for later ones.
-func (w *Workspace) Finish() error {
+// Close ends the run's use of the workspace. The stage of a run that is not complete stays,
+// with the ignored files that finished commands have built for later ones.
+func (w *Workspace) Close(isComplete bool) error {
+	w.commands.forget()
 	if w.stage == nil {
 		return nil
 	}
-	proc.Stop(w.marks, nil)
-	return w.repo.removeWorktree(w.stage)
+	if err := w.stage.report(); err != nil || !isComplete {
+		return err
+	}
+	if err := w.stage.keepIgnored(); err != nil {
+		return err
+	}
+	return w.repo.removeStage(w.projectPool, w.runID)
 }
 
 // Enter implements executor.Workspace.
 func (w *Workspace) Enter(ctx context.Context, a *executor.Attempt, place executor.Place) (executor.Site, error) {
-	a.Dir, a.Root, a.Origin = w.Dir, w.Root, w.Root
-	if place == executor.InCopy {
-		return w.enterCopy(ctx, a)
+	a.Dir, a.Root, a.Origin, a.Lasting = w.Dir, w.Root, w.Root, place != executor.InCopy
+	switch {
+	case place == executor.InCopy && a.Access < executor.Edit:
+		return w.enterCopy(ctx, a, readerScope)
+	case place == executor.InCopy:
+		return w.enterCopy(ctx, a, editorScope)
+	case place == executor.ReadsTree:
+		return &treeSite{}, nil
+	case w.stage != nil:
+		return w.enterStage(ctx, a)
 	}
-	if a.Lasting = true; w.stage != nil {
-		if err := w.redirect(a, w.stage.dir); err != nil {
-			return nil, err
-		}
-	}
-	site := &treeSite{capture: func() (*state.Change, error) { return nil, nil }, release: func() {}}
-	if place == executor.ReadsTree {
-		return site, nil
-	}
-	var err error
-	if site.release, err = w.lockTree(ctx, place == executor.EditsTree); err != nil {
+	release, err := w.lockTree(ctx, place == executor.EditsTree)
+	if err != nil {
 		return nil, err
 	}
-	switch {
-	case place == executor.EditsTree:
+	if w.HasEditors {
+		return w.enterWatched(a, release)
+	}
+	site := &treeSite{release: release}
+	if place == executor.EditsTree {
 		site.capture, err = watchInPlace(w.Root, w.StateDir)
-	case w.stage != nil:
-		site.capture = func() (*state.Change, error) { return w.captureStage(a.Task) }
-		w.mu.Lock()
-		w.marks = append(w.marks, a.Mark)
-		w.mu.Unlock()
 	}
 	if err != nil {
-		site.release()
-		return nil, err
+		return nil, errors.Join(err, site.Leave(nil))
 	}
 	return site, nil
 }
@@ -167,34 +157,22 @@ func lockTree(ctx context.Context, stateDir string, exclusive bool) (release fun
 	return state.Lock(ctx, filepath.Join(stateDir, "tree.lock"), exclusive)
 }
 
-// lockLanding keeps a snapshot from seeing half of another run's change.
-func lockLanding(stateDir string) (release func(), err error) {
-	return state.Lock(context.Background(), filepath.Join(stateDir, "land.lock"), true)
-}
-
-// redirect points an attempt at the same folder within a copy.
-func (w *Workspace) redirect(a *executor.Attempt, top string) error {
-	within, err := filepath.Rel(w.repo.dir, w.Dir)
-	a.Dir, a.Root, a.Origin = filepath.Join(top, within), top, w.repo.dir
-	return cmp.Or(err, os.MkdirAll(a.Dir, 0o777))
-}
-
-// treeSite is the working directory itself.
+// treeSite is the working directory itself, of which no record is kept. Either function may be nil.
 type treeSite struct {
 	capture func() (*state.Change, error)
 	release func()
 }
 
-func (s *treeSite) Capture() (*state.Change, error) { return s.capture() }
-
-func (s *treeSite) Leave() { s.release() }
-
-// BetweenLandings runs a small edit of detoks's own while no change is landing and no copy is being made.
-func BetweenLandings(stateDir string, edit func() error) error {
-	release, err := lockLanding(stateDir)
-	if err != nil {
-		return err
+func (s *treeSite) Capture() (*state.Change, error) {
+	if s.capture == nil {
+		return nil, nil
 	}
-	defer release()
-	return edit()
+	return s.capture()
+}
+
+func (s *treeSite) Leave(*executor.Ending) error {
+	if s.release != nil {
+		s.release()
+	}
+	return nil
 }

@@ -1,0 +1,187 @@
+package copies
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/detoks/detoks/internal/disk"
+)
+
+// clone is a real folder. It stands at the project's whole path below a folder of its own,
+// with links to whatever stands beside the project at each level, so that ../lib is found.
+type clone struct {
+	pool    *Pool
+	dir     string
+	base    *snapshot
+	mover   *mover
+	listing listing
+}
+
+func (c *clone) top() string { return filepath.Join(c.dir, "at") }
+
+func (c *clone) root() string { return filepath.Join(c.top(), c.pool.project.Dir) }
+
+func (c *clone) files() string { return c.root() }
+
+func (c *clone) written() string { return c.root() }
+
+func (c *clone) listingFile() string { return filepath.Join(c.dir, "listing") }
+
+// open writes only what differs from the clone's last use.
+func (c *clone) open() error {
+	if err := c.linkSiblings(); err != nil {
+		return err
+	}
+	actual, err := scanOwn(c.root())
+	if err != nil {
+		return err
+	}
+	want := make(stamps, len(c.base.listing))
+	for file, e := range c.base.listing {
+		if e.Own != (Stamp{}) {
+			want[file] = e.Source
+		}
+	}
+	left := readListing(c.listingFile())
+	if c.includes() != "" {
+		delete(left, gitConfig)
+	}
+	u := planUpdate(c.root(), want, left, actual)
+	if c.listing = u.result; u.isEmpty() {
+		return nil
+	}
+	err = c.pool.checkRoom(u, func(file string, _ *entry) string {
+		if isGitObject(file) {
+			return ""
+		}
+		return c.base.files() + "/" + file
+	})
+	if err != nil {
+		return err
+	}
+	if err := u.apply(want, c.write); err != nil {
+		return err
+	}
+	return c.listing.save(c.listingFile())
+}
+
+func (c *clone) write(file string, e *entry) error {
+	source, target, original := c.base.files()+"/"+file, c.root()+"/"+file, c.base.listing[file]
+	switch {
+	case e.Source.Mode&fs.ModeSymlink != 0:
+		link, err := os.Readlink(source)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(c.mover.moveLink(link), target)
+	case isGitObject(file) && os.Link(source, target) == nil:
+		// Git never changes an object, and the snapshot's is not the user's.
+		return nil
+	case file == gitConfig:
+		return copyEntry(source, target, e.Source, func(content []byte) []byte { return append([]byte(c.includes()), c.mover.move(content)...) })
+	case original.Mentions:
+		return copyEntry(source, target, e.Source, c.mover.move)
+	}
+	return copyEntry(source, target, e.Source, nil)
+}
+
+const gitConfig = ".git/config"
+
+// includes stands in for each includeIf "gitdir:" that matches the project's path, and not the clone's.
+func (c *clone) includes() (text string) {
+	if c.pool.project.GitIncludes == nil {
+		return ""
+	}
+	for _, file := range c.pool.project.GitIncludes() {
+		text += "[include]\n\tpath = \"" + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(file) + "\"\n"
+	}
+	return text
+}
+
+// linkSiblings makes the folders on the way to the clone.
+func (c *clone) linkSiblings() error {
+	actual := "/"
+	for name := range strings.SplitSeq(c.pool.project.Dir[1:], "/") {
+		if err := c.linkAllBut(actual, name); err != nil {
+			return err
+		}
+		actual = filepath.Join(actual, name)
+	}
+	return makeFolder(c.root())
+}
+
+// linkAllBut gives the clone's counterpart of dir a link to each thing in dir.
+func (c *clone) linkAllBut(dir, next string) error {
+	counterpart := filepath.Join(c.top(), dir)
+	if err := makeFolder(counterpart); err != nil {
+		return err
+	}
+	siblings, _ := os.ReadDir(dir) // a folder that cannot be listed has none to offer
+	missing := map[string]string{}
+	for _, sibling := range siblings {
+		target := filepath.Join(dir, sibling.Name())
+		if sibling.Type()&fs.ModeSymlink != 0 {
+			target = c.mover.moveLink(target)
+		}
+		missing[sibling.Name()] = target
+	}
+	delete(missing, next)
+	delete(missing, ".git")
+	present, err := os.ReadDir(counterpart)
+	for _, old := range present {
+		link := filepath.Join(counterpart, old.Name())
+		if target, _ := os.Readlink(link); target != "" && target == missing[old.Name()] {
+			delete(missing, old.Name())
+		} else if old.Name() != next {
+			err = cmp.Or(err, disk.RemoveAll(link))
+		}
+	}
+	for name, target := range missing {
+		err = cmp.Or(err, os.Symlink(target, filepath.Join(counterpart, name)))
+	}
+	return err
+}
+
+// makeFolder replaces a link that a task has left in a folder's place.
+func makeFolder(dir string) error {
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		return os.Chmod(dir, 0o700)
+	}
+	return cmp.Or(os.RemoveAll(dir), os.Mkdir(dir, 0o700))
+}
+
+func (c *clone) start(argv []string, attributes *os.ProcAttr) (*os.Process, error) {
+	program, err := lookPath(argv[0], attributes)
+	if err != nil {
+		return nil, err
+	}
+	return os.StartProcess(program, argv, attributes)
+}
+
+// lookPath searches the program's own PATH, which leads to the clone where detoks's leads to the project.
+func lookPath(program string, attributes *os.ProcAttr) (string, error) {
+	if strings.Contains(program, "/") {
+		return program, nil
+	}
+	for _, dir := range filepath.SplitList(valueOf(attributes.Env, "PATH")) {
+		candidate := filepath.Join(dir, program)
+		if info, err := os.Stat(candidate); err == nil && filepath.IsAbs(dir) && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return candidate, nil
+		}
+	}
+	return "", errors.New(program + " was not found on PATH")
+}
+
+func (c *clone) touched() (stamps, error) {
+	if c.listing == nil {
+		c.listing = readListing(c.listingFile())
+	}
+	actual, err := scanOwn(c.root())
+	return c.listing.differing(actual, (*entry).isIntact), err
+}
+
+func (*clone) close() error { return nil }

@@ -1,0 +1,49 @@
+package copies
+
+import (
+	"errors"
+	"os"
+)
+
+// watch is the project itself, compared with a snapshot of it.
+type watch struct {
+	base    *snapshot
+	project *Project
+	omit    func(file string) bool
+}
+
+func (*watch) open() error { return nil }
+
+func (w *watch) root() string { return w.project.Dir }
+
+func (w *watch) files() string { return w.project.Dir }
+
+func (w *watch) written() string { return w.project.Dir }
+
+func (*watch) start([]string, *os.ProcAttr) (*os.Process, error) { return nil, errors.ErrUnsupported }
+
+func (w *watch) touched() (stamps, error) {
+	now, err := w.project.survey(w.omit)
+	if err != nil {
+		return nil, err
+	}
+	return w.base.listing.differing(now.stamps, func(e *entry, now Stamp) bool { return e.Source.matches(now) }), nil
+}
+
+func (*watch) close() error { return nil }
+
+// differing returns what is new or not the same as in the listing, and the zero Stamp for what is gone.
+func (l listing) differing(actual stamps, isSame func(*entry, Stamp) bool) stamps {
+	found := stamps{}
+	for file, now := range actual {
+		if e := l[file]; e == nil || !isSame(e, now) {
+			found[file] = now
+		}
+	}
+	for file, e := range l {
+		if _, stays := actual[file]; !stays && e.Own != (Stamp{}) {
+			found[file] = Stamp{}
+		}
+	}
+	return found
+}

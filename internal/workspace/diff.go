@@ -1,0 +1,163 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/state"
+)
+
+// Form is how a change is written.
+type Form string
+
+// The forms.
+const (
+	// Applicable is a patch that git apply takes, binary files included.
+	Applicable Form = "--binary"
+	FileList   Form = "--stat"
+	// Shareable is a patch without the files that git ignores, which often hold keys.
+	Shareable Form = "--patch"
+)
+
+// History is what one run did to the files.
+type History struct {
+	repo  *Repository
+	runID string
+	store *store
+	// landed gives the name of each change's landing.
+	landed map[string]string
+}
+
+// History opens the record of a run.
+func (r *Repository) History(runID string) (*History, error) {
+	s, err := r.store(runID)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{repo: r, runID: runID, store: s, landed: map[string]string{}}
+	for _, name := range s.names("landed") {
+		h.landed[workOf(name)] = name
+	}
+	return h, nil
+}
+
+// Diff writes one change as a patch: as it landed, or else as the task made it.
+func (h *History) Diff(w io.Writer, change *state.Change, form Form) error {
+	folder, name := "landed", h.landed[change.Name()]
+	if name == "" {
+		folder, name = "work", change.Name()
+	}
+	r, err := h.store.load(folder, name)
+	if err != nil {
+		return err
+	}
+	return h.repo.patch(w, h.store, r.Steps, form)
+}
+
+// Diff implements executor.Workspace.
+func (w *Workspace) Diff(_ context.Context, change *state.Change) (string, error) {
+	var patch strings.Builder
+	if w.checkedOutCommit != "" {
+		err := w.repo.diffTree(&patch, change.Base, change.Result, Shareable)
+		return patch.String(), err
+	}
+	r, err := w.store.load("work", change.Name())
+	if err == nil {
+		err = w.repo.patch(&patch, w.store, r.Steps, Shareable)
+	}
+	return patch.String(), err
+}
+
+// DiffUnfinished writes what an attempt has changed so far, if its copy is still there.
+func (h *History) DiffUnfinished(w io.Writer, attempt int, task string, form Form) (found bool, err error) {
+	attempts, err := h.repo.unfinished(h.runID)
+	i := slices.IndexFunc(attempts, func(a unfinished) bool { return a.Name == workName(attempt, task) })
+	if err != nil || i < 0 {
+		return false, err
+	}
+	made, err := h.repo.capture(h.store, attempts[i].copy, &attempts[i].work)
+	if err != nil {
+		return false, err
+	}
+	return true, h.repo.patch(w, h.store, made.steps, form)
+}
+
+// DiffRun writes all that the run landed as one patch, without what the user changed meanwhile.
+func (h *History) DiffRun(w io.Writer, form Form) error {
+	landings, err := h.store.landings()
+	if err != nil {
+		return err
+	}
+	last := side{}
+	for _, l := range landings {
+		for _, s := range l.steps {
+			last[s.Path] = s.To
+		}
+	}
+	back, conflicts, err := merger{h.repo, h.store}.takeBack(landings, last)
+	if err != nil {
+		return err
+	} else if len(conflicts) == 0 {
+		return h.repo.patch(w, h.store, reversed(back), form)
+	}
+	// The user's edits are tangled with the run's, so each step is shown alone.
+	for _, l := range landings {
+		if err := h.repo.patch(w, h.store, l.steps, form); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// patch leaves out packages, whose manifest says more.
+func (r *Repository) patch(w io.Writer, content *store, steps []step, form Form) error {
+	steps = only(steps, func(s step) bool { return s.Kind != installed && s.hasFile() })
+	if form == Shareable {
+		for _, s := range only(steps, func(s step) bool { return !isSource(s) }) {
+			_, _ = fmt.Fprintf(w, "%s changed, and is not shown, since git ignores it\n", s.Path)
+		}
+		steps = only(steps, isSource)
+	}
+	if len(steps) == 0 {
+		return nil
+	}
+	s, err := r.scratchRepository()
+	if err != nil {
+		return err
+	}
+	defer s.remove()
+	before, after := sidesOf(steps)
+	if err := cmp.Or(s.commit(content, before, after), copyRules(s.dir, ".gitattributes", pathsOf(steps), filesIn(r.dir))); err != nil {
+		return err
+	}
+	if form == Shareable {
+		// A file that a filter encrypts is as secret as an ignored one.
+		if err := s.hideEncrypted(pathsOf(steps)); err != nil {
+			return err
+		}
+	}
+	return s.diffTree(w, "side0", "side1", form)
+}
+
+// hideEncrypted has git take each file that a filter such as git-crypt encrypts for a binary one.
+func (s *scratchRepository) hideEncrypted(paths []string) error {
+	fields, err := s.feed(strings.Join(paths, "\x00"), "check-attr", "-z", "--stdin", "filter")
+	var hidden strings.Builder
+	for found := range slices.Chunk(splitNUL(fields), 3) {
+		if filter := found[len(found)-1]; strings.Contains(filter, "crypt") || strings.Contains(filter, "sops") {
+			fmt.Fprintf(&hidden, "%q -diff\n", "/"+found[0])
+		}
+	}
+	info := filepath.Join(s.dir, ".git/info")
+	return cmp.Or(err, os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "attributes"), []byte(hidden.String()), 0o600))
+}
+
+func (g git) diffTree(w io.Writer, from, to string, form Form) error {
+	return g.stream(nil, w, "diff-tree", "-r", "--find-renames", string(form), from, to, "--")
+}

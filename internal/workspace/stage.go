@@ -1,0 +1,292 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/copies"
+	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// stage stands in for the working directory in a --branch run. It is a clone with that branch checked out.
+// Commands run in it, tasks' copies are made from it, and each change lands in it and is then committed.
+// It has the user's uncommitted files, but its git does not see them.
+type stage struct {
+	*copies.Copy
+	w   *Workspace
+	git git
+	// uncommitted holds what the user had not committed when the stage was made.
+	uncommitted []string
+	inUse       sync.Mutex
+}
+
+const stageOwner = "stage"
+
+func stageOf(pool *copies.Pool, runID string) *copies.Held {
+	for _, held := range pool.Held(owner(runID, stageOwner)) {
+		if hasRepository(held.Root()) {
+			return &held
+		}
+	}
+	return nil
+}
+
+func (r *Repository) treeOfStage(stage *copies.Copy) (*tree, error) {
+	return &tree{repo: r, root: stage.Root(), dir: stage.Scratch()}, os.MkdirAll(stage.Scratch(), 0o700)
+}
+
+// openStage takes up the stage of a resumed run, with all that its commands have built, or makes one.
+func (w *Workspace) openStage(ctx context.Context) error {
+	if held := stageOf(w.pool, w.runID); held != nil {
+		s := &stage{Copy: held.Copy, w: w, git: w.repo.at(held.Root())}
+		if decode(held.Content, &s.uncommitted) == nil && s.isCurrent() {
+			return w.use(s)
+		}
+	}
+	for _, stale := range w.pool.Held(owner(w.runID, stageOwner)) {
+		if err := stale.Release(); err != nil {
+			return err
+		}
+	}
+	clone, err := w.pool.TakeClone(w.home.whileStill)
+	if err != nil {
+		return fmt.Errorf("cannot copy the project: %w", err)
+	}
+	s := &stage{Copy: clone, w: w, git: w.repo.at(clone.Root())}
+	if err := s.create(ctx); err != nil {
+		return errors.Join(err, clone.Release())
+	}
+	return clone.Detach(owner(w.runID, stageOwner), encode(&s.uncommitted))
+}
+
+// isCurrent is false if the user has changed the branch since the stage last did.
+func (s *stage) isCurrent() bool {
+	theirs, _ := s.w.repo.resolve(s.ref())
+	published, _ := s.git.resolve(publishedRef)
+	ours, _ := s.git.resolve(s.ref())
+	return theirs == published || theirs == ours
+}
+
+func (w *Workspace) use(s *stage) (err error) {
+	w.stage = s
+	if w.home, err = w.repo.treeOfStage(s.Copy); err != nil {
+		return err
+	}
+	w.pool, err = w.repo.pool(s.Root(), w.Mode)
+	return err
+}
+
+func (s *stage) create(ctx context.Context) error {
+	w := s.w
+	if err := w.use(s); err != nil {
+		return err
+	}
+	head, err := w.repo.head()
+	if err != nil {
+		return err
+	}
+	tip, err := w.repo.branchTip(w.Branch)
+	if err != nil {
+		return err
+	}
+	if s.uncommitted, err = w.repo.uncommitted(); err != nil {
+		return err
+	}
+	// A merge or a rebase that the user is in the middle of is not the branch's.
+	for name := range strings.FieldsSeq("MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer") {
+		err = cmp.Or(err, os.RemoveAll(filepath.Join(s.Root(), ".git", name)))
+	}
+	if start := cmp.Or(tip, head); err == nil && start != "" {
+		_, err = s.git.run("update-ref", s.ref(), start)
+	}
+	if err == nil && tip != "" && tip != head {
+		err = s.catchUp(head, tip)
+	}
+	if err != nil {
+		return err
+	}
+	a := &executor.Attempt{RunID: w.runID, Task: &taskgraph.Task{ID: "setup"}, Mark: executor.Mark(w.runID, 0), Log: io.Discard}
+	if err := cmp.Or(w.enter(a, s.Copy), w.emptyStash(ctx, a, s.Copy)); err != nil {
+		return err
+	}
+	if w.Setup != "" {
+		if err := w.setUp(ctx, a); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(w.repo.adoptBuiltFiles(w.runID, s.Root()), s.hideUncommitted()); err != nil {
+		return err
+	}
+	return s.publish()
+}
+
+// catchUp gives a new stage the files of a branch that an earlier one has moved on.
+func (s *stage) catchUp(head, tip string) error {
+	if head == "" {
+		var err error
+		if head, err = s.w.repo.run("mktree"); err != nil {
+			return err
+		}
+	}
+	steps, err := s.w.repo.stepsBetween(s.w.store, head, tip)
+	if err != nil {
+		return err
+	}
+	return s.w.home.whileStill(func() error {
+		into := s.w.home.target(s.w.store)
+		planned, conflicts, err := into.merge(steps, into)
+		if err != nil {
+			return err
+		}
+		// Where the two differ, the branch has the uncommitted edits too.
+		planned = append(planned, conflicts...)
+		slices.SortFunc(planned, byPath)
+		return s.w.home.apply(&pending{RunID: s.w.runID, Wanted: planned})
+	})
+}
+
+// uncommitted lists the files that differ from HEAD, and those that git neither tracks nor ignores.
+func (g git) uncommitted() ([]string, error) {
+	entries, err := g.list("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+	for i, entry := range entries {
+		entries[i] = strings.TrimSuffix(entry[len("XY "):], "/")
+	}
+	return entries, err
+}
+
+// hideUncommitted checks the branch out, and has git pass over whatever differs from it.
+// So not even "git add -A; git commit; git push" in the stage sends the user's uncommitted files.
+func (s *stage) hideUncommitted() error {
+	if _, err := s.git.run("symbolic-ref", "HEAD", s.ref()); err != nil {
+		return err
+	}
+	if _, err := s.git.run("reset", "--quiet", "--refresh"); err != nil {
+		return err
+	}
+	edited, err := s.git.list("diff-files", "-z", "--name-only")
+	if err != nil {
+		return err
+	}
+	if err := s.git.feedList(edited, "update-index", "--assume-unchanged", "-z", "--stdin"); err != nil {
+		return err
+	}
+	untracked, err := s.git.list("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+	if err != nil || len(untracked) == 0 {
+		return err
+	}
+	exclude := filepath.Join(s.Root(), ".git/info/exclude")
+	patterns, _ := os.ReadFile(exclude)
+	for _, file := range untracked {
+		patterns = append(patterns, "\n"+ExactPattern(file)...)
+	}
+	return cmp.Or(os.MkdirAll(filepath.Dir(exclude), 0o777), os.WriteFile(exclude, append(patterns, '\n'), 0o666))
+}
+
+// notOnBranch returns the user's uncommitted files that tasks saw, and that a clone of the branch would not have.
+func (s *stage) notOnBranch() ([]string, error) {
+	if len(s.uncommitted) == 0 {
+		return nil, nil
+	}
+	scratch, err := s.w.repo.scratchFolder()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	index := s.git.withIndex(filepath.Join(scratch, "index"))
+	if err := copyIndex(filepath.Join(s.Root(), ".git/index"), filepath.Join(scratch, "index")); err != nil {
+		return nil, err
+	}
+	tracked, err := index.list("ls-files", "-z")
+	if err != nil {
+		return nil, err
+	}
+	untracked := without(s.uncommitted, tracked)
+	if err := index.feedList(without(s.uncommitted, untracked), "update-index", "--no-assume-unchanged", "-z", "--stdin"); err != nil {
+		return nil, err
+	}
+	edited, err := index.uncommitted()
+	isEdited, isUntracked := pathSetOf(edited), pathSetOf(untracked)
+	return slices.DeleteFunc(slices.Clone(s.uncommitted), func(file string) bool {
+		present, _ := filesIn(s.Root())(file)
+		return !isEdited[file] && !(isUntracked[file] && present.Exists)
+	}), err
+}
+
+// report says what the run was checked with, and the branch lacks.
+func (s *stage) report() error {
+	missing, err := s.notOnBranch()
+	if len(missing) > 0 {
+		s.w.repo.notify(fmt.Sprintf("the tasks ran with your uncommitted changes to %s, which branch %s does not have", Brief(missing), s.w.Branch))
+	}
+	return err
+}
+
+// noteCommand remembers a command's mark, so that a server that it leaves running is stopped with the stage.
+func (s *stage) noteCommand(mark string) error {
+	file, err := os.OpenFile(filepath.Join(s.Scratch(), "marks"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(mark + "\n")
+	return errors.Join(err, file.Close())
+}
+
+// keepIgnored saves the ignored files that commands wrote in the stage, apart from packages, caches and build output.
+func (s *stage) keepIgnored() error {
+	w := s.w
+	held := stageOf(w.projectPool, w.runID)
+	if held == nil {
+		return nil
+	}
+	touched, err := held.Touched()
+	if err != nil {
+		return err
+	}
+	landed, folders := w.landedPaths(), &layout{files: filesIn(s.Root()), folders: map[string]folderUse{}}
+	written := slices.DeleteFunc(keysOf(touched), func(file string) bool {
+		isFile := touched[file] != copies.Stamp{} && !touched[file].Mode.IsDir()
+		return !isFile || landed[file] || copies.InGitFolder(file) || folders.useOf(file, false) != folderUse{}
+	})
+	isIgnored, err := w.repo.ignoredAmong(written, filesIn(s.Root()))
+	if err != nil || len(isIgnored) == 0 {
+		return err
+	}
+	dir := w.store.path("kept", "stage")
+	for file := range isIgnored {
+		content, err := held.After(file, touched[file])
+		target := filepath.Join(dir, file)
+		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o700), os.RemoveAll(target), content.Create(target)); err != nil {
+			return err
+		}
+	}
+	w.repo.notify(fmt.Sprintf("git ignores %s, which commands wrote and branch %s does not have; they are kept in %s", Brief(keysOf(isIgnored)), w.Branch, dir))
+	return nil
+}
+
+// removeStage ends a run's stage, the copies of it, and what was left running in them.
+func (r *Repository) removeStage(pool *copies.Pool, runID string) error {
+	for _, stage := range pool.Held(owner(runID, stageOwner)) {
+		marks, _ := os.ReadFile(filepath.Join(stage.Scratch(), "marks"))
+		proc.Stop(strings.Fields(string(marks)), nil)
+		inner, err := r.pool(stage.Root(), copies.Clone)
+		if err != nil {
+			return err
+		}
+		for _, held := range append(inner.Held(owner(runID, "")), stage) {
+			if err := held.Release(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
