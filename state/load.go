@@ -150,6 +150,7 @@ func (j *Journal) Delete() error {
 		return err
 	})
 	if err == nil {
+		j.release() // NFS cannot remove a folder in which a file is open
 		err = os.RemoveAll(j.Dir())
 	}
 	return j.store.explain(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -41,11 +42,11 @@ func tryLock(path string, mode int) (release func(), err error) {
 		_ = syscall.Close(fd)
 		return nil, &os.PathError{Op: "lock", Path: path, Err: err}
 	}
-	return func() {
+	return sync.OnceFunc(func() {
 		// A child between fork and exec shares the descriptor, so closing alone may not unlock.
 		_ = syscall.Flock(fd, syscall.LOCK_UN)
 		_ = syscall.Close(fd)
-	}, nil
+	}), nil
 }
 
 // claim takes an exclusive lock. It waits for processes that are only asking isClaimed.

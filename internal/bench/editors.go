@@ -14,21 +14,28 @@ const (
 
 func editors(top *bench) {
 	fmt.Printf("\n%d independent editors of %v each\n", editorCount, editorTime)
-	for _, files := range []int{1000, 10_000} {
-		b := &bench{dir: filepath.Join(top.dir, fmt.Sprint(files)), bin: top.bin, home: top.home}
-		b.repository(files)
-		r := b.compare(min(*rounds, 3),
-			[]string{"detoks", "run", "-f", "graph.yaml", "-j", "1"},
-			[]string{"detoks", "run", "-f", "graph.yaml", "-j", "8"},
-			[]string{"sh", "-c", "git worktree add -q --detach ../copy && git worktree remove ../copy"})
-		perTask := func(overhead time.Duration) int64 { return (overhead / editorCount).Milliseconds() }
-		fmt.Printf("  %5d files  -j1 %.2f s, -j8 %.2f s: %.1fx;  isolation per task %d ms at -j1, %d ms at -j8;  git worktree add and remove %d ms\n",
-			files, r[0].wall.Seconds(), r[1].wall.Seconds(), ratio(r[0].wall, r[1].wall),
-			perTask(r[0].wall-editorCount*editorTime), perTask(r[1].wall-editorTime), r[2].wall.Milliseconds())
+	for _, size := range []struct{ files, ignored int }{{1000, 0}, {10_000, 30_000}} {
+		b := &bench{dir: filepath.Join(top.dir, fmt.Sprint(size.files)), bin: top.bin, home: top.home}
+		b.repository(size.files, size.ignored)
+		for _, mode := range []string{"overlay", "clone"} {
+			b.env = []string{"DETOKS_COPIES=" + mode}
+			b.once("detoks", "clean", "--keep", "0", "--yes")
+			wide := []string{"detoks", "run", "-f", "graph.yaml", "-j", "8"}
+			first := b.once(wide...)
+			r := b.compare(min(*rounds, 3), []string{"detoks", "run", "-f", "graph.yaml", "-j", "1"}, wide,
+				[]string{"sh", "-c", "git worktree add -q --detach ../copy && git worktree remove ../copy"})
+			fmt.Printf("  %5d files, %5d ignored, %-7s  -j1 %.2f s, -j8 %.2f s: %.1fx;  first -j8 %.2f s;  isolation per task at -j1 %d ms;  git worktree add and remove %d ms\n",
+				size.files, size.ignored, mode, r[0].wall.Seconds(), r[1].wall.Seconds(), ratio(r[0].wall, r[1].wall), first.wall.Seconds(),
+				(r[0].wall/editorCount - editorTime).Milliseconds(), r[2].wall.Milliseconds())
+		}
 	}
 }
 
-func (b *bench) repository(files int) {
+func (b *bench) repository(files, ignored int) {
+	for i := range ignored {
+		b.write(fmt.Sprintf("node_modules/%d/lib/%d.js", i/15, i), strings.Repeat(fmt.Sprintf("a line of package %d\n", i), 100))
+	}
+	b.write(".gitignore", "node_modules\n")
 	for i := range files {
 		b.write(fmt.Sprintf("src/%d/%d.txt", i/50, i), strings.Repeat(fmt.Sprintf("a line of file %d\n", i), 100))
 	}

@@ -62,8 +62,8 @@ func (p *Pool) choose(files iter.Seq[string]) (Mode, string, error) {
 		}
 		return p.mode, "it was asked for", nil
 	}
-	if err := p.overlays(); err != nil {
-		return Clone, "overlays do not work here: " + err.Error(), nil
+	if refusal := p.overlays(); refusal != nil {
+		return Clone, fmt.Sprint("overlays do not work here: ", refusal), nil //nolint:nilerr // that is the answer
 	}
 	for _, dir := range p.project.Skip {
 		if within := inside(p.project.Dir, dir); within != "" && !InGitFolder(within) {

@@ -110,8 +110,12 @@ func pruneOthers(folder string) {
 		other := &Pool{dir: filepath.Join(folder, entry.Name())}
 		project, _ := os.ReadFile(filepath.Join(other.dir, projectFile))
 		used, err := os.Stat(filepath.Join(other.dir, projectFile))
-		if err == nil && len(project) > 0 && (time.Since(used.ModTime()) > unused || !disk.Exists(string(project))) {
-			_ = other.prune() // it is tried again with the next new project
+		if err != nil || len(project) == 0 || time.Since(used.ModTime()) < unused && disk.Exists(string(project)) {
+			continue
+		}
+		// After a failure it is tried again with the next new project.
+		if other.prune() == nil && len(other.names("")) == 0 {
+			_ = os.RemoveAll(other.dir)
 		}
 	}
 }
@@ -131,20 +135,17 @@ func (p *Pool) prune() error {
 		return err
 	}
 	defer unlock()
-	held, kept := p.heldSnapshots(), 0
+	held := p.heldSnapshots()
 	for _, name := range p.names("") {
 		dir := filepath.Join(p.dir, name)
-		if held[name] || isLocked(dir) || disk.Exists(filepath.Join(dir, noteFile)) {
-			kept++
-		} else if err := disk.RemoveAll(dir); err != nil {
-			return err
+		if !held[name] && isFree(dir) {
+			err = errors.Join(err, disk.RemoveAll(dir))
 		}
 	}
-	if kept > 0 {
-		return nil
-	}
-	return disk.RemoveAll(p.dir)
+	return err
 }
+
+func isFree(dir string) bool { return !isLocked(dir) && !disk.Exists(filepath.Join(dir, noteFile)) }
 
 // names lists the folders of one kind, or of all for "".
 func (p *Pool) names(kind string) (names []string) {
@@ -184,8 +185,8 @@ func isLocked(dir string) bool {
 func (p *Pool) claim(kind string) (dir string, release func(), err error) {
 	dir = filepath.Join(p.dir, p.unusedName(kind))
 	for _, name := range p.names(kind) {
-		if idle := filepath.Join(p.dir, name); !isLocked(idle) && !disk.Exists(filepath.Join(idle, noteFile)) {
-			dir = idle
+		if isFree(filepath.Join(p.dir, name)) {
+			dir = filepath.Join(p.dir, name)
 			break
 		}
 	}

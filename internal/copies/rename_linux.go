@@ -151,7 +151,7 @@ func (h *renameHelper) serve() {
 func isReadable(fd uintptr) bool {
 	for {
 		poll := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-		if _, err := unix.Poll(poll, 0); err != unix.EINTR { //nolint:errorlint // a bare errno
+		if _, err := unix.Poll(poll, 0); err != unix.EINTR {
 			return poll[0].Revents&unix.POLLIN != 0
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // work is all that is needed to tell an attempt's change from its copy. It is kept
 // in the copy's note, so that another process can show the change, or save it after a crash.
 type work struct {
-	Name, Branch string
+	Name, MadeOn string
 	Scope        scope
 	Mentions     mentions
 	// Private holds worktree.copy: patterns for ignored files whose changes do not land.

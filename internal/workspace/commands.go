@@ -48,7 +48,7 @@ func (c *commandWatch) end() {
 
 // watchSource watches the files of the tree that git does not ignore.
 func (w *Workspace) watchSource() (*copies.Copy, error) {
-	g := w.repo.git.in(w.home.root, w.repo.dir+"/.git")
+	g := w.repo.in(w.home.root, w.repo.dir+"/.git")
 	candidates, err := g.list("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	if err != nil {
 		return nil, err

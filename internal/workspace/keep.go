@@ -19,7 +19,7 @@ func (s *store) saveWork(w *work, made *captured) (*state.Change, error) {
 		return nil, nil
 	}
 	change := &state.Change{ID: w.Name, Files: made.evidence, NotRemoved: made.notRemoved[:min(len(made.notRemoved), mostNamed)]}
-	if err := s.save("work", w.Name, &record{made.steps, w.Branch}); err != nil {
+	if err := s.save("work", w.Name, &record{made.steps, w.MadeOn}); err != nil {
 		return nil, err
 	}
 	return change, s.leaveOut(change, made.kept)

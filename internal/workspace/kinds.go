@@ -145,7 +145,7 @@ func (r *Repository) ignoredAmong(paths []string, rules files) (map[string]bool,
 
 func (r *Repository) ignoredIn(top string, paths []string, scratch string) ([]string, error) {
 	workTree := filepath.Join(scratch, top)
-	g := r.git.in(workTree, filepath.Join(r.dir, top, ".git"))
+	g := r.in(workTree, filepath.Join(r.dir, top, ".git"))
 	if err := os.MkdirAll(workTree, 0o700); err != nil {
 		return nil, err
 	}

@@ -55,9 +55,9 @@ func (w *Workspace) land(task *taskgraph.Task, change *state.Change, made *recor
 // landOnce returns the steps that the change took, now or before a kill.
 func (w *Workspace) landOnce(name string, made *record) (landed, aside []step, err error) {
 	if i := slices.IndexFunc(w.landed, func(l landing) bool { return l.work == name }); i >= 0 {
-		return w.landed[i].steps, nil, w.landAgain(w.landed[i].steps, made.Branch == "")
+		return w.landed[i].steps, nil, w.landAgain(w.landed[i].steps, made.MadeOn == "")
 	}
-	if err := w.checkBranch(made.Branch); err != nil {
+	if err := w.checkBranch(made.MadeOn); err != nil {
 		return nil, nil, err
 	}
 	if w.stage != nil {

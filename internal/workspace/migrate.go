@@ -115,7 +115,7 @@ func (r *Repository) salvageWorktree(name string) (ref string, err error) {
 	if data, _ := os.ReadFile(filepath.Join(admin, "detoks-attempt")); dir == "" || json.Unmarshal(data, &note) != nil {
 		return "", nil //nolint:nilerr // see above
 	}
-	g := r.git.in(dir, admin).withIndex(filepath.Join(admin, "detoks-index"))
+	g := r.in(dir, admin).withIndex(filepath.Join(admin, "detoks-index"))
 	_ = os.Remove(filepath.Join(admin, "detoks-index.lock"))
 	pathspecs := []string{"."}
 	for _, supplied := range note.Foreign {
@@ -145,7 +145,7 @@ func (r *Repository) adoptBuiltFiles(runID, stage string) error {
 	if dir == "" {
 		return nil
 	}
-	built, err := r.git.in(dir, admin).withIndex(filepath.Join(admin, "detoks-index")).list("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+	built, err := r.in(dir, admin).withIndex(filepath.Join(admin, "detoks-index")).list("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (s *copySite) take() (err error) {
 	case s.stage != nil:
 		s.copy, err = s.pool.Take(s.home.whileStill)
 	default:
-		if s.work.Branch, err = s.repo.checkedOut(); err == nil {
+		if s.MadeOn, err = s.repo.checkedOut(); err == nil {
 			s.copy, err = s.pool.Take(s.home.whileStill)
 		}
 	}
@@ -146,7 +146,7 @@ func (s *copySite) writeDraft(from *state.Change) error {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	s.work.Branch = draft.Branch
+	s.MadeOn = draft.MadeOn
 	for _, step := range slices.Backward(draft.Steps) {
 		if !step.To.isFolder() || !step.From.isFolder() {
 			_ = root.Remove(step.Path) // a folder with other files in it stays

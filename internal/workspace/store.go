@@ -74,8 +74,8 @@ func pathsOf(steps []step) []string {
 type record struct {
 	// Steps are in the order of their paths.
 	Steps []step
-	// Branch is what the user had checked out when the work began.
-	Branch string
+	// MadeOn is what the user had checked out when the work began.
+	MadeOn string
 }
 
 // store holds one run's changes. It is no git repository, so that nothing converts, filters, prunes or pushes them:

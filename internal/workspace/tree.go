@@ -141,7 +141,7 @@ func (t *tree) revert(runID string, steps []step) error {
 
 // plan merges the change into the tree as it is now, and gets the moves ready.
 func (s *swap) plan() error {
-	into := s.tree.target(s.store)
+	into := s.target(s.store)
 	planned, conflicts, err := into.merge(s.Wanted, into)
 	if err != nil {
 		return err
@@ -204,7 +204,7 @@ func (s *swap) willBeEmpty(dir string, after side) bool {
 
 // takeBack reverses the steps that were done.
 func (s *swap) takeBack(done []step) error {
-	into := s.tree.target(s.store)
+	into := s.target(s.store)
 	planned, conflicts, err := into.merge(reversed(done), into)
 	if err != nil {
 		return err
