@@ -63,7 +63,7 @@ func (p *Pool) choose(files iter.Seq[string]) (Mode, string, error) {
 		return p.mode, "it was asked for", nil
 	}
 	if refusal := p.overlays(); refusal != nil {
-		return Clone, fmt.Sprint("overlays do not work here: ", refusal), nil //nolint:nilerr // that is the answer
+		return Clone, fmt.Sprint("overlays do not work here: ", refusal), nil
 	}
 	for _, dir := range p.project.Skip {
 		if within := inside(p.project.Dir, dir); within != "" && !InGitFolder(within) {

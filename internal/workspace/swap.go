@@ -205,6 +205,8 @@ func (s *swap) remove(m *move) error {
 func (s *swap) place(m *move) error {
 	target := filepath.Join(s.root, m.Step.Path)
 	if m.Step.To.isFolder() {
+		// Mkdir goes first, since a file system may still list the folder under the spelling that was just removed.
+		_ = os.Mkdir(target, 0o777)
 		if err := os.MkdirAll(target, 0o777); err != nil {
 			return err
 		}
