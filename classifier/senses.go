@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/splitter"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -145,8 +146,7 @@ func IsCodeFile(w *splitter.Word) bool {
 func checkerIn(command string) string {
 	const wordsThatName = 3
 	found := ""
-	for step := range strings.SplitSeq(strings.ReplaceAll(command, ";", "&&"), "&&") {
-		fields := strings.Fields(step)
+	for _, fields := range shell.Calls(command) {
 		for n, field := range fields[:min(len(fields), wordsThatName)] {
 			if n == 0 && splitter.InClass("file-program", field) {
 				break

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -14,58 +13,82 @@ func (s *Scheduler) admit(i int) {
 	if t.phase != blocked {
 		return
 	}
-	root, failedCheck := s.failures(i)
-	settle := func(status state.Status, reason string) {
-		s.move(settled, Decision{Node: i, Status: status, Reason: reason})
-	}
+	root, unmet := s.blocker(i), s.firstUnmet(node.When)
+	hasWorkToLand := t.kept && t.status == state.Running
 	switch {
-	case node.Done || node.Optional && !s.policy.Optional:
-		if t.root = root; node.Done {
-			settle(state.Unneeded, "marked done")
-		} else {
-			settle(state.Unneeded, "optional; --optional runs it")
-		}
+	case s.isSwitchedOff(node):
+		t.root = root
+		s.passOver(i)
 	case root != taskgraph.None:
 		s.skip(i, root)
-	case t.kept && t.status == state.Running && t.rejected:
+	case hasWorkToLand && t.rejected:
 		s.gate(i)
-	case t.kept && t.status == state.Running:
+	case hasWorkToLand:
 		s.queueLanding(i)
 	case t.kept:
 		s.move(settled, Decision{Node: i})
-	case len(node.Checks) > 0 && failedCheck == taskgraph.None:
-		settle(state.Unneeded, "nothing to repair: "+strings.Join(s.plan.IDs(node.Checks), ", ")+" passed")
-	case node.RecheckOf != taskgraph.None && !slices.ContainsFunc(node.Deps, func(dep int) bool { return s.tasks[dep].status == state.Completed }):
-		if s.tasks[node.RecheckOf].status == state.Failed {
-			s.skip(i, node.RecheckOf) // its repairs are all done or optional
-		} else {
-			settle(state.Unneeded, "no repair ran")
-		}
-	case node.Role > taskgraph.Draft:
-		s.admitReviewed(i)
+	case unmet != nil && node.Replaces != taskgraph.None && s.tasks[node.Replaces].status == state.Failed:
+		s.skip(i, node.Replaces) // nothing has made up for that failure
+	case unmet != nil:
+		s.move(settled, Decision{Node: i, Status: state.Unneeded, Reason: unmet.Text})
 	case node.Join:
-		settle(state.Completed, "")
+		s.move(settled, Decision{Node: i, Status: state.Completed})
+	case s.holds(node.AskIf) && !t.approved && !t.rejected:
+		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForReview, Reason: node.AskIf.Text})
 	default:
 		s.gate(i)
 	}
 }
 
-// failures returns the first failure that blocks a task, and the first failed check that it repairs.
-func (s *Scheduler) failures(i int) (root, failedCheck int) {
-	root, failedCheck = taskgraph.None, taskgraph.None
-	node := &s.plan.Nodes[i]
-	for _, dep := range node.Deps {
-		switch d := &s.tasks[dep]; {
-		case d.root == taskgraph.None:
-		case d.root == dep && !d.rejected && slices.Contains(node.Checks, dep):
-			if failedCheck == taskgraph.None {
-				failedCheck = dep
-			}
-		case root == taskgraph.None || d.root < root:
-			root = d.root
+func (s *Scheduler) isSwitchedOff(node *taskgraph.Node) bool {
+	return node.Done || node.Optional && !s.policy.Optional
+}
+
+func (s *Scheduler) passOver(i int) {
+	reason := "optional; --optional runs it"
+	if s.plan.Nodes[i].Done {
+		reason = "marked done"
+	}
+	s.move(settled, Decision{Node: i, Status: state.Unneeded, Reason: reason})
+}
+
+// hasFailed is true of a task's own failure, and not of one that a person ordered.
+func (s *Scheduler) hasFailed(i int) bool { return s.tasks[i].root == i && !s.tasks[i].rejected }
+
+func (s *Scheduler) holds(c taskgraph.Condition) bool {
+	return slices.ContainsFunc(c.Any, func(i int) bool {
+		switch c.Outcome {
+		case taskgraph.Failed:
+			return s.hasFailed(i)
+		case taskgraph.Objected:
+			return s.tasks[i].objected
+		}
+		return s.tasks[i].status == state.Completed
+	})
+}
+
+func (s *Scheduler) firstUnmet(conditions []taskgraph.Condition) *taskgraph.Condition {
+	for n := range conditions {
+		if !s.holds(conditions[n]) {
+			return &conditions[n]
 		}
 	}
-	return root, failedCheck
+	return nil
+}
+
+// blocker returns the first failed task that keeps a task from running, or None.
+func (s *Scheduler) blocker(i int) int {
+	root, node := taskgraph.None, &s.plan.Nodes[i]
+	for _, dep := range node.Deps {
+		failed := s.tasks[dep].root
+		if failed == taskgraph.None || s.hasFailed(dep) && node.RunsAfterFailureOf(dep) {
+			continue
+		}
+		if root == taskgraph.None || failed < root {
+			root = failed
+		}
+	}
+	return root
 }
 
 func (s *Scheduler) skip(i, root int) {
@@ -77,6 +100,8 @@ func (s *Scheduler) skip(i, root int) {
 func (s *Scheduler) gate(i int) {
 	t, manual := &s.tasks[i], s.plan.Nodes[i].Manual
 	switch {
+	case t.stopped:
+		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: StoppedByUser})
 	case t.rejected:
 		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: "rejected"})
 	case manual && t.approved:
@@ -94,7 +119,7 @@ func (s *Scheduler) gate(i int) {
 
 // Open opens a task's gate in advance. That settles nothing that needs a person's judgement.
 func (s *Scheduler) Open(i int) {
-	if node := &s.plan.Nodes[i]; !node.Manual && node.Role != taskgraph.Acceptance {
+	if node := &s.plan.Nodes[i]; !node.Manual && node.Duty != taskgraph.Adopt {
 		s.Decide(i, true)
 	}
 }
@@ -103,6 +128,9 @@ func (s *Scheduler) Open(i int) {
 func (s *Scheduler) Decide(i int, approved bool) {
 	t := &s.tasks[i]
 	asking := t.phase == waiting && t.wait.IsQuestion()
+	if t.stopped {
+		return
+	}
 	if t.phase == blocked || asking {
 		t.approved, t.rejected = approved, !approved
 	}

@@ -1,6 +1,8 @@
 package executor
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +16,7 @@ import (
 // DefaultContextBudget bounds, in bytes, the results that one task is given.
 const DefaultContextBudget = 32 << 10
 
-// Context is what an agent is told besides its own task.
+// Context is what an agent is told besides its own task. The engine only names files, in Host.Results, and the Worker reads them.
 type Context struct {
 	// Request is for reference only.
 	Request string
@@ -25,10 +27,10 @@ type Context struct {
 	Omitted int
 	// Retry says why the task is being run again, and Hint what the user added then.
 	Retry, Hint string
+	// Conflicts names the files in which some of the work that it goes on from could not be put.
+	Conflicts []string `json:",omitempty"`
 	// Remarks say how the attempt's copy differs from the user's checkout.
 	Remarks []string `json:",omitempty"`
-	// LogDir holds the full texts that shortened ones point to.
-	LogDir string
 
 	// Facts are the request and the notes in full, and never what another task made of them.
 	Facts string
@@ -48,7 +50,7 @@ type Input struct {
 	Text, Path, Log string
 }
 
-// InputOf describes the result of a run's task i, whose files are in dir.
+// InputOf describes the result of a run's task i. Its files are named from dir.
 func InputOf(run *state.Run, dir string, i int) Input {
 	const longestTitle, mostFiles = 300, 20
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
@@ -59,16 +61,17 @@ func InputOf(run *state.Run, dir string, i int) Input {
 	}
 	if record.Output != "" && len(record.Attempts) > 0 {
 		input.Path = filepath.Join(dir, record.Output)
-		if input.Log = input.Path; node.Role != taskgraph.Acceptance {
-			input.Log = filepath.Join(dir, state.LogName(record.Attempts[len(record.Attempts)-1]))
+		input.Log = input.Path
+		if node.Duty != taskgraph.Adopt {
+			input.Log = filepath.Join(dir, state.LogName(record.LastAttempt()))
 		}
 	}
 	return input
 }
 
-// inputsOf lists the results that task i gets. A join or an unneeded repair
-// has none of its own, and stands for the tasks behind it.
-func inputsOf(run *state.Run, dir string, i int) []Input {
+// inputsOf lists the results that task i gets. A join, or a node whose condition did not hold,
+// has none of its own and stands for the tasks behind it. One that replaces another adds to theirs.
+func inputsOf(run *state.Run, i int) []Input {
 	var sources []int
 	seen := map[int]bool{}
 	for queue := slices.Clone(run.Plan.Nodes[i].Deps); len(queue) > 0; queue = queue[1:] {
@@ -78,7 +81,7 @@ func inputsOf(run *state.Run, dir string, i int) []Input {
 		}
 		seen[dep] = true
 		node, unneeded := &run.Plan.Nodes[dep], run.Tasks[dep].Status == state.Unneeded
-		if node.Join || node.RecheckOf != taskgraph.None || unneeded && (len(node.Checks) > 0 || node.Role > taskgraph.Draft) {
+		if node.Join || node.Replaces != taskgraph.None || unneeded && len(node.When) > 0 {
 			queue = append(queue, node.Deps...)
 		}
 		if !node.Join && !unneeded {
@@ -88,7 +91,7 @@ func inputsOf(run *state.Run, dir string, i int) []Input {
 	slices.Sort(sources)
 	inputs := make([]Input, len(sources))
 	for n, source := range sources {
-		inputs[n] = InputOf(run, dir, source)
+		inputs[n] = InputOf(run, "", source)
 	}
 	return inputs
 }
@@ -102,15 +105,36 @@ const (
 	shortest = 200
 )
 
+// resultPath leaves the path of an earlier run's result as it is.
+func (h *Host) resultPath(name string) string {
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(h.Results, filepath.Base(name))
+}
+
+func (w *Worker) fillContext(ctx context.Context, a *Attempt) error {
+	c := &a.Context
+	c.Inputs = slices.Clone(c.Inputs)
+	for n := range c.Inputs {
+		input := &c.Inputs[n]
+		input.Path, input.Log = a.resultPath(input.Path), a.resultPath(input.Log)
+	}
+	if err := c.fill(a.Results, cmp.Or(w.ContextBudget, DefaultContextBudget)); err != nil {
+		return err
+	}
+	return w.readDraft(ctx, a)
+}
+
 // fill reads the results into the context. Dependencies share the budget
 // evenly; earlier runs get what is left, so the oldest are shortened first.
-func (c *Context) fill(budget int) error {
+func (c *Context) fill(dir string, budget int) error {
 	c.Facts = strings.TrimSpace(c.Request + "\n" + strings.Join(slices.DeleteFunc(slices.Clone(c.Notes), func(note string) bool { return strings.Contains(c.Request, note) }), "\n"))
-	c.Request = state.Shorten(c.Request, budget/2, filepath.Join(c.LogDir, requestFile))
+	c.Request = state.Shorten(c.Request, budget/2, filepath.Join(dir, requestFile))
 	c.Notes = slices.Clone(c.Notes)
 	// Only a long note, such as a pasted log, is shortened: a short one may be a constraint.
 	for n, share := range shares(len(c.Notes), budget, func(n int) int { return len(c.Notes[n]) }) {
-		c.Notes[n] = state.Shorten(c.Notes[n], max(share, 10*shortest), filepath.Join(c.LogDir, notesFile))
+		c.Notes[n] = state.Shorten(c.Notes[n], max(share, 10*shortest), filepath.Join(dir, notesFile))
 	}
 
 	c.Inputs = c.affordable(c.Inputs, &budget)

@@ -1,7 +1,6 @@
 package executor
 
-// Memory is what a Scheduler knows that the records do not say. With it, a new
-// Scheduler carries on from an idle one, where a resume would start afresh.
+// Memory is the Scheduler's part of a Carryover.
 type Memory struct {
 	Tasks       []Remembered      `json:",omitempty"`
 	HeldRunners map[string]string `json:",omitempty"`
@@ -9,16 +8,17 @@ type Memory struct {
 
 // Remembered is one task's part of a Memory.
 type Remembered struct {
-	Node                      int
-	Failures, Losses          int  `json:",omitempty"`
-	Approved, Rejected, Reran bool `json:",omitempty"`
+	Node                               int
+	Failures, Losses                   int  `json:",omitempty"`
+	Approved, Rejected, Stopped, Reran bool `json:",omitempty"`
 }
 
 // Memory returns what Recall takes.
 func (s *Scheduler) Memory() Memory {
 	m := Memory{HeldRunners: s.heldRunners}
 	for i, t := range s.tasks {
-		if r := (Remembered{i, t.failures, t.losses, t.approved, t.rejected, t.reran}); r != (Remembered{Node: i}) {
+		r := Remembered{i, t.failures, t.losses, t.approved, t.rejected, t.stopped, t.reran}
+		if r != (Remembered{Node: i}) {
 			m.Tasks = append(m.Tasks, r)
 		}
 	}
@@ -29,7 +29,8 @@ func (s *Scheduler) Memory() Memory {
 func (s *Scheduler) Recall(m Memory) {
 	for _, r := range m.Tasks {
 		t := &s.tasks[r.Node]
-		t.failures, t.losses, t.approved, t.rejected, t.reran = r.Failures, r.Losses, r.Approved, r.Rejected, r.Reran
+		t.failures, t.losses = r.Failures, r.Losses
+		t.approved, t.rejected, t.stopped, t.reran = r.Approved, r.Rejected, r.Stopped, r.Reran
 	}
 	if m.HeldRunners != nil {
 		s.heldRunners = m.HeldRunners

@@ -35,6 +35,34 @@ func (q *queues) push(i int, place Place) { heap.Push(&q.byPlace[place], i) }
 
 func (q *queues) pop(place Place) { heap.Pop(&q.byPlace[place]) }
 
+// all returns every queue, in no order.
+func (q *queues) all() (all []*queue) {
+	for place := range q.byPlace {
+		all = append(all, &q.byPlace[place])
+	}
+	for _, r := range q.resources {
+		all = append(all, &r.parked)
+	}
+	return all
+}
+
+// reorder is needed when the order of tasks has changed.
+func (q *queues) reorder() {
+	for _, each := range q.all() {
+		heap.Init(each)
+	}
+}
+
+// remove takes a task out, and passes its turn on.
+func (q *queues) remove(i int, claims []claim, placeOf func(int) Place) {
+	for _, each := range q.all() {
+		if at := slices.Index(each.tasks, i); at >= 0 {
+			heap.Remove(each, at)
+		}
+	}
+	q.offer(claims, placeOf)
+}
+
 // best returns the first task among those whose place is open.
 func (q *queues) best(mayRun, mayEdit bool) (best int, found bool) {
 	for place := range q.byPlace {

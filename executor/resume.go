@@ -30,9 +30,13 @@ func partsOf(plan *taskgraph.Plan, i int, notes string, prints []string) []part 
 	if node.Run != "" || node.Join {
 		notes = ""
 	}
+	step := 0
+	if node.Group.First != node.Group.Last {
+		step = 1 + i - node.Group.First
+	}
 	return []part{
 		{"its command", node.Run}, {"its text", text}, {"its type", kind}, {"its runner", node.Runner}, {"its check", node.Check},
-		{"its kind", fmt.Sprint(node.Manual, node.Join, len(node.Checks), node.Role)}, {"the notes", notes},
+		{"its kind", fmt.Sprint(node.Manual, node.Join, len(node.Failures()), step)}, {"the notes", notes},
 		{"what it depends on", strings.Join(inputs, "")},
 	}
 }
@@ -163,8 +167,8 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 		return "--from names it", true
 	case changed != "" && (changed != "what it depends on" || behind == taskgraph.None):
 		return changed + " changed", true
-	case record.Status == state.Unneeded && behind == taskgraph.None && (len(node.Checks) > 0 || node.RecheckOf != taskgraph.None || node.Role > taskgraph.Draft) && m.stillUnneeded(i):
-		// There is still nothing to repair or revise.
+	case record.Status == state.Unneeded && behind == taskgraph.None && m.isStillUnneeded(i):
+		// Its condition still does not hold.
 	case !m.stands(old):
 		return unfinished(record), true
 	case m.run.Undone && record.Change != nil && (record.Change.Landed || record.Change.Held):
@@ -176,17 +180,19 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 	return "", false
 }
 
-// stillUnneeded tells a repair with nothing to do from one that was switched off.
-func (m *matching) stillUnneeded(i int) bool {
-	return !slices.ContainsFunc(m.Plan.Nodes[i].Checks, func(check int) bool { return m.run.Tasks[m.old[check]].Status == state.Failed })
+// isStillUnneeded tells a node whose condition did not hold from one that was switched off.
+func (m *matching) isStillUnneeded(i int) bool {
+	node := &m.Plan.Nodes[i]
+	hasFailed := func(dep int) bool { return m.run.Tasks[m.old[dep]].Status == state.Failed }
+	return len(node.When) > 0 && !slices.ContainsFunc(node.Failures(), hasFailed)
 }
 
-// stands reports whether a record is a result. A failed check is one once a repair was paid for on the strength of it.
+// stands reports whether a record is a result. A failure is one once work was paid for on the strength of it.
 func (m *matching) stands(old int) bool {
 	record := &m.run.Tasks[old]
 	if record.Status == state.Failed {
-		return slices.ContainsFunc(m.run.Plan.Nodes[old].Dependents, func(repair int) bool {
-			return m.run.Tasks[repair].Status == state.Completed || m.run.Tasks[repair].AwaitsLanding()
+		return slices.ContainsFunc(m.run.Plan.Nodes[old].Dependents, func(next int) bool {
+			return m.run.Tasks[next].Status == state.Completed || m.run.Tasks[next].AwaitsLanding()
 		})
 	}
 	rejected := record.Decision != nil && !record.Decision.Approved
@@ -195,6 +201,10 @@ func (m *matching) stands(old int) bool {
 
 func (m *matching) change(i, old int) string {
 	if m.after[i] == m.before[old] {
+		// Access is in no fingerprint, so that those which the first release stored still hold.
+		if m.run.Plan.Nodes[old].Access != m.Plan.Nodes[i].Access && m.hasStatedAccess(old) {
+			return "its access"
+		}
 		return ""
 	}
 	was := partsOf(m.run.Plan, old, m.notesBefore, m.before)
@@ -204,6 +214,15 @@ func (m *matching) change(i, old int) string {
 		}
 	}
 	return ""
+}
+
+// hasStatedAccess is false of a document task of the first release, whose graph does not say whether it could edit.
+func (m *matching) hasStatedAccess(old int) bool {
+	plan := m.run.Plan
+	id := plan.Nodes[plan.Nodes[old].Group.Last].ID
+	return slices.ContainsFunc(plan.Graph.Tasks, func(t taskgraph.Task) bool {
+		return t.ID == id && (t.Access != 0 || t.Type != taskgraph.Document)
+	})
 }
 
 func unfinished(record *state.Record) string {

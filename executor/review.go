@@ -2,69 +2,13 @@ package executor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/detoks/detoks/state"
-	"github.com/detoks/detoks/taskgraph"
 )
-
-// admitReviewed decides for a later node of a reviewed task, whose dependency has not failed.
-func (s *Scheduler) admitReviewed(i int) {
-	peer := func(role taskgraph.Role) *task { return &s.tasks[s.plan.Peer(i, role)] }
-	switch role, t := s.plan.Nodes[i].Role, &s.tasks[i]; {
-	case peer(taskgraph.Draft).status == state.Unneeded:
-		s.move(settled, Decision{Node: i, Status: state.Unneeded, Reason: "there is no draft"})
-	case (role == taskgraph.Revision || role == taskgraph.SecondReview) && !peer(taskgraph.FirstReview).objected:
-		s.move(settled, Decision{Node: i, Status: state.Unneeded, Reason: "the first review passed"})
-	case role == taskgraph.Acceptance && peer(taskgraph.SecondReview).objected && !t.approved && !t.rejected:
-		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForReview, Reason: "did not pass its second review"})
-	default:
-		s.gate(i)
-	}
-}
-
-// passage says how an accepted task got through review.
-func (s *Scheduler) passage(i int) string {
-	switch {
-	case !s.tasks[s.plan.Peer(i, taskgraph.FirstReview)].objected:
-		return "passed"
-	case !s.tasks[s.plan.Peer(i, taskgraph.SecondReview)].objected:
-		return "passed after revision"
-	}
-	return "accepted by a person with open issues"
-}
-
-// redraft starts a reviewed task over, since a change that is made again has to be reviewed again.
-func (s *Scheduler) redraft(i int, reason string) {
-	draft := s.plan.Peer(i, taskgraph.Draft)
-	for n := i; n >= draft; n-- {
-		s.tasks[n] = task{phase: s.tasks[n].phase, unsettled: min(1, n-draft), root: taskgraph.None, reran: n == i}
-		s.move(blocked, Decision{Node: n, Status: state.Pending, Reason: reason})
-	}
-	s.tasks[draft].reason, s.unblocked = reason, append(s.unblocked, draft)
-}
-
-// Work returns the node whose result node i reviews, revises or accepts.
-func Work(run *state.Run, i int) int {
-	role, revision := run.Plan.Nodes[i].Role, run.Plan.Peer(i, taskgraph.Revision)
-	if role > taskgraph.Revision && run.Tasks[revision].Status == state.Completed {
-		return revision
-	}
-	return run.Plan.Peer(i, taskgraph.Draft)
-}
-
-// Doer returns the node that did a task's work: itself, or for a reviewed task its last draft.
-func Doer(run *state.Run, i int) int {
-	if run.Plan.Nodes[i].Role == taskgraph.Acceptance {
-		return Work(run, i)
-	}
-	return i
-}
 
 // Feedback has one "code: detail" line for each issue.
 func Feedback(review *state.Review) string {
@@ -82,7 +26,7 @@ const largestDraft = 1 << 20
 func (w *Worker) readDraft(ctx context.Context, a *Attempt) error {
 	c := &a.Context
 	if c.DraftPath != "" {
-		text, err := os.ReadFile(filepath.Clean(c.DraftPath))
+		text, err := os.ReadFile(a.resultPath(c.DraftPath))
 		if err != nil {
 			return err
 		}
@@ -103,7 +47,7 @@ func (w *Worker) readDraft(ctx context.Context, a *Attempt) error {
 
 // parseReview reads the JSON object that a reviewer's answer ends with.
 func parseReview(answer string) (*state.Review, error) {
-	fields := lastObject(answer)
+	_, fields := CutObject(answer)
 	if fields == nil {
 		return nil, errors.New(`the review is not a JSON object with "passed", "codes" and "issues"`)
 	}
@@ -130,28 +74,15 @@ func parseReview(answer string) (*state.Review, error) {
 	for n, entry := range issues {
 		members, _ := entry.(map[string]any)
 		var issue state.Issue
-		if issue.Code, _ = members["code"].(string); issue.Code == "" {
+		issue.Code, _ = members["code"].(string)
+		issue.Detail, _ = members["detail"].(string)
+		if issue.Code == "" {
 			return broken(fmt.Sprintf("issues[%d].code", n), "text")
 		}
-		if issue.Detail, _ = members["detail"].(string); issue.Detail == "" {
+		if issue.Detail == "" {
 			return broken(fmt.Sprintf("issues[%d].detail", n), "text")
 		}
 		review.Issues = append(review.Issues, issue)
 	}
 	return review, nil
-}
-
-func lastObject(answer string) map[string]any {
-	const mostTried = 1000
-	body := strings.TrimRight(answer, "` \r\n")
-	for start, tries := len(body), 0; tries < mostTried; tries++ {
-		if start = strings.LastIndexByte(body[:start], '{'); start < 0 {
-			break
-		}
-		var fields map[string]any
-		if json.Unmarshal([]byte(body[start:]), &fields) == nil {
-			return fields
-		}
-	}
-	return nil
 }

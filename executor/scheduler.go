@@ -1,16 +1,3 @@
-// Package executor runs a plan in strict mode: the dependents of a failed task
-// are skipped and name it, and unrelated tasks finish.
-//
-// Scheduler makes every decision and has no I/O, clock or goroutine, so equal
-// reports always give equal decisions. Executor drives it on this machine.
-// A task moves like this:
-//
-//	blocked → ready → running → (produced → landing →) settled
-//	   │        ↑         │                     │
-//	   │        ├─ resting ┤ retry              │ conflict with a task
-//	   │        ├───────────────────────────────┘
-//	   ├→ waiting ┘ for a person, before it starts or after it could not land
-//	   └→ settled, as skipped or unneeded
 package executor
 
 import (
@@ -74,18 +61,7 @@ func PolicyOf(how *state.Settings) Policy {
 	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional}
 }
 
-// Action is what a Decision asks of the driver, besides recording it.
-type Action uint8
-
-// The actions, each with the call that answers it.
-const (
-	Record Action = iota
-	Start         // Report
-	Land          // Report
-	Rest          // Wake, after the Delay
-)
-
-// Decision gives one task a new status.
+// Decision gives one task a new status, or has something done for it, or both.
 type Decision struct {
 	Node      int
 	Action    Action
@@ -96,20 +72,35 @@ type Decision struct {
 	Delay     time.Duration
 }
 
+// phase is where a task stands in the scheduler. Only move changes it.
 type phase uint8
 
 const (
+	// blocked waits for its dependencies. Once they have all settled, admit makes it
+	// ready, waiting or settled, or produced if its work was done before a resume.
 	blocked phase = iota
+	// ready is in the queues. startNext makes it running once it has a slot, its place and
+	// its locks, or waiting if its runner is held.
 	ready
+	// running has an attempt under way. Report decides, by the verdict, where it goes.
 	running
+	// resting waits out the pause before a retry. Wake makes it ready, and Stop makes it halted.
 	resting
+	// produced has a change that waits for the working directory to be free. landNext makes it landing.
 	produced
+	// landing has its change on the way in. Report makes it settled, ready again after
+	// a conflict with another task, or waiting if a person has to act.
 	landing
+	// waiting needs a person, or a runner that is held. Decide makes it ready, produced or settled.
 	waiting
-	// halted tasks are left for a resume.
+	// halted was stopped by a budget or an interruption. Only a resume takes it further.
 	halted
+	// settled has ended, and its dependents have been told. It leaves only when its group runs again.
 	settled
 )
+
+// isActive is true of the phases that end without anyone's help.
+func (p phase) isActive() bool { return p >= running && p <= landing }
 
 type task struct {
 	phase  phase
@@ -118,18 +109,21 @@ type task struct {
 	unsettled, root int
 	wait            state.Wait
 	// kept is a result from before a resume, which stands.
-	kept               bool
-	approved, rejected bool
+	kept bool
+	// stopped is set beside rejected when the user has stopped the task.
+	approved, rejected, stopped bool
 	// reran is set once a conflict has used up the task's one rerun.
 	reran bool
-	// objected is set on a review that did not pass.
+	// objected is set on a judge that did not pass the work.
 	objected         bool
 	failures, losses int
 	// reason is what the task's next start or completion will say.
 	reason string
 }
 
-// Scheduler decides what runs when. Tell it what happened, then call Next.
+func newTask() task { return task{status: state.Pending, root: taskgraph.None} }
+
+// Scheduler is the part of an Engine that decides what runs when. Tell it what happened, then call Next.
 type Scheduler struct {
 	plan   *taskgraph.Plan
 	jobs   []Job
@@ -162,16 +156,26 @@ func NewScheduler(plan *taskgraph.Plan, jobs []Job, policy Policy, records []sta
 	}
 	s.queues.init(s.precedes)
 	for i := range s.tasks {
-		t := &s.tasks[i]
-		*t = task{status: state.Pending, unsettled: len(plan.Nodes[i].Deps), root: taskgraph.None}
+		s.tasks[i] = newTask()
 		if i < len(records) {
-			t.restore(&records[i])
+			s.tasks[i].restore(&records[i])
 		}
-		if t.unsettled == 0 {
-			s.unblocked = append(s.unblocked, i)
-		}
+		s.countDependencies(i)
 	}
 	return s
+}
+
+func (s *Scheduler) countDependencies(i int) {
+	t := &s.tasks[i]
+	t.unsettled = 0
+	for _, dep := range s.plan.Nodes[i].Deps {
+		if s.tasks[dep].phase != settled {
+			t.unsettled++
+		}
+	}
+	if t.unsettled == 0 {
+		s.unblocked = append(s.unblocked, i)
+	}
 }
 
 func (t *task) restore(record *state.Record) {
@@ -200,7 +204,10 @@ func (s *Scheduler) precedes(a, b int) bool {
 // The slice is valid until the next call of any method.
 func (s *Scheduler) Next() []Decision {
 	for n := 0; n < len(s.unblocked); n++ {
-		s.admit(s.unblocked[n])
+		// An extension may have given it more to wait for since.
+		if i := s.unblocked[n]; s.tasks[i].unsettled == 0 {
+			s.admit(i)
+		}
 	}
 	s.unblocked = s.unblocked[:0]
 	s.landNext()
@@ -221,7 +228,8 @@ func (s *Scheduler) move(to phase, d Decision) {
 	if was, is := t.phase.isActive(), to.isActive(); is && !was {
 		s.active[stage]++
 	} else if was && !is {
-		if s.active[stage]--; s.active[stage] == 0 {
+		s.active[stage]--
+		if s.active[stage] == 0 {
 			delete(s.active, stage)
 		}
 	}
@@ -238,14 +246,13 @@ func (s *Scheduler) move(to phase, d Decision) {
 			t.root = d.Node
 		}
 		for _, next := range s.plan.Nodes[d.Node].Dependents {
-			if s.tasks[next].unsettled--; s.tasks[next].unsettled == 0 {
+			s.tasks[next].unsettled--
+			if s.tasks[next].unsettled == 0 {
 				s.unblocked = append(s.unblocked, next)
 			}
 		}
 	}
 }
-
-func (p phase) isActive() bool { return p >= running && p <= landing }
 
 // startNext starts or parks the best ready task, and reports whether there was one.
 func (s *Scheduler) startNext() bool {
@@ -264,9 +271,10 @@ func (s *Scheduler) startNext() bool {
 	if !s.queues.acquire(i, s.claims(i), s.placeOf) {
 		return true
 	}
-	if s.busy++; s.plan.Nodes[i].Role == taskgraph.Draft {
-		// An answer about an earlier draft's open issues does not hold for this one's.
-		last := &s.tasks[s.plan.Peer(i, taskgraph.Acceptance)]
+	s.busy++
+	if group := s.plan.Nodes[i].Group; i == group.First && i != group.Last {
+		// A person's judgement of the group's earlier work does not hold for this.
+		last := &s.tasks[group.Last]
 		last.approved, last.rejected = false, false
 	}
 	switch job.Place {
@@ -327,6 +335,9 @@ func (s *Scheduler) landNext() {
 
 // Stop starts nothing more. What is running still reports, and what is produced still lands.
 func (s *Scheduler) Stop() {
+	if s.stopping {
+		return
+	}
 	s.stopping = true
 	for i := range s.tasks {
 		if s.tasks[i].phase == resting {
@@ -339,13 +350,15 @@ func (s *Scheduler) Stop() {
 func (s *Scheduler) Close() []Decision {
 	for _, i := range s.plan.Order {
 		node := &s.plan.Nodes[i]
-		if root, _ := s.failures(i); s.tasks[i].phase == blocked && root != taskgraph.None {
-			if node.Done || node.Optional && !s.policy.Optional {
+		if root := s.blocker(i); s.tasks[i].phase == blocked && root != taskgraph.None {
+			if s.isSwitchedOff(node) {
 				s.admit(i)
 			} else {
 				s.skip(i, root)
 			}
 		}
 	}
-	return s.decisions
+	decisions := s.decisions
+	s.decisions = nil
+	return decisions
 }

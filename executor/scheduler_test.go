@@ -195,16 +195,16 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 			s.Wake(i)
 			twin.Wake(i)
 			continue
-		case w.run.Plan.Nodes[i].Role.Reviews() && verdict == executor.Succeeded:
+		case w.run.Plan.Nodes[i].Duty == taskgraph.Judge && verdict == executor.Succeeded:
 			review := &state.Review{Passed: rapid.Bool().Draw(w.t, "passed")}
 			if w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Review: review}); !review.Passed {
 				verdict = executor.Objected
 			}
-		case action == executor.Start && verdict == executor.Succeeded && w.jobs[i].Place == executor.InCopy && w.run.Plan.Nodes[i].IsOwnTask():
+		case action == executor.Start && verdict == executor.Succeeded && w.jobs[i].Place == executor.InCopy && w.run.Plan.HasResult(i):
 			verdict = executor.Produced
 			w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Change: &state.Change{Accepted: true}})
 		case action == executor.Land && verdict != executor.Succeeded:
-			verdict = executor.Outrun
+			verdict = executor.Conflicted
 		}
 		if verdict != executor.Produced {
 			delete(w.holding, i)

@@ -50,6 +50,8 @@ type Kind string
 const (
 	// Planned opens a run or a resume, with its Graph and Settings, and the Usage of planning it, if any.
 	Planned Kind = "planned"
+	// Extended adds the tasks of its Extension to the plan.
+	Extended Kind = "extended"
 	// Reset forgets a task's result, so that it runs again.
 	Reset Kind = "reset"
 	// Moved gives a task a new Status. With an Attempt it starts that attempt.
@@ -83,13 +85,14 @@ type Event struct {
 	Output string `json:"output,omitempty"`
 	Hint   string `json:"hint,omitempty"`
 
-	Usage    *Usage           `json:"usage,omitempty"`
-	Change   *Change          `json:"change,omitempty"`
-	Review   *Review          `json:"review,omitempty"`
-	Decision *Decision        `json:"decision,omitempty"`
-	Graph    *taskgraph.Graph `json:"graph,omitempty"`
-	Settings *Settings        `json:"settings,omitempty"`
-	// Plan, if set, is Graph already lowered.
+	Usage     *Usage               `json:"usage,omitempty"`
+	Change    *Change              `json:"change,omitempty"`
+	Review    *Review              `json:"review,omitempty"`
+	Decision  *Decision            `json:"decision,omitempty"`
+	Graph     *taskgraph.Graph     `json:"graph,omitempty"`
+	Settings  *Settings            `json:"settings,omitempty"`
+	Extension *taskgraph.Extension `json:"extension,omitempty"`
+	// Plan, if set, is the run's plan after the event, already lowered and checked.
 	Plan *taskgraph.Plan `json:"-"`
 	// Renamed maps a task's id in Graph to the id under which its record was made, or to "" for none.
 	Renamed map[string]string `json:"renamed,omitempty"`
@@ -160,6 +163,10 @@ type Change struct {
 	KeptIn  string   `json:"kept_in,omitempty"`
 	// NotRemoved names files that git ignores, which the attempt removed from its copy and which the user still has.
 	NotRemoved []string `json:"not_removed,omitempty"`
+	// Removed names those whose removal has landed. The folder KeptIn has them too.
+	Removed []string `json:"removed,omitempty"`
+	// GitSettings names the configuration and hooks that the attempt changed in its copy, which never land.
+	GitSettings []string `json:"git_settings,omitempty"`
 }
 
 // Name tells the change from the run's others, and is empty if there is no record of it.

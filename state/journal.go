@@ -15,7 +15,7 @@ import (
 )
 
 // Journal is the right to write one run. One process holds it at a time, until
-// Close or its death. It is not safe for concurrent use, except for CreateLog and SaveAnswer.
+// Close or its death. It is not safe for concurrent use, except for CreateLog and Save.
 type Journal struct {
 	// Run is kept up to date by Record.
 	Run *Run
@@ -132,7 +132,7 @@ func (j *Journal) Record(e *Event) error {
 
 func (s *Store) encode(e *Event) (string, error) {
 	data, err := json.Marshal(e)
-	return s.secrets.hideInJSON(string(data), e.Kind == Planned), err
+	return s.secrets.hideInJSON(string(data), e.Kind == Planned || e.Kind == Extended), err
 }
 
 // Flush stores the recorded events, all or none. They then survive the death

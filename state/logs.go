@@ -40,14 +40,14 @@ type Log struct {
 	err  error
 }
 
-// CreateLog returns the log of an attempt.
-func (j *Journal) CreateLog(attempt int, watch io.Writer) *Log {
-	return NewLog(j.Dir(), attempt, j.store.secrets, watch)
+// CreateLog returns a new log in the run's folder.
+func (j *Journal) CreateLog(name string, watch io.Writer) *Log {
+	return NewLog(j.Dir(), name, j.store.secrets, watch)
 }
 
-// NewLog returns the log of an attempt in a folder of results.
-func NewLog(dir string, attempt int, secrets *Secrets, watch io.Writer) *Log {
-	return &Log{store: &Store{dir: dir, secrets: secrets}, path: filepath.Join(dir, LogName(attempt)), watch: watch}
+// NewLog returns a new log in a folder of results.
+func NewLog(dir, name string, secrets *Secrets, watch io.Writer) *Log {
+	return &Log{store: &Store{dir: dir, secrets: secrets}, path: filepath.Join(dir, name), watch: watch}
 }
 
 // Write never fails, so that a task is not cut off in mid-edit; Close reports any error.
@@ -87,12 +87,6 @@ func (l *Log) Close() (name string, err error) {
 		name, l.err = filepath.Base(l.path), cmp.Or(l.err, l.file.Close())
 	}
 	return name, l.store.explain(l.err)
-}
-
-// SaveAnswer stores an agent's answer for good, and returns its name.
-func (j *Journal) SaveAnswer(attempt int, answer string) (string, error) {
-	name := AnswerName(attempt)
-	return name, j.Save(name, answer)
 }
 
 // Save writes a file, without secrets, to the run's folder.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/detoks/detoks/taskgraph"
@@ -16,6 +17,8 @@ type Run struct {
 	Settings Settings
 	// Tasks is parallel to Plan.Nodes.
 	Tasks []Record
+	// Extensions holds what has been added to the plan since the run began.
+	Extensions []taskgraph.Extension
 
 	Started time.Time
 	// Elapsed is the time spent running, over all resumes.
@@ -73,6 +76,8 @@ func (r *Run) Apply(e *Event) error {
 	case Undone:
 		r.Undone = true
 		return nil
+	case Extended:
+		return r.extend(e)
 	}
 	i, known := r.Plan.Index(e.Task)
 	if !known && e.Kind == Decided {
@@ -171,6 +176,40 @@ func (r *Run) replan(e *Event) (err error) {
 	return nil
 }
 
+// CheckExtension returns the plan that an extension would give the run, or why the run cannot have it.
+func (r *Run) CheckExtension(x taskgraph.Extension) (plan *taskgraph.Plan, err error) {
+	plan, rewired, err := r.Plan.Extend(x)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range rewired {
+		if status := r.Tasks[i].Status; status != Pending {
+			return nil, fmt.Errorf("%s is %s, so it can no longer wait for new tasks", plan.Nodes[i].ID, status)
+		}
+	}
+	extended := *r
+	extended.Plan, extended.Tasks, extended.Status = plan, withPending(r.Tasks, len(plan.Nodes)), Running
+	return plan, StateValidator{}.Validate(&extended)
+}
+
+func withPending(records []Record, count int) []Record {
+	return slices.Concat(records, slices.Repeat([]Record{{Status: Pending}}, count-len(records)))
+}
+
+func (r *Run) extend(e *Event) (err error) {
+	if e.Extension == nil {
+		return fmt.Errorf("a %q event lacks its tasks", e.Kind)
+	}
+	plan := e.Plan
+	if plan == nil {
+		if plan, err = r.CheckExtension(*e.Extension); err != nil {
+			return err
+		}
+	}
+	r.Plan, r.Tasks, r.Extensions = plan, withPending(r.Tasks, len(plan.Nodes)), append(r.Extensions, *e.Extension)
+	return nil
+}
+
 // ElapsedAt is Elapsed with the time since the last event of a run that is going.
 func (r *Run) ElapsedAt(now time.Time) time.Duration {
 	if r.latest == 0 {
@@ -192,9 +231,52 @@ func (r *Run) Interrupt() {
 	r.Status, r.latest = Interrupted, 0
 }
 
-// Unrepaired reports whether task i failed with no repair left that could make up for it.
+// Unrepaired reports whether task i failed with nothing left that could make up for it.
 func (r *Run) Unrepaired(i int) bool {
-	recheck := r.Plan.Nodes[i].Recheck
-	return r.Tasks[i].Status == Failed &&
-		(recheck == taskgraph.None || r.Tasks[recheck].Status == Skipped || r.Tasks[recheck].Status == Unneeded)
+	if r.Tasks[i].Status != Failed {
+		return false
+	}
+	last := r.Plan.Nodes[i].ReplacedBy
+	return last == taskgraph.None || r.Tasks[last].Status == Skipped || r.Tasks[last].Status == Unneeded
+}
+
+// Repaired reports whether task i failed, and the node that has the last word on it has completed.
+func (r *Run) Repaired(i int) bool {
+	last := r.Plan.Nodes[i].ReplacedBy
+	return r.Tasks[i].Status == Failed && last != taskgraph.None && r.Tasks[last].Status == Completed
+}
+
+// Subject returns the node whose work node i judges, goes on from or adopts, or None.
+func (r *Run) Subject(i int) int {
+	subject := taskgraph.None
+	for _, candidate := range r.Plan.Nodes[i].On {
+		if subject == taskgraph.None || r.Tasks[candidate].Status == Completed {
+			subject = candidate
+		}
+	}
+	return subject
+}
+
+// Doer returns the node that did the work that is node i's result.
+func (r *Run) Doer(i int) int {
+	if r.Plan.Nodes[i].Duty == taskgraph.Adopt {
+		return r.Subject(i)
+	}
+	return i
+}
+
+// Objections returns the review that node i is told of, or nil.
+func (r *Run) Objections(i int) *Review {
+	if judge := r.Plan.Nodes[i].Advice; judge != taskgraph.None {
+		return r.Tasks[judge].Review
+	}
+	return nil
+}
+
+// LastAttempt returns the number of a task's latest attempt, or 0.
+func (r *Record) LastAttempt() int {
+	if len(r.Attempts) == 0 {
+		return 0
+	}
+	return r.Attempts[len(r.Attempts)-1]
 }

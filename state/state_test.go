@@ -109,7 +109,7 @@ func TestALogHidesSecretsHoweverTheyAreSplit(t *testing.T) {
 	_, journal := begin(t, state.SecretsIn([]string{"MY_API_KEY=sk-sk-12345678", "SHORT_TOKEN=1", "EDITOR=something-long"}))
 	defer journal.Close()
 	rapid.Check(t, func(t *rapid.T) {
-		log, text := journal.CreateLog(1, io.Discard), "sk-sk-sk-12345678 something-long 1 sk-"
+		log, text := journal.CreateLog(state.LogName(1), io.Discard), "sk-sk-sk-12345678 something-long 1 sk-"
 		for text != "" {
 			n := rapid.IntRange(1, len(text)).Draw(t, "length")
 			_, _ = io.WriteString(log, text[:n])
@@ -137,7 +137,7 @@ func TestAKeyThatWasCutShortIsHidden(t *testing.T) {
 	assert.Equal(t, want, secrets.Hide(text))
 	assert.Equal(t, "[secret:MY_KEY] "+key[:25]+"other", secrets.Hide("\x1b[31m"+key[:5]+"\x1b[m\x1b[K"+key[5:]+" "+key[:25]+"other"))
 	var shown strings.Builder
-	log := state.NewLog(t.TempDir(), 1, secrets, &shown)
+	log := state.NewLog(t.TempDir(), state.LogName(1), secrets, &shown)
 	for n := range len(text) {
 		_, _ = io.WriteString(log, text[n:n+1])
 	}

@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/detoks/detoks/taskgraph"
@@ -29,8 +28,8 @@ func (v StateValidator) Validate(run *Run) error {
 		node, task := &run.Plan.Nodes[i], &run.Tasks[i]
 		blocker := taskgraph.None
 		for _, dep := range node.Deps {
-			repairing := run.Tasks[dep].Status == Failed && slices.Contains(node.Checks, dep)
-			if unmet[dep] != taskgraph.None && !repairing {
+			isAskedFor := run.Tasks[dep].Status == Failed && node.RunsAfterFailureOf(dep)
+			if unmet[dep] != taskgraph.None && !isAskedFor {
 				blocker = unmet[dep]
 			}
 		}
@@ -49,7 +48,7 @@ func (StateValidator) task(run *Run, i, blocker int) string {
 	switch task.Status {
 	case Pending:
 	case Unneeded:
-		if node.RecheckOf != taskgraph.None && run.Tasks[node.RecheckOf].Status == Failed {
+		if node.Replaces != taskgraph.None && run.Tasks[node.Replaces].Status == Failed {
 			return "is unneeded although the check that it repeats failed"
 		}
 	case Skipped:

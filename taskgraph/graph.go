@@ -1,10 +1,11 @@
 // Package taskgraph holds tasks and the order between them. It reads and writes
 // the graph file, validates a graph, and lowers it to the Plan that a scheduler
-// runs. A Plan never changes; the status of a run lives in package state.
+// runs. A Plan never changes: Extend makes a new one. The status of a run lives in package state.
 package taskgraph
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -59,10 +60,12 @@ type Task struct {
 	Text      string            `json:"text,omitempty" jsonschema:"What an agent is to do"`
 	Run       string            `json:"run,omitempty" jsonschema:"A shell command"`
 	Runner    string            `json:"runner,omitempty" jsonschema:"Who does a task that has no command"`
+	Access    Access            `json:"access,omitempty" jsonschema:"What its agent may do; it follows from the type if left out"`
 	Check     string            `json:"check,omitempty" jsonschema:"A command that must pass on the result"`
 	Review    string            `json:"review,omitempty" jsonschema:"The runner that reviews the result"`
 	Repairs   IDs               `json:"repairs,omitempty" jsonschema:"Run only if this task failed, and then check it again"`
 	DependsOn []string          `json:"depends_on,omitempty" jsonschema:"Tasks that must complete first"`
+	Guessed   []string          `json:"guessed,omitempty" jsonschema:"The dependencies that only keep the written order"`
 	Why       map[string]string `json:"why,omitempty" jsonschema:"The reason for each dependency"`
 	Timeout   *Duration         `json:"timeout,omitempty" jsonschema:"30m if left out; 0 lifts it"`
 	Retries   int               `json:"retries,omitempty" jsonschema:"More attempts after a failure"`
@@ -143,7 +146,17 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
+	parsed, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
+	if err != nil || parsed < 0 {
+		return errors.New("a time with its unit, such as 90s or 10m, or 0 for none")
+	}
 	*d = Duration(parsed)
-	return err
+	return nil
+}
+
+// Clone returns a graph whose tasks can be changed. Their lists and maps are still shared.
+func (g *Graph) Clone() *Graph {
+	clone := *g
+	clone.Notes, clone.Tasks = slices.Clone(g.Notes), slices.Clone(g.Tasks)
+	return &clone
 }

@@ -38,8 +38,9 @@ func (part Part) Of(g *Graph) (*Graph, error) {
 		node := &plan.Nodes[queue[0]]
 		if _, seen := kept[node.ID]; !seen {
 			kept[node.ID] = part.UntilStage == nil || node.Stage <= *part.UntilStage
-			if queue = append(queue, node.Deps...); node.Recheck != None {
-				queue = append(queue, node.Recheck)
+			queue = append(queue, node.Deps...)
+			if node.ReplacedBy != None {
+				queue = append(queue, node.ReplacedBy)
 			}
 		}
 	}

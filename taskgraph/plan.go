@@ -1,6 +1,7 @@
 package taskgraph
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -9,7 +10,7 @@ import (
 // needs worked out. Nodes refer to each other by index.
 type Plan struct {
 	Graph *Graph
-	// Nodes is in task order; a recheck follows the last repair of its check.
+	// Nodes is in task order.
 	Nodes []Node
 	// Order has every dependency before its dependents.
 	Order  []int
@@ -18,32 +19,13 @@ type Plan struct {
 	index map[string]int
 }
 
-// None is the index of no node.
-const None = -1
-
-// Node is a task in a Plan. Deps, not Task.DependsOn, is what it waits for.
-type Node struct {
-	Task
-	Deps, Dependents []int
-	// Checks, on a repair, are the nodes whose failure makes it run.
-	Checks []int
-	// Recheck, on a repaired check, is the node that has the last word on it.
-	Recheck int
-	// RecheckOf, on that node, points back. It runs only if a repair ran.
-	RecheckOf int
-	Role      Role
-	Stage     int
-	// Chain counts the tasks on the longest path that starts here.
-	Chain int
-}
-
 // NewPlan validates and lowers a graph.
 func NewPlan(g *Graph) (*Plan, error) {
 	if err := (DAGValidator{}).Validate(g).Err(); err != nil {
 		return nil, err
 	}
 	index := indexOf(g)
-	p := &Plan{Graph: g, Nodes: lowerReviews(lower(g, index), index)}
+	p := &Plan{Graph: g, Nodes: lower(g, index)}
 	deps := edgesOfNodes(p.Nodes)
 	p.Order, _ = deps.order()
 	p.Stages = deps.stages(p.Order)
@@ -112,20 +94,7 @@ func (p *Plan) CriticalPath() []int {
 
 // Reason says why node i waits for its dependency dep.
 func (p *Plan) Reason(i, dep int) string {
-	node, needed := &p.Nodes[i], &p.Nodes[dep]
-	switch {
-	case node.Role > Draft:
-		return [...]string{FirstReview: "reviews the draft", Revision: "runs only if the review fails", SecondReview: "reviews the revision, if there is one", Acceptance: "takes the draft that passed; if none did, a person decides"}[node.Role]
-	case node.RecheckOf != None:
-		return "checks once more if the repair ran"
-	case slices.Contains(node.Checks, dep):
-		return "runs only if " + needed.ID + " fails"
-	case needed.RecheckOf != None:
-		return "waits for the outcome of repairing " + p.Nodes[needed.RecheckOf].ID
-	case node.Why[needed.ID] != "":
-		return node.Why[needed.ID]
-	}
-	return "declared in depends_on"
+	return cmp.Or(p.Nodes[i].Why[p.Nodes[dep].ID], "declared in depends_on")
 }
 
 func edgesOfNodes(nodes []Node) edges {

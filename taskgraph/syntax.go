@@ -26,30 +26,32 @@ func parseTree(name string, data []byte) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var document yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, Diagnostics{{Position{File: name}, "the file is empty"}}
+		return nil, errEmpty
 	} else if err != nil {
 		if bad, isJSON := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(any))); isJSON && strings.HasSuffix(name, ".json") {
 			return nil, Diagnostics{{Position{File: name, Line: 1 + bytes.Count(data[:bad.Offset], []byte("\n"))}, "not valid JSON: " + bad.Error()}}
 		}
-		return nil, SyntaxError(name, err)
+		return nil, syntaxError(name, err)
 	}
 	for {
 		var extra yaml.Node
 		if err := decoder.Decode(&extra); errors.Is(err, io.EOF) {
 			return document.Content[0], nil
 		} else if err != nil {
-			return nil, SyntaxError(name, err)
+			return nil, syntaxError(name, err)
 		}
 		if !isNull(extra.Content[0]) {
-			return nil, Diagnostics{{Position{name, extra.Line, extra.Column}, "a second YAML document starts here; a graph file holds one"}}
+			return nil, Diagnostics{{Position{name, extra.Line, extra.Column}, "a second YAML document starts here; the file may hold only one"}}
 		}
 	}
 }
 
+var errEmpty = errors.New("the file is empty")
+
 var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// SyntaxError makes a Diagnostics of an error from the YAML library, which gives the line only as text.
-func SyntaxError(name string, err error) error {
+// syntaxError makes a Diagnostics of an error from the YAML library, which gives the line only as text.
+func syntaxError(name string, err error) error {
 	at, message := Position{File: name}, err.Error()
 	if match := yamlErrorPrefix.FindStringSubmatch(message); match != nil {
 		at.Line, _ = strconv.Atoi(match[1])

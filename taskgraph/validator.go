@@ -24,6 +24,7 @@ func (DAGValidator) Validate(g *Graph) Diagnostics {
 		v.identity(i)
 		v.work(i)
 		v.references(i)
+		v.guesses(i)
 	}
 	v.cycles()
 	if len(v.problems) == 0 {
@@ -78,6 +79,8 @@ func (v *validation) work(i int) {
 		v.problems.add(places.task, `task %q has nothing to do; give it "run" or "text"`, t.ID)
 	case t.Run != "" && t.Runner != "":
 		v.problems.add(places.task, `task %q has both "run" and "runner"; a command needs no runner`, t.ID)
+	case t.Access != 0 && (t.Run != "" || t.Join || t.Manual):
+		v.problems.add(places.task, `task %q has "access", which says what an agent may do, and no agent does it`, t.ID)
 	case t.Review != "" && (t.Run != "" || t.Join || t.Manual):
 		v.problems.add(places.task, `task %q has "review", which is for the work of an agent`, t.ID)
 	case t.Manual && (t.Run != "" || t.Runner != "" || t.Check != ""):
@@ -104,6 +107,19 @@ func (v *validation) references(i int) {
 			v.problems.add(at, `task %q repairs %q, which is itself a repair; give that one "retries" instead`, t.ID, id)
 		case n >= len(t.DependsOn) && v.graph.Tasks[other].Review != "":
 			v.problems.add(at, `task %q repairs %q, whose "review" already revises it`, t.ID, id)
+		}
+	}
+}
+
+func (v *validation) guesses(i int) {
+	t := &v.graph.Tasks[i]
+	if len(t.Guessed) == 0 {
+		return
+	}
+	deps := slices.Sorted(slices.Values(t.DependsOn))
+	for _, id := range t.Guessed {
+		if _, isDep := slices.BinarySearch(deps, id); !isDep {
+			v.problems.add(v.graph.placesOf(i).task, `task %q has %q in "guessed" and not in "depends_on"; remove it from both`, t.ID, id)
 		}
 	}
 }
@@ -136,7 +152,8 @@ func (v *validation) repairs() {
 	_, knots := deps.order()
 	for _, knot := range knots {
 		path := deps.cycleThrough(knot)
-		v.problems.add(v.graph.placesOf(v.index[nodes[path[0]].ID]).task,
+		task := nodes[nodes[path[0]].Group.Last].ID
+		v.problems.add(v.graph.placesOf(v.index[task]).task,
 			"a repair waits for a task that needs the repaired check to pass: %s (each needs the next)",
 			pathText(path, func(i int) string { return nodes[i].ID }))
 	}

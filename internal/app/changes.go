@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 )
 
@@ -37,14 +37,14 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 	if err != nil {
 		return err
 	}
-	for _, n := range run.Plan.Peers(i) {
+	for _, n := range run.Plan.Steps(i) {
 		record := &run.Tasks[n]
 		isUnfinished := record.Status == state.Running || record.Status == state.Interrupted
 		if isUnfinished && record.Change == nil && len(record.Attempts) > 0 {
 			return a.diffUnfinished(w, history, run, n, form)
 		}
 	}
-	change := cmp.Or(run.Tasks[i].Change, run.Tasks[executor.Doer(run, i)].Change)
+	change := cmp.Or(run.Tasks[i].Change, run.Tasks[run.Doer(i)].Change)
 	switch {
 	case change == nil && run.Plan.Nodes[i].Run != "":
 		a.Notify("no change of " + task + " is on record; a command's changes are recorded only in a run that has editors")
@@ -98,7 +98,7 @@ func (a *App) historyOf(run *state.Run, verb string) (*workspace.Repository, *wo
 }
 
 // Undo takes a run's edits back once confirm agrees, and returns the places that have what it replaced.
-func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Run, changes []workspace.FileChange) error) (saved []string, err error) {
+func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Run, changes []result.FileChange) error) (saved []string, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
 		journal, err := store.Reopen(id, false)
 		if err != nil {
@@ -113,11 +113,11 @@ func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Ru
 		if err != nil {
 			return err
 		}
-		var unticks []workspace.FileChange
+		var unticks []result.FileChange
 		if len(marksOf(run, nil)) > 0 && a.planFileOf(run.Settings).writable && !run.Undone {
-			unticks = []workspace.FileChange{{Action: "untick", Path: run.Settings.Source}}
+			unticks = []result.FileChange{{Action: "untick", Path: run.Settings.Source}}
 		}
-		saved, err = history.Undo(ctx, func(changes []workspace.FileChange) error { return confirm(run, append(changes, unticks...)) })
+		saved, err = history.Undo(ctx, func(changes []result.FileChange) error { return confirm(run, append(changes, unticks...)) })
 		if errors.Is(err, workspace.ErrNothingLanded) && unticks != nil {
 			err = confirm(run, unticks)
 		}
@@ -132,8 +132,9 @@ func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Ru
 // recordUndo is the part of an undo that follows the files. It may be done twice.
 func (a *App) recordUndo(journal *state.Journal, repository *workspace.Repository) error {
 	run := journal.Run
+	// The files have been taken back, so this must not keep the undo from being recorded.
 	if err := a.planFileOf(run.Settings).takeBack(marksOf(run, nil)); err != nil {
-		return err
+		a.Notify(fmt.Sprintf("%s could not be unticked: %v", run.Settings.Source, err))
 	}
 	if err := errors.Join(journal.Record(&state.Event{Kind: state.Undone}), journal.Flush()); err != nil {
 		return err

@@ -4,23 +4,15 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 )
 
-// Cleaning is what became of one run.
-type Cleaning struct {
-	RunID   string
-	Removed bool
-	// Unlanded holds the places of work that exists nowhere else.
-	Unlanded []string
-	Paused   bool
-}
-
 // Clean removes all but the newest runs, and the copies that no run uses.
 // A run that is paused, or that holds
 // work which never landed, goes only if agree says so.
-func (a *App) Clean(keep int, agree func(Cleaning) bool) (cleanings []Cleaning, err error) {
+func (a *App) Clean(keep int, agree func(result.Cleaning) bool) (cleanings []result.Cleaning, err error) {
 	err = a.WithStore(func(store *state.Store) error {
 		runs, err := store.List()
 		if err != nil {
@@ -46,8 +38,8 @@ func (a *App) Clean(keep int, agree func(Cleaning) bool) (cleanings []Cleaning, 
 	return cleanings, err
 }
 
-func (a *App) clean(store *state.Store, id string, old bool, agree func(Cleaning) bool) (Cleaning, error) {
-	cleaning := Cleaning{RunID: id}
+func (a *App) clean(store *state.Store, id string, old bool, agree func(result.Cleaning) bool) (result.Cleaning, error) {
+	cleaning := result.Cleaning{RunID: id}
 	journal, err := store.Reopen(id, false)
 	if err != nil {
 		return cleaning, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/project"
 	"github.com/detoks/detoks/internal/runner"
@@ -85,13 +86,14 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 		return nil, err
 	}
 	s.Remote = destination.URL
-	return s, destination.Push(map[workspace.Shelf]string{workspace.Code: s.Start, workspace.Text: s.GraphCommit})
+	return s, destination.Push(map[workspace.RefKind]string{workspace.Code: s.Start, workspace.Text: s.GraphCommit})
 }
 
 // portable returns a graph whose words name the project's files from dir, and not by their place on this machine.
 func portable(g *taskgraph.Graph, top, dir string) *taskgraph.Graph {
 	up, _ := filepath.Rel(dir, top)
-	moved := &taskgraph.Graph{Request: runner.Relocate(g.Request, top, up), Notes: slices.Clone(g.Notes), Tasks: slices.Clone(g.Tasks)}
+	moved := g.Clone()
+	moved.Request = runner.Relocate(g.Request, top, up)
 	for i, note := range moved.Notes {
 		moved.Notes[i] = runner.Relocate(note, top, up)
 	}
@@ -101,17 +103,19 @@ func portable(g *taskgraph.Graph, top, dir string) *taskgraph.Graph {
 	return moved
 }
 
-// Crew is what a machine needs to make the attempts of someone else's run.
-type Crew struct {
-	*Staffing
+// RemoteRun is what a machine needs to make the attempts of someone else's run.
+type RemoteRun struct {
+	*executor.AssignedPlan
 	executor.Worker
-	Space   *workspace.Workspace
 	Secrets *state.Secrets
+	// Unready says why some task cannot run here, and Cautions what the user should know.
+	Unready  error
+	Cautions []string
 }
 
-// Crew staffs a shipment that is checked out in top, with this machine's configuration over the project's.
+// OpenRemoteRun assigns the graph of a shipment that is checked out in top, with this machine's configuration over the project's.
 // Every attempt works in a copy under copies. variables are added to the environment of all that it starts.
-func (a *App) Crew(top string, s *Shipment, plan *taskgraph.Plan, copies string, variables ...string) (*Crew, error) {
+func (a *App) OpenRemoteRun(top string, s *Shipment, graph *taskgraph.Graph, copies string, variables ...string) (*RemoteRun, error) {
 	there, err := project.Find(filepath.Join(top, s.Settings.Dir))
 	if err != nil {
 		return nil, fmt.Errorf("the folder that the run was started in has no tracked file: %w", err)
@@ -119,29 +123,36 @@ func (a *App) Crew(top string, s *Shipment, plan *taskgraph.Plan, copies string,
 	there.Machine = a.Root
 	// With the worker's connection a task could approve its own gates, and a project's tests would use the cluster's server.
 	environ := slices.DeleteFunc(slices.Concat(variables, a.environ), func(variable string) bool { return strings.HasPrefix(variable, "TEMPORAL_") })
-	guest := &App{Project: there, Secrets: state.SecretsIn(a.environ), Notify: a.Notify, environ: environ}
-	if err := state.MakeFolder(guest.StateDir()); err != nil {
+	local := &App{Project: there, Secrets: state.SecretsIn(a.environ), Notify: a.Notify, environ: environ}
+	if err := state.MakeFolder(local.StateDir()); err != nil {
 		return nil, err
 	}
-	staffing, err := guest.Staff(plan, s.Settings)
+	// The first release left a document task's access to be worked out.
+	compiler.Complete(graph, false)
+	plan, err := local.lower(graph, s.Settings)
 	if err != nil {
 		return nil, err
 	}
-	for i := range plan.Nodes {
-		job := &staffing.Assignments[i]
-		if job.Place = executor.InCopy; plan.Nodes[i].Run != "" {
-			job.Access = executor.Edit // so that its copy is set up
-		}
+	assigned, err := local.assign(plan, s.Settings)
+	if err != nil {
+		return nil, err
 	}
-	staffing.repository.Copies = copies
-	options, err := guest.workspaceOptions(staffing.repository)
+	for i := range assigned.Assignments {
+		assigned.Assignments[i].Place = executor.InCopy
+	}
+	assigned.repository.Copies = copies
+	options, err := local.workspaceOptions(assigned.repository)
 	if err != nil {
 		return nil, err
 	}
 	space, err := workspace.Open(context.Background(), options, s.ID)
-	crew := &Crew{staffing, executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: guest.settings.ContextBudget}, space, guest.Secrets}
-	if list := s.Settings.List; list != nil {
-		crew.Workspace = markGuard{Workspace: space, plan: &planFile{app: guest, path: filepath.Join(top, s.Settings.Source), tag: list.Tag}}
+	run := &RemoteRun{
+		AssignedPlan: assigned.AssignedPlan, Secrets: local.Secrets,
+		Worker:  executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: local.settings.ContextBudget},
+		Unready: assigned.Err(func(int) bool { return false }), Cautions: assigned.Cautions(s.Settings.Limits),
 	}
-	return crew, err
+	if list := s.Settings.List; list != nil {
+		run.Workspace = markGuard{Workspace: space, plan: &planFile{app: local, path: filepath.Join(top, s.Settings.Source), tag: list.Tag}}
+	}
+	return run, err
 }

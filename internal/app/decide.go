@@ -28,13 +28,13 @@ func Decidable(run *state.Run, task string, approved bool) (i int, err error) {
 		return 0, err
 	}
 	// The user names a reviewed task, whichever of its steps is waiting.
-	for _, peer := range run.Plan.Peers(i) {
-		if run.Tasks[peer].Status == state.Waiting {
-			i = peer
+	for _, step := range run.Plan.Steps(i) {
+		if run.Tasks[step].Status == state.Waiting {
+			i = step
 		}
 	}
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
-	gated := node.Approval || node.Manual || node.NeedsAgent() && node.Type == taskgraph.Execute
+	gated := node.Approval || node.Manual || node.NeedsAgent() && node.Access == taskgraph.ShellAccess
 	ended := record.Status == state.Completed || record.Status == state.Running || record.Status == state.Unneeded
 	switch {
 	case record.Status == state.Waiting && approved && (record.Wait == state.ForLanding || record.Wait == state.ForRunner) && run.Status != state.Running:

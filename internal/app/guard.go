@@ -26,7 +26,7 @@ func (g markGuard) Enter(ctx context.Context, a *executor.Attempt, place executo
 	// The plan may be named through a link.
 	path, _ := filepath.EvalSymlinks(g.plan.path)
 	within, _ := filepath.Rel(a.Origin, path)
-	if err != nil || a.Task.Run != "" || a.Access < executor.Edit || !filepath.IsLocal(within) {
+	if err != nil || a.Task.Access < taskgraph.EditAccess || !filepath.IsLocal(within) {
 		return site, err
 	}
 	guarded := &guardedSite{Site: site, guard: g, attempt: a, within: within}

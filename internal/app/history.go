@@ -1,15 +1,16 @@
 package app
 
 import (
-	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/compiler"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/state"
 )
 
 // Load returns a past or present run.
-func (a *App) Load(runID string) (outcome *Outcome, err error) {
+func (a *App) Load(runID string) (outcome *result.Outcome, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
 		run, err := store.Load(id)
-		outcome = &Outcome{Run: run, Dir: store.RunDir(id)}
+		outcome = &result.Outcome{Run: run, Dir: store.RunDir(id)}
 		return err
 	})
 	return outcome, err
@@ -22,5 +23,5 @@ func (a *App) Recorded(runID string) (Compiled, state.Settings, error) {
 		return Compiled{}, state.Settings{}, err
 	}
 	graph := outcome.Run.Plan.Graph
-	return Compiled{Graph: graph, Types: compile.Types(graph, true)}, outcome.Run.Settings, nil
+	return Compiled{Graph: graph, Types: compiler.Complete(graph, true)}, outcome.Run.Settings, nil
 }

@@ -16,7 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/detoks/detoks/classifier"
-	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -42,6 +42,8 @@ type Input struct {
 
 	// unticked holds the marks to read as they were before a run ticked them.
 	unticked map[string]string
+	// recorded is the graph of the run that is being resumed.
+	recorded *taskgraph.Graph
 }
 
 // Compiled is a valid graph and where it came from.
@@ -73,7 +75,7 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 		}
 	}
 	if in.Gate && in.File != "" {
-		compile.Gate(compiled.Graph)
+		compiler.Gate(compiled.Graph)
 	}
 	compiled.part, compiled.review, compiled.gate = in.Part, in.Review, in.Gate
 	compiled.Graph, err = in.Part.Of(withReviews(compiled.Graph, in.Review))
@@ -86,7 +88,7 @@ func (a *App) Edited(was Compiled, text []byte) (Compiled, error) {
 	if err != nil {
 		return was, err
 	}
-	edited, err := a.compileGraph("the plan", text, false)
+	edited, err := a.compileGraph("the plan", text, Input{})
 	if err != nil || reflect.DeepEqual(edited.Graph.Tasks, was.Graph.Tasks) && slices.Equal(edited.Graph.Notes, was.Graph.Notes) {
 		return was, err
 	}
@@ -122,7 +124,7 @@ func (a *App) compileWhole(ctx context.Context, in Input) (Compiled, error) {
 	case outline != nil:
 		return a.compilePlan(in, outline)
 	case isGraph:
-		return a.compileGraph(name, data, in.Explain)
+		return a.compileGraph(name, data, in)
 	}
 	compiled, err := compileRequest(string(data))
 	if err != nil && a.settings != nil {
@@ -149,7 +151,7 @@ func (a *App) read(in Input) (name string, data []byte, isGraph bool, err error)
 		data, err = textfile.Read(stdinName, in.Stdin, taskgraph.MaxFileSize)
 		return stdinName, data, opensAsGraph(data), err
 	}
-	limit := compile.MaxRequestSize
+	limit := compiler.MaxRequestSize
 	if isGraph = slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(in.File))); isGraph {
 		limit = taskgraph.MaxFileSize
 	}
@@ -173,7 +175,7 @@ func opensAsGraph(data []byte) bool {
 	return string(opening[1]) == "version" && len(opening[2]) > 0 || bytes.Contains(opening[0], []byte("{")) || idKey.Match(data)
 }
 
-func (a *App) compileGraph(name string, data []byte, explain bool) (Compiled, error) {
+func (a *App) compileGraph(name string, data []byte, in Input) (Compiled, error) {
 	file, err := taskgraph.Read(name, data)
 	if err != nil {
 		return Compiled{}, err
@@ -181,7 +183,22 @@ func (a *App) compileGraph(name string, data []byte, explain bool) (Compiled, er
 	if file.Graph == nil {
 		return a.compileRequest(strings.Join(file.Sentences, "\n\n"))
 	}
-	return Compiled{Graph: file.Graph, Types: compile.Types(file.Graph, explain)}, nil
+	if in.recorded != nil {
+		keepTypes(file.Graph, in.recorded)
+	}
+	return Compiled{Graph: file.Graph, Types: compiler.Complete(file.Graph, in.Explain)}, nil
+}
+
+// keepTypes gives a task that states no type the one that it has run with, which a newer compiler might not.
+func keepTypes(g, recorded *taskgraph.Graph) {
+	types := map[[2]string]taskgraph.Type{}
+	for _, t := range recorded.Tasks {
+		types[[2]string{t.Text, t.Run}] = t.Type
+	}
+	for i := range g.Tasks {
+		t := &g.Tasks[i]
+		t.Type = cmp.Or(t.Type, types[[2]string{t.Text, t.Run}])
+	}
 }
 
 func (a *App) compileRequest(request string) (Compiled, error) {
@@ -189,7 +206,7 @@ func (a *App) compileRequest(request string) (Compiled, error) {
 	if err != nil {
 		return Compiled{}, err
 	}
-	result, err := compile.Request(request, settings.commands().ByName())
+	result, err := compiler.Request(request, settings.commands().ByName())
 	for _, notice := range result.Notices {
 		a.Notify(notice)
 	}
@@ -207,9 +224,9 @@ func withReviews(g *taskgraph.Graph, reviewer string) *taskgraph.Graph {
 			repaired[id] = true
 		}
 	}
-	reviewed := &taskgraph.Graph{Request: g.Request, Notes: g.Notes, Tasks: slices.Clone(g.Tasks)}
+	reviewed := g.Clone()
 	for i := range reviewed.Tasks {
-		if task := &reviewed.Tasks[i]; task.NeedsAgent() && compile.Edits(task) && !repaired[task.ID] {
+		if task := &reviewed.Tasks[i]; task.NeedsAgent() && task.AccessOrDefault() == taskgraph.EditAccess && !repaired[task.ID] {
 			task.Review = cmp.Or(task.Review, reviewer)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
 )
 
@@ -31,7 +30,7 @@ func (a *App) Logs(ctx context.Context, w io.Writer, runID, task string, nth int
 			if err != nil {
 				return err
 			}
-			record := &run.Tasks[executor.Doer(run, i)]
+			record := &run.Tasks[run.Doer(i)]
 			if nth > len(record.Attempts) {
 				return fmt.Errorf("%s has had %d attempts", task, len(record.Attempts))
 			}

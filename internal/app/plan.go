@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/plans"
 	"github.com/detoks/detoks/state"
 )
 
 // readPlan returns nil for input that is no plan.
 func (a *App) readPlan(in Input, name, text string, isGraph bool) (*plans.Outline, error) {
-	if isGraph != strings.HasPrefix(strings.TrimSpace(text), "{") || !isGraph && len(text) > compile.MaxRequestSize {
+	if isGraph != strings.HasPrefix(strings.TrimSpace(text), "{") || !isGraph && len(text) > compiler.MaxRequestSize {
 		return nil, nil
 	}
 	source := plans.Source{Name: name, Text: text, Tag: in.Tag, CurrentTag: currentTag(a.path(in.File))}

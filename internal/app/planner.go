@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/compile"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -45,7 +46,7 @@ type Planner struct {
 
 // propose gives the model one chance to repair a graph that does not validate.
 func (a *App) propose(ctx context.Context, goal string, planner *Planner) (Compiled, error) {
-	if _, err := compile.Request(goal, nil); err != nil {
+	if _, err := compiler.Request(goal, nil); err != nil {
 		return Compiled{}, err
 	}
 	how, err := a.Settings(planner.Adjust)
@@ -67,7 +68,7 @@ func (a *App) propose(ctx context.Context, goal string, planner *Planner) (Compi
 		graph, err := proposalIn(answer)
 		if err == nil {
 			graph.Request = goal
-			types := compile.Types(graph, true)
+			types := compiler.Complete(graph, true)
 			return Compiled{Graph: graph, Types: types, planning: &spent}, nil
 		} else if round == 1 {
 			return Compiled{}, fmt.Errorf("the planner's graph is still not valid after one repair, so nothing was run:\n%s", err.Error())
@@ -83,23 +84,23 @@ func (a *App) consult(ctx context.Context, brief string, how state.Settings, pla
 		return "", err
 	}
 	how.Branch = ""
-	staffing, err := a.Staff(plan, how)
+	assigned, err := a.assign(plan, how)
 	if err != nil {
 		return "", err
-	} else if err := staffing.Unstaffed[0]; err != nil {
+	} else if err := assigned.Unassigned[0]; err != nil {
 		return "", err
 	}
 	run := &state.Run{ID: state.NewID(time.Now()), Plan: plan, Settings: how, Usage: *spent, Tasks: []state.Record{{Attempts: []int{1}}}}
 	if reached := executor.Reached(run, 0); reached != "" {
 		return "", errors.New(reached)
 	}
-	job := &staffing.Assignments[0]
+	job := &assigned.Assignments[0]
 	var repository *workspace.Repository
 	if job.Place == executor.InCopy {
 		if err := state.MakeFolder(a.StateDir()); err != nil {
 			return "", err
 		}
-		repository = staffing.repository
+		repository = assigned.repository
 		defer func() { err = cmp.Or(err, repository.Forget(run.ID)) }()
 	}
 	options, err := a.workspaceOptions(repository)
@@ -110,8 +111,10 @@ func (a *App) consult(ctx context.Context, brief string, how state.Settings, pla
 	if err != nil {
 		return "", err
 	}
-	attempt := executor.NewAttempt(run, a.StateDir(), executor.Decision{}, job.Access)
-	attempt.Log, attempt.Spend, attempt.Hurry = io.Discard, spent.Add, planner.Hurry
+	attempt := &executor.Attempt{
+		Brief: *executor.NewBrief(run, 0, ""),
+		Host:  executor.Host{Results: filepath.Join(a.StateDir(), "runs", run.ID), Log: io.Discard, Spend: spent.Add, Hurry: planner.Hurry},
+	}
 	a.Notify("asking " + job.Runner + " for a plan")
 	end := (&executor.Worker{Workspace: space}).Do(ctx, job, attempt)
 	if end.Verdict != executor.Succeeded {
@@ -149,6 +152,6 @@ func proposalIn(answer string) (*taskgraph.Graph, error) {
 			added.Why[dep] = cmp.Or(added.Why[dep], "the planner put it there")
 		}
 	}
-	compile.Gate(graph)
+	compiler.Gate(graph)
 	return graph, nil
 }

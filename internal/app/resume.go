@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -24,7 +26,7 @@ type Resumption struct {
 }
 
 // Resume continues a run, as Run starts one.
-func (a *App) Resume(ctx context.Context, r Resumption, session Session) (outcome *Outcome, err error) {
+func (a *App) Resume(ctx context.Context, r Resumption, session Session) (outcome *result.Outcome, err error) {
 	err = a.WithRun(r.RunID, func(store *state.Store, id string) error {
 		run, err := store.Load(id)
 		if err != nil {
@@ -45,13 +47,16 @@ func (a *App) Resume(ctx context.Context, r Resumption, session Session) (outcom
 	return outcome, err
 }
 
-func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Journal, r Resumption, session Session) (*Outcome, error) {
+func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Journal, r Resumption, session Session) (*result.Outcome, error) {
 	run := journal.Run
 	a.Dir = filepath.Join(a.Root, run.Settings.Dir)
 	resumption := executor.Resumption{Settings: run.Settings, Hint: r.Hint}
 	session.Adjust(&resumption.Settings)
-	var err error
-	if resumption.Plan, err = a.currentPlan(ctx, run, &resumption.Settings); err != nil {
+	graph, err := a.currentGraph(ctx, run, &resumption.Settings)
+	if err != nil {
+		return nil, err
+	}
+	if resumption.Plan, err = a.lower(graph, resumption.Settings); err != nil {
 		return nil, err
 	}
 	for _, id := range r.From {
@@ -59,7 +64,7 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 		if err != nil {
 			return nil, fmt.Errorf("--from: %w", err)
 		}
-		resumption.From = append(resumption.From, resumption.Plan.Peers(i)[0])
+		resumption.From = append(resumption.From, resumption.Plan.Steps(i)[0])
 	}
 	events := resumption.Events(run)
 	again := map[string]bool{}
@@ -118,10 +123,13 @@ func isKept(planned *state.Event, formerID string) bool {
 	return isThere || slices.Contains(slices.Collect(maps.Values(planned.Renamed)), formerID)
 }
 
-// currentPlan rereads the file that the run came from, if there is one.
-func (a *App) currentPlan(ctx context.Context, run *state.Run, how *state.Settings) (*taskgraph.Plan, error) {
+// currentGraph rereads the file that the run came from, if there is one, and adds again what the run was extended by.
+func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Settings) (*taskgraph.Graph, error) {
+	// The first release left a document task's access to be worked out.
+	recorded := run.Plan.Graph.Clone()
+	compiler.Complete(recorded, false)
 	if run.Settings.Source == "" {
-		return run.Plan, nil
+		return recorded, nil
 	}
 	file, err := filepath.Rel(a.Dir, filepath.Join(a.Root, run.Settings.Source))
 	if err != nil {
@@ -129,9 +137,9 @@ func (a *App) currentPlan(ctx context.Context, run *state.Run, how *state.Settin
 	}
 	if _, err := os.Stat(a.path(file)); errors.Is(err, fs.ErrNotExist) {
 		a.Notify(file + " is gone, so the run goes on with the graph that it recorded")
-		return run.Plan, nil
+		return recorded, nil
 	}
-	in := Input{File: file, Part: how.Part, Review: how.Review, Gate: how.Gate, unticked: marksOf(run, nil)}
+	in := Input{File: file, Part: how.Part, Review: how.Review, Gate: how.Gate, unticked: marksOf(run, nil), recorded: recorded}
 	if how.List != nil {
 		in.Tag = how.List.Tag
 	}
@@ -144,7 +152,7 @@ func (a *App) currentPlan(ctx context.Context, run *state.Run, how *state.Settin
 		compiled.Graph.Notes[0] = run.Plan.Graph.Notes[0]
 	}
 	how.List = compiled.list
-	return taskgraph.NewPlan(compiled.Graph)
+	return compiled.Graph.WithAgain(run.Extensions), nil
 }
 
 // clearLeftovers ends what a killed detoks left running, so that no attempt overlaps
@@ -174,5 +182,5 @@ func (a *App) clearLeftovers(run *state.Run, hurry <-chan struct{}) error {
 }
 
 func usesGit(run *state.Run) bool {
-	return run.Settings.Branch != "" || !run.Settings.InPlace && slices.ContainsFunc(run.Plan.Nodes, func(n taskgraph.Node) bool { return n.NeedsAgent() })
+	return run.Settings.Branch != "" || !run.Settings.InPlace && hasAgentTask(run.Plan)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -19,8 +20,8 @@ import (
 type Watcher interface {
 	executor.Observer
 	// Begin is called once nothing stands in the run's way. again holds a resume's reasons.
-	// staffing is nil for a run on other machines.
-	Begin(run *state.Run, staffing *Staffing, again []*state.Event)
+	// plan is nil for a run on other machines.
+	Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event)
 }
 
 // Session is the person, or the absence of one, at a run or a resume.
@@ -45,19 +46,9 @@ func (s Session) Opened(plan *taskgraph.Plan) (nodes []int, err error) {
 		if plan.Nodes[i].Manual {
 			return nil, fmt.Errorf("--approve: %s is for a person to do; once it is done, approve it", id)
 		}
-		nodes = append(nodes, plan.Peers(i)...)
+		nodes = append(nodes, plan.Steps(i)...)
 	}
 	return nodes, nil
-}
-
-// Outcome is a run that got under way, and the folder of its logs.
-type Outcome struct {
-	Run *state.Run
-	Dir string
-	// Remote holds the branch of a run on a cluster.
-	Remote string
-	// Unpublished is set when that branch could not be written.
-	Unpublished bool
 }
 
 // Settings returns how a new run would go.
@@ -78,39 +69,35 @@ func (a *App) Settings(adjust func(*state.Settings)) (state.Settings, error) {
 
 // launch is a run that has passed every check.
 type launch struct {
-	staffing  *Staffing
+	*assigned
 	how       state.Settings
 	workspace workspace.Options
-	approved  []int
+	opened    []int
 	wasCutOff bool
 }
 
-func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool, hasUnlanded bool) (*launch, error) {
-	staffing, err := a.Staff(plan, how)
-	if err != nil {
+func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool, hasUnlanded bool) (l *launch, err error) {
+	l = &launch{how: how}
+	if l.assigned, err = a.assign(plan, how); err != nil {
 		return nil, err
 	}
-	if err := staffing.Err(finished); err != nil {
+	if err := l.Err(finished); err != nil {
 		return nil, err
 	}
-	l := &launch{staffing: staffing, how: how}
-	if l.approved, err = session.Opened(plan); err != nil {
+	if l.opened, err = session.Opened(plan); err != nil {
 		return nil, err
-	}
-	for i, job := range staffing.Assignments {
-		if session.Yes && job.MayAsk() {
-			l.approved = append(l.approved, i)
-		}
 	}
 	var repository *workspace.Repository
-	if how.Branch != "" || hasUnlanded || staffing.has(func(job executor.Assignment) bool { return job.Place == executor.InCopy }) {
-		repository = staffing.repository
+	if how.Branch != "" || hasUnlanded || l.hasPlace(executor.InCopy) {
+		repository = l.repository
 	}
 	if l.workspace, err = a.workspaceOptions(repository); err != nil {
 		return nil, err
 	}
 	l.workspace.Branch = how.Branch
-	l.workspace.HasEditors = staffing.has(func(job executor.Assignment) bool { return job.Place == executor.InCopy && job.Access == executor.Edit })
+	l.workspace.HasEditors = l.has(func(node *taskgraph.Node, job *executor.Assignment) bool {
+		return job.Place == executor.InCopy && node.Access == taskgraph.EditAccess
+	})
 	if how.List != nil && repository != nil {
 		l.workspace.TaskList, _ = filepath.Rel(repository.Top(), filepath.Join(a.Root, how.Source))
 		// If git ignores it, no diff would show that an agent has rewritten the plan.
@@ -120,33 +107,33 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 }
 
 func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
-	plan, err := taskgraph.NewPlan(compiled.Graph)
-	if err != nil {
-		return nil, err
-	}
 	how, err := a.Settings(session.Adjust)
 	if err != nil {
 		return nil, err
 	}
 	how.Source, how.Part, how.List, how.Review, how.Gate = compiled.Source, compiled.part, compiled.list, compiled.review, compiled.gate
+	plan, err := a.lower(compiled.Graph, how)
+	if err != nil {
+		return nil, err
+	}
 	return a.prepare(plan, how, session, func(int) bool { return false }, false)
 }
 
 // DryRun checks that a graph could run, and writes nothing.
-func (a *App) DryRun(compiled Compiled, session Session) (*Staffing, error) {
+func (a *App) DryRun(compiled Compiled, session Session) (*executor.AssignedPlan, error) {
 	l, err := a.prepareNew(compiled, session)
 	if err != nil {
 		return nil, err
 	}
-	for _, caution := range l.staffing.Cautions(l.how.Limits) {
+	for _, caution := range l.Cautions(l.how.Limits) {
 		a.Notify(caution)
 	}
-	return l.staffing, nil
+	return l.AssignedPlan, nil
 }
 
 // Run runs a graph. continues, unless nil, names the run that it follows ("" for the latest).
 // The Outcome is nil if nothing ran; an error beside one means that the run could not be recorded.
-func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, session Session) (*Outcome, error) {
+func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, session Session) (*result.Outcome, error) {
 	l, err := a.prepareNew(compiled, session)
 	if err != nil {
 		return nil, err
@@ -160,9 +147,9 @@ func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, ses
 	if err = cmp.Or(err, l.workspace.Check(false)); err != nil {
 		return nil, err
 	}
-	var outcome *Outcome
+	var outcome *result.Outcome
 	err = a.withStore(state.Create, func(store *state.Store) error {
-		journal, err := a.claimTaskList(store, l.how, func() (*state.Journal, error) { return store.Begin(l.staffing.Plan, l.how, compiled.planning) })
+		journal, err := a.claimTaskList(store, l.how, func() (*state.Journal, error) { return store.Begin(l.Plan, l.how, compiled.planning) })
 		if err != nil {
 			return err
 		}
@@ -185,7 +172,7 @@ func (a *App) forget(journal *state.Journal, repository *workspace.Repository) e
 	return journal.Delete()
 }
 
-func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Journal, l *launch, session Session, again []*state.Event) (*Outcome, error) {
+func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Journal, l *launch, session Session, again []*state.Event) (*result.Outcome, error) {
 	earlier, err := earlierResults(store, l.how.Continues)
 	if err != nil {
 		return nil, err
@@ -194,14 +181,14 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	if err != nil {
 		return nil, err
 	}
-	session.Watcher.Begin(journal.Run, l.staffing, again)
-	for _, caution := range l.staffing.Cautions(l.how.Limits) {
+	session.Watcher.Begin(journal.Run, l.AssignedPlan, again)
+	for _, caution := range l.Cautions(l.how.Limits) {
 		a.Notify(caution)
 	}
 	driver := &executor.Executor{
-		Journal: journal, Assignments: l.staffing.Assignments,
+		Journal: journal, Plan: l.AssignedPlan,
 		Worker:   executor.Worker{Shell: l.workspace.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget},
-		Observer: session.Watcher, Approver: session.Approver, Approved: l.approved,
+		Observer: session.Watcher, Approver: session.Approver, Allowed: l.opened, AllAllowed: session.Yes,
 		Earlier: earlier, Hurry: session.Hurry,
 	}
 	if file := a.planFileOf(l.how); file != nil {
@@ -219,7 +206,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	if err := space.Close(journal.Run.Status == state.Completed); err != nil {
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}
-	return &Outcome{Run: journal.Run, Dir: journal.Dir()}, err
+	return &result.Outcome{Run: journal.Run, Dir: journal.Dir()}, err
 }
 
 // earlierResults gathers what a chain of follow-ups has produced, newest first.
@@ -235,12 +222,13 @@ func earlierResults(store *state.Store, id string) ([]executor.Input, error) {
 			return nil, err
 		}
 		for i, record := range slices.Backward(run.Tasks) {
-			if len(record.Attempts) > 0 && run.Plan.Nodes[i].IsOwnTask() && (record.Status == state.Completed || record.Status == state.Failed) {
-				result := executor.InputOf(run, store.RunDir(id), i)
-				if result.ID += " of run " + id; run.Undone {
-					result.ID, result.Files = result.ID+" (since undone)", nil
+			if len(record.Attempts) > 0 && run.Plan.HasResult(i) && (record.Status == state.Completed || record.Status == state.Failed) {
+				input := executor.InputOf(run, store.RunDir(id), i)
+				input.ID += " of run " + id
+				if run.Undone {
+					input.ID, input.Files = input.ID+" (since undone)", nil
 				}
-				results = append(results, result)
+				results = append(results, input)
 			}
 		}
 		id = run.Settings.Continues

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/detoks/detoks/internal/app"
-	"github.com/detoks/detoks/internal/shell"
 	"github.com/detoks/detoks/internal/view"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )

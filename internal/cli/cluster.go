@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/view"
 	"github.com/detoks/detoks/state"
 )
@@ -24,21 +24,15 @@ type Cluster interface {
 	Work(ctx context.Context, slots int, hurry <-chan struct{}) error
 	Submit(ctx context.Context, compiled app.Compiled, remote string, lostAfter time.Duration, session app.Session) (id string, err error)
 	// Runs lists the latest first.
-	Runs(ctx context.Context) ([]ClusterRun, error)
+	Runs(ctx context.Context) ([]result.ClusterRun, error)
 	Find(ctx context.Context, id string, sole bool) (string, error)
 	// Follow returns once the run has ended or paused.
-	Follow(ctx context.Context, id string, session app.Session) (*app.Outcome, error)
-	Load(ctx context.Context, id string) (*app.Outcome, error)
+	Follow(ctx context.Context, id string, session app.Session) (*result.Outcome, error)
+	Load(ctx context.Context, id string) (*result.Outcome, error)
 	Decide(ctx context.Context, id string, node int, approved bool) error
 	Resume(ctx context.Context, id string, session app.Session) error
 	Cancel(ctx context.Context, id string) error
 	Close()
-}
-
-// ClusterRun is a run of a queue. An open one is running or paused.
-type ClusterRun struct {
-	ID   string
-	Open bool
 }
 
 // Dialer connects to the queue of a name.
@@ -189,7 +183,7 @@ func (c *clusterCLI) follow(cmd *cobra.Command, cluster Cluster, id string, asJS
 			c.complain(cluster.Cancel(ctx, id))
 		}
 	}()
-	outcome, err := c.watched(app.Session{}, func(session app.Session) (*app.Outcome, error) { return cluster.Follow(ctx, id, session) })
+	outcome, err := c.watched(app.Session{}, func(session app.Session) (*result.Outcome, error) { return cluster.Follow(ctx, id, session) })
 	return c.conclude(outcome, err, c.hints(id), asJSON)
 }
 
@@ -252,7 +246,7 @@ func (c *clusterCLI) logs() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		record := outcome.Run.Tasks[executor.Doer(outcome.Run, i)]
+		record := outcome.Run.Tasks[outcome.Run.Doer(i)]
 		if record.Output == "" {
 			c.Notify(fmt.Sprintf("%s is %s and has no output", args[0], record.Status))
 			return nil

@@ -15,7 +15,7 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
-	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )

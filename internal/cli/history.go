@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/view"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
@@ -42,7 +42,7 @@ func (c *cli) status() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) printStatus(outcome *app.Outcome, hints view.Hints, asJSON bool) error {
+func (c *cli) printStatus(outcome *result.Outcome, hints view.Hints, asJSON bool) error {
 	if asJSON {
 		return view.WriteJSON(c.stdout, outcome, c.Secrets)
 	}
@@ -161,7 +161,7 @@ func (c *cli) undo() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx, _, release := c.interruptible(cmd.Context())
 		defer release()
-		saved, err := c.Undo(ctx, *runID, func(run *state.Run, changes []workspace.FileChange) error {
+		saved, err := c.Undo(ctx, *runID, func(run *state.Run, changes []result.FileChange) error {
 			if err := c.print(view.UndoPlan(run, changes)); err != nil || *yes || c.confirm(ctx, "Go ahead?") {
 				return err
 			}
@@ -189,7 +189,7 @@ func (c *cli) clean() *cobra.Command {
 	keep := cmd.Flags().Uint16("keep", 1, "keep the newest `N` runs")
 	yes := cmd.Flags().BoolP("yes", "y", false, "also drop work that never landed, without asking")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cleanings, err := c.Clean(int(*keep), func(cleaning app.Cleaning) bool {
+		cleanings, err := c.Clean(int(*keep), func(cleaning result.Cleaning) bool {
 			return *yes || c.confirm(cmd.Context(), view.AtStake(cleaning)+"Remove it for good?")
 		})
 		if errors.Is(err, state.ErrNoRuns) {

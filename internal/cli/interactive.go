@@ -15,8 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/detoks/detoks/internal/app"
-	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/view"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -42,7 +43,7 @@ func (c *cli) converse(cmd *cobra.Command, _ []string) error {
 			compiled, err = c.consider(cmd.Context(), compiled, nil)
 		}
 		if err == nil {
-			err = c.attend(cmd, &sessionFlags{}, "", func(ctx context.Context, session app.Session) (*app.Outcome, error) {
+			err = c.attend(cmd, &sessionFlags{}, "", func(ctx context.Context, session app.Session) (*result.Outcome, error) {
 				outcome, err := c.Run(ctx, compiled, previous, session)
 				if outcome != nil {
 					previous = &outcome.Run.ID
@@ -111,12 +112,12 @@ func (c *cli) showPlan(compiled app.Compiled, adjust func(*state.Settings)) erro
 	if err != nil {
 		return err
 	}
-	staffing, err := c.Inspect(compiled, how)
+	assigned, err := c.Inspect(compiled, how)
 	if err != nil {
 		return err
 	}
-	c.progress.Say(view.PlanLines(staffing))
-	return staffing.Err(func(int) bool { return false })
+	c.progress.Say(view.PlanLines(assigned))
+	return assigned.Err(func(int) bool { return false })
 }
 
 func (c *cli) edit(text []byte) ([]byte, error) {

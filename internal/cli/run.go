@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/view"
 	"github.com/detoks/detoks/state"
 )
@@ -59,7 +60,7 @@ func (c *cli) run() *cobra.Command {
 		if !*follows && *runID == "" {
 			runID = nil
 		}
-		return c.attend(cmd, &flags, "", func(ctx context.Context, session app.Session) (*app.Outcome, error) {
+		return c.attend(cmd, &flags, "", func(ctx context.Context, session app.Session) (*result.Outcome, error) {
 			return c.Run(ctx, compiled, runID, session)
 		})
 	}
@@ -102,7 +103,7 @@ A run that came from a file reads that file again.`,
 		if r.RunID = *runID; r.Hint != "" && len(r.From) == 0 {
 			return errors.New("--hint needs --from TASK, to say whose agent gets it")
 		}
-		return c.attend(cmd, &flags, *runID, func(ctx context.Context, session app.Session) (*app.Outcome, error) {
+		return c.attend(cmd, &flags, *runID, func(ctx context.Context, session app.Session) (*result.Outcome, error) {
 			return c.Resume(ctx, r, session)
 		})
 	}
@@ -110,11 +111,11 @@ A run that came from a file reads that file again.`,
 }
 
 // attend sees a run through: signals and questions while it goes, then its result and exit code.
-func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, start func(context.Context, app.Session) (*app.Outcome, error)) error {
+func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, start func(context.Context, app.Session) (*result.Outcome, error)) error {
 	session := flags.session(cmd)
 	ctx, hurry, release := c.interruptible(cmd.Context())
 	session.Hurry = hurry
-	outcome, err := c.watched(session, func(session app.Session) (*app.Outcome, error) { return start(ctx, session) })
+	outcome, err := c.watched(session, func(session app.Session) (*result.Outcome, error) { return start(ctx, session) })
 	if release(); outcome == nil {
 		return err
 	}
@@ -122,7 +123,7 @@ func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, star
 }
 
 // watched gives a session its screen, and its person if there is one.
-func (c *cli) watched(session app.Session, run func(app.Session) (*app.Outcome, error)) (*app.Outcome, error) {
+func (c *cli) watched(session app.Session, run func(app.Session) (*result.Outcome, error)) (*result.Outcome, error) {
 	if session.Watcher = c.progress; c.terminal != nil {
 		session.Approver = c.progress
 	}
@@ -140,7 +141,7 @@ func (c *cli) watched(session app.Session, run func(app.Session) (*app.Outcome, 
 }
 
 // conclude prints how a run has ended, and returns its exit code.
-func (c *cli) conclude(outcome *app.Outcome, err error, hints view.Hints, asJSON bool) error {
+func (c *cli) conclude(outcome *result.Outcome, err error, hints view.Hints, asJSON bool) error {
 	if outcome == nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/spf13/cobra"
 
-	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/internal/mcpserver"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/schema"
 	"github.com/detoks/detoks/internal/view"
 	"github.com/detoks/detoks/taskgraph"
@@ -21,7 +21,7 @@ func (c *cli) doctor() *cobra.Command {
 			sections := c.Doctor()
 			err := c.print(view.Checkup(sections))
 			for _, section := range sections {
-				if slices.ContainsFunc(section.Findings, func(f app.Finding) bool { return f.Fatal }) {
+				if slices.ContainsFunc(section.Findings, func(f result.Finding) bool { return f.Fatal }) {
 					return errors.New("fix the lines that start with !! above")
 				}
 			}

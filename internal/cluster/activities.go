@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"path/filepath"
@@ -14,10 +15,11 @@ import (
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
-// visit keeps the heartbeat going while do works in the run's checkout, under a context that ends when it should stop.
-func (w *station) visit(ctx context.Context, s *app.Shipment, spent *meter, do func(context.Context, *stay) error) error {
+// inCheckout keeps the heartbeat going while do works in the run's checkout, under a context that ends when it should stop.
+func (w *machine) inCheckout(ctx context.Context, s *app.Shipment, spent *meter, do func(context.Context, *checkout) error) error {
 	// Whatever ends the activity, the workflow decides whether that was the user.
 	working, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := func() { cancel(&executor.Error{Verdict: executor.Lost, Reason: "its worker was stopped or cut off"}) }
@@ -36,25 +38,57 @@ func (w *station) visit(ctx context.Context, s *app.Shipment, spent *meter, do f
 	return nil
 }
 
-func (w *station) staff(ctx context.Context, s app.Shipment) (out staffing, err error) {
-	err = w.visit(ctx, &s, &meter{}, func(_ context.Context, here *stay) error {
-		if err := cmp.Or(here.unstaffed, here.crew.Err(func(int) bool { return false })); err != nil {
+func (w *machine) assign(ctx context.Context, s app.Shipment) (out assigned, err error) {
+	err = w.inCheckout(ctx, &s, &meter{}, func(_ context.Context, here *checkout) error {
+		if err := cmp.Or(here.misconfigured, here.run.Unready); err != nil {
 			out.Problem = w.app.Secrets.Hide(err.Error())
-			return nil
+		} else {
+			out.Jobs, out.Cautions = here.run.Jobs(), here.run.Cautions
 		}
-		for _, job := range here.crew.Assignments {
-			out.Jobs = append(out.Jobs, job.Job)
-		}
-		out.Cautions = here.crew.Cautions(s.Settings.Limits)
 		return nil
 	})
 	return out, err
 }
 
-func (w *station) attempt(ctx context.Context, job assignment) (r result, err error) {
+// extend is safe to repeat: it only offers a graph, which the run has once the workflow takes it.
+func (w *machine) extend(ctx context.Context, job extending) (out extended, err error) {
+	err = w.inCheckout(ctx, &job.Shipment, &meter{}, func(_ context.Context, here *checkout) (err error) {
+		out.Shape, out.GraphCommit, err = here.shareExtendedGraph(&job)
+		return err
+	})
+	if err != nil {
+		return out, err
+	}
+	job.GraphCommit = out.GraphCommit
+	out.assigned, err = w.assign(ctx, job.Shipment)
+	return out, err
+}
+
+func (here *checkout) shareExtendedGraph(job *extending) (shape taskgraph.Extension, commit string, err error) {
+	plan, err := fetchPlan(here.remote, &job.Shipment)
+	if err != nil {
+		return shape, "", err
+	}
+	text, err := here.remote.Read(job.Extension, extensionFile)
+	if err = cmp.Or(err, json.Unmarshal(text, &shape)); err != nil {
+		return shape, "", err
+	}
+	if plan, _, err = plan.Extend(shape); err != nil {
+		return shape, "", err
+	}
+	var graph strings.Builder
+	if err := taskgraph.Write(&graph, plan.Graph, taskgraph.JSON); err != nil {
+		return shape, "", err
+	}
+	shape.Tasks = shapeOf(shape.Tasks)
+	commit, err = here.remote.Share(app.GraphFile, graph.String())
+	return shape, commit, err
+}
+
+func (w *machine) attempt(ctx context.Context, job assignment) (r outcome, err error) {
 	var spent meter
-	err = w.visit(ctx, &job.Shipment, &spent, func(working context.Context, here *stay) error {
-		if err := cmp.Or(here.unstaffed, here.crew.Unstaffed[job.Node]); err != nil {
+	err = w.inCheckout(ctx, &job.Shipment, &spent, func(working context.Context, here *checkout) error {
+		if err := cmp.Or(here.misconfigured, here.run.Unassigned[job.Node]); err != nil {
 			r.Verdict, r.Reason = executor.Fatal, brief("on worker "+w.name+": "+err.Error())
 			return nil //nolint:nilerr // no retry would put it right
 		}
@@ -62,10 +96,10 @@ func (w *station) attempt(ctx context.Context, job assignment) (r result, err er
 		if err != nil {
 			return err
 		}
-		log := state.NewLog(here.results, a.Number, here.crew.Secrets, io.Discard)
-		a.Log, a.Spend, a.Hurry = log, spent.add, w.hurry
+		log := state.NewLog(here.results, state.LogName(a.Number), here.run.Secrets, io.Discard)
+		a.Host = executor.Host{Results: here.results, Log: log, Spend: spent.add, Hurry: w.hurry}
 		w.app.Notify("run " + job.ID + ": started " + a.Task.ID)
-		r.Ending = here.crew.Do(working, &here.crew.Assignments[job.Node], a)
+		r.Ending = here.run.Do(working, &here.run.Assignments[job.Node], a)
 		if r.Output, err = log.Close(); err != nil {
 			return err
 		}
@@ -76,30 +110,20 @@ func (w *station) attempt(ctx context.Context, job assignment) (r result, err er
 }
 
 // prepare puts back into an attempt the words that the workflow does not have, and fetches what it starts from.
-func (here *stay) prepare(job *assignment) (*executor.Attempt, error) {
-	plan, a := here.crew.Plan, job.Attempt
-	a.Task, a.Access = &plan.Nodes[job.Node].Task, here.crew.Assignments[job.Node].Access
-	a.Ask = func(context.Context, string) bool { return job.Allowed }
+func (here *checkout) prepare(job *assignment) (*executor.Attempt, error) {
+	plan, a := here.run.Plan, &executor.Attempt{Brief: *job.Attempt}
+	a.Task, a.IsAllowed = &plan.Nodes[job.Node].Task, job.Allowed
 	c := &a.Context
-	c.Request, c.Notes, c.LogDir = plan.Graph.Request, plan.Graph.Notes, here.results
-	locate := func(name *string) {
-		if *name != "" {
-			*name = filepath.Join(here.results, filepath.Base(*name))
-		}
-	}
-	locate(&c.DraftPath)
+	c.Request, c.Notes = plan.Graph.Request, plan.Graph.Notes
 	for n := range c.Inputs {
-		input := &c.Inputs[n]
-		source, _ := plan.Index(input.ID)
-		input.Title = brief(plan.Nodes[source].Title())
-		locate(&input.Path)
-		locate(&input.Log)
+		source, _ := plan.Index(c.Inputs[n].ID)
+		c.Inputs[n].Title = brief(plan.Nodes[source].Title())
 	}
-	from := a.Start
+	commits := []string{a.Start}
 	if a.From != nil {
-		from = a.From.Result
+		commits = append(commits, a.From.Result)
 	}
-	return a, cmp.Or(here.remote.Fetch(workspace.Code, from), here.remote.Extract(here.results, job.Files))
+	return a, cmp.Or(here.remote.Fetch(workspace.Code, commits...), here.remote.Extract(here.results, job.Files))
 }
 
 // A history names at most mostFiles of a change's files. The whole list is then stored as filesName.
@@ -108,9 +132,9 @@ const mostFiles = 20
 func filesName(change *state.Change) string { return change.Result + ".files" }
 
 // send pushes what an attempt made, and leaves in its result only what is small and holds no key.
-func (here *stay) send(a *executor.Attempt, r *result) (err error) {
+func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 	const largestLog, mostIssues = 4 << 20, 20
-	hide, files := here.crew.Secrets.Hide, map[string]string{}
+	hide, files := here.run.Secrets.Hide, map[string]string{}
 	if r.Output != "" {
 		if files[r.Output], err = state.Excerpt(filepath.Join(here.results, r.Output), largestLog, ""); err != nil {
 			return err
@@ -129,13 +153,13 @@ func (here *stay) send(a *executor.Attempt, r *result) (err error) {
 		}
 	}
 	if r.Change != nil {
-		if name, err := here.remote.AddedKey(here.crew.Secrets, a.Start, r.Change.Result); err != nil {
+		if name, err := here.remote.AddedKey(here.run.Secrets, a.Start, r.Change.Result); err != nil {
 			return err
 		} else if name != "" {
 			r.Verdict, r.Reason, r.Change = executor.Failed, "its change holds the value of the worker's "+name+", and was not sent", nil
 		}
 	}
-	commits := map[workspace.Shelf]string{workspace.Text: r.Files}
+	commits := map[workspace.RefKind]string{workspace.Text: r.Files}
 	if r.Answer, r.Reason = "", brief(hide(r.Reason)); r.Change != nil {
 		commits[workspace.Code], r.Change.Ref, r.Change.Files = r.Change.Result, r.Change.Result, r.Change.Files[:min(len(r.Change.Files), mostFiles)]
 	}
@@ -154,25 +178,22 @@ func (here *stay) send(a *executor.Attempt, r *result) (err error) {
 	}
 }
 
-func (w *station) land(ctx context.Context, l landing) (r result, err error) {
-	err = w.visit(ctx, &l.Shipment, &meter{}, func(_ context.Context, here *stay) error {
-		if err := cmp.Or(here.unstaffed, here.remote.Fetch(workspace.Code, l.Head, l.Change.Result)); err != nil {
+func (w *machine) land(ctx context.Context, l landing) (r outcome, err error) {
+	err = w.inCheckout(ctx, &l.Shipment, &meter{}, func(working context.Context, here *checkout) error {
+		if err := cmp.Or(here.misconfigured, here.remote.Fetch(workspace.Code, l.Head, l.Change.Result)); err != nil {
 			return err
 		}
-		r.Head, err = here.crew.Space.MergeOnto(l.Head, &here.crew.Plan.Nodes[l.Node].Task, l.Change)
-		if conflict, ok := errors.AsType[*executor.Error](err); ok {
-			r.Verdict, r.Reason = conflict.Verdict, brief(conflict.Reason)
-			return nil
-		} else if err != nil {
-			return err
-		}
-		return here.remote.Push(map[workspace.Shelf]string{workspace.Code: r.Head})
+		batch := executor.Batch{RunID: l.ID, Plan: here.run.AssignedPlan, Start: l.Head, Proposals: []executor.Proposal{{Node: l.Node, Change: *l.Change}}}
+		var endings []executor.Ending
+		endings, r.Head = here.run.Land(working, batch)
+		r.Verdict, r.Reason = endings[0].Verdict, brief(endings[0].Reason)
+		return here.remote.Push(map[workspace.RefKind]string{workspace.Code: r.Head})
 	})
 	return r, err
 }
 
-func (w *station) publish(ctx context.Context, l landing) (head string, err error) {
-	err = w.visit(ctx, &l.Shipment, &meter{}, func(_ context.Context, here *stay) (err error) {
+func (w *machine) publish(ctx context.Context, l landing) (head string, err error) {
+	err = w.inCheckout(ctx, &l.Shipment, &meter{}, func(_ context.Context, here *checkout) (err error) {
 		head, err = here.remote.Publish(l.Head, l.Settings.Branch)
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -23,7 +24,7 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/detoks/detoks/internal/app"
-	"github.com/detoks/detoks/internal/cli"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -41,8 +42,8 @@ func compressed() converter.DataConverter {
 	return converter.NewCodecDataConverter(converter.GetDefaultDataConverter(), converter.NewZlibCodec(converter.ZlibCodecOptions{}))
 }
 
-// dial connects as Temporal's own tools do: by TEMPORAL_ADDRESS, TEMPORAL_API_KEY and the like, or by a profile.
-func dial(ctx context.Context, a *app.App, queue string) (*Client, error) {
+// Dial connects as Temporal's own tools do: by TEMPORAL_ADDRESS, TEMPORAL_API_KEY and the like, or by a profile.
+func Dial(ctx context.Context, a *app.App, queue string) (*Client, error) {
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
 		return nil, err
@@ -69,16 +70,16 @@ const (
 	mostJobs  = 1000
 )
 
-// Submit implements cli.Cluster.
+// Submit is as the command line's Cluster describes it.
 func (c *Client) Submit(ctx context.Context, compiled app.Compiled, remote string, lostAfter time.Duration, session app.Session) (string, error) {
 	plan, err := taskgraph.NewPlan(compiled.Graph)
 	if err != nil {
 		return "", err
 	}
-	if len(plan.Nodes) > mostNodes {
-		return "", fmt.Errorf("the graph has %d tasks, review steps included; the limit on a cluster is 10,000", len(plan.Nodes))
+	if err := checkSize(plan); err != nil {
+		return "", err
 	}
-	l := ledger{Shape: shapeOf(compiled.Graph), LostAfter: lostAfter}
+	l := ledger{Shape: &taskgraph.Graph{Tasks: shapeOf(compiled.Graph.Tasks)}, LostAfter: lostAfter}
 	opened, err := session.Opened(plan)
 	if err != nil {
 		return "", err
@@ -99,8 +100,8 @@ func (c *Client) begin(ctx context.Context, l ledger) error {
 	return err
 }
 
-// Runs implements cli.Cluster.
-func (c *Client) Runs(ctx context.Context) (runs []cli.ClusterRun, err error) {
+// Runs is as the command line's Cluster describes it.
+func (c *Client) Runs(ctx context.Context) (runs []result.ClusterRun, err error) {
 	listed, err := c.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
 		Query: fmt.Sprintf("WorkflowType = %q AND TaskQueue = %q AND ExecutionStatus != 'ContinuedAsNew'", workflowName, c.queue), PageSize: 1000,
 	})
@@ -110,13 +111,13 @@ func (c *Client) Runs(ctx context.Context) (runs []cli.ClusterRun, err error) {
 	})
 	for _, execution := range executions {
 		if id := execution.GetExecution().GetWorkflowId(); !seen[id] {
-			seen[id], runs = true, append(runs, cli.ClusterRun{ID: id, Open: execution.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING})
+			seen[id], runs = true, append(runs, result.ClusterRun{ID: id, Open: execution.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING})
 		}
 	}
 	return runs, err
 }
 
-// Find implements cli.Cluster. "" is the queue's latest run; with sole, only if no other is open.
+// Find is as the command line's Cluster describes it. "" is the queue's latest run; with sole, only if no other is open.
 func (c *Client) Find(ctx context.Context, id string, sole bool) (string, error) {
 	if _, err := c.temporal.DescribeWorkflow(ctx, cmp.Or(id, "-"), ""); err == nil {
 		return id, nil
@@ -125,11 +126,13 @@ func (c *Client) Find(ctx context.Context, id string, sole bool) (string, error)
 	if err != nil {
 		return "", err
 	}
-	runs = slices.DeleteFunc(runs, func(run cli.ClusterRun) bool { return !strings.HasPrefix(run.ID, id) && !strings.HasSuffix(run.ID, id) })
+	runs = slices.DeleteFunc(runs, func(run result.ClusterRun) bool {
+		return !strings.HasPrefix(run.ID, id) && !strings.HasSuffix(run.ID, id)
+	})
 	if len(runs) == 0 {
 		return "", fmt.Errorf("the queue %s has no %s", c.queue, strings.TrimSpace("run "+id))
 	}
-	if other := slices.IndexFunc(runs[1:], func(run cli.ClusterRun) bool { return run.Open }); sole && other >= 0 {
+	if other := slices.IndexFunc(runs[1:], func(run result.ClusterRun) bool { return run.Open }); sole && other >= 0 {
 		return "", fmt.Errorf("the latest run is %s, but %s is open too, and may be someone else's; name yours with --run", runs[0].ID, runs[1+other].ID)
 	}
 	return runs[0].ID, nil
@@ -167,12 +170,49 @@ func (c *Client) report(ctx context.Context, id string, since int) (r report, er
 	return r, answer.Get(&r)
 }
 
-// Decide implements cli.Cluster.
+// Decide is as the command line's Cluster describes it.
 func (c *Client) Decide(ctx context.Context, id string, node int, approved bool) error {
 	return c.temporal.SignalWorkflow(ctx, id, "", orderSignal, order{Node: node, Approved: approved})
 }
 
-// Cancel implements cli.Cluster.
+// StopTask stops one task of a run. It fails, its work is kept, and the rest goes on.
+func (c *Client) StopTask(ctx context.Context, id string, node int) error {
+	return c.temporal.SignalWorkflow(ctx, id, "", orderSignal, order{Node: node, Stop: true})
+}
+
+// Extend adds tasks to an open run. If the run has moved on so that it cannot have them, it says so among its cautions.
+func (c *Client) Extend(ctx context.Context, id string, x taskgraph.Extension) error {
+	v := c.viewOf(id)
+	if _, err := v.refresh(ctx); err != nil {
+		return err
+	}
+	plan, err := v.run.CheckExtension(x)
+	if err != nil {
+		return err
+	} else if err := checkSize(plan); err != nil {
+		return err
+	}
+	text, err := json.Marshal(x)
+	if err != nil {
+		return err
+	} else if name := c.app.Secrets.KeyIn(string(text)); name != "" {
+		return fmt.Errorf("the tasks hold the value of %s, which would be pushed to the remote", name)
+	}
+	commit, err := v.remote.Share(extensionFile, string(text))
+	if err != nil {
+		return err
+	}
+	return c.temporal.SignalWorkflow(ctx, id, "", orderSignal, order{Extension: commit})
+}
+
+func checkSize(plan *taskgraph.Plan) error {
+	if len(plan.Nodes) > mostNodes {
+		return fmt.Errorf("the graph has %d tasks, review steps included; the limit on a cluster is 10,000", len(plan.Nodes))
+	}
+	return nil
+}
+
+// Cancel is as the command line's Cluster describes it.
 func (c *Client) Cancel(ctx context.Context, id string) error {
 	if l, err := c.closed(ctx, id); l != nil || err != nil {
 		return cmp.Or(err, fmt.Errorf("run %s has ended", id))
@@ -180,7 +220,7 @@ func (c *Client) Cancel(ctx context.Context, id string) error {
 	return c.temporal.CancelWorkflow(ctx, id, "")
 }
 
-// Resume implements cli.Cluster. The tasks of a run that has ended go to a new workflow of the same id.
+// Resume is as the command line's Cluster describes it. The tasks of a run that has ended go to a new workflow of the same id.
 func (c *Client) Resume(ctx context.Context, id string, session app.Session) error {
 	v := c.viewOf(id)
 	if _, err := v.refresh(ctx); err != nil {
@@ -211,11 +251,8 @@ func openRemote(cache string, s *app.Shipment) (*workspace.Remote, error) {
 	return workspace.OpenRemote(s.Remote, s.ID, filepath.Join(cache, fmt.Sprintf("%.8x.git", sha256.Sum256([]byte(s.Remote)))), os.Environ())
 }
 
-func fetchPlan(remote *workspace.Remote, s *app.Shipment, dir string) (*taskgraph.Plan, error) {
-	if err := remote.Extract(dir, map[string]string{app.GraphFile: s.GraphCommit}); err != nil {
-		return nil, err
-	}
-	text, err := os.ReadFile(filepath.Join(dir, app.GraphFile))
+func fetchPlan(remote *workspace.Remote, s *app.Shipment) (*taskgraph.Plan, error) {
+	text, err := remote.Read(s.GraphCommit, app.GraphFile)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@ package cluster
 import (
 	"cmp"
 	"errors"
-	"path"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -12,8 +12,6 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/internal/textfile"
-	"github.com/detoks/detoks/state"
-	"github.com/detoks/detoks/taskgraph"
 )
 
 func (d *driver) shipment() app.Shipment {
@@ -22,43 +20,32 @@ func (d *driver) shipment() app.Shipment {
 	return s
 }
 
-// act records a decision, and starts whatever answers it.
-func (d *driver) act(decision executor.Decision) {
-	i := decision.Node
-	if decision.Status != "" {
-		d.record(decision.Event(d.run, d.outputs[i]))
-		delete(d.outputs, i)
-	}
-	switch {
-	case decision.Action == executor.Rest:
-		d.selector.AddFuture(workflow.NewTimer(d.ctx, decision.Delay), d.wake(i))
-	case decision.Action == executor.Land:
-		d.land(i)
-	case decision.Action == executor.Start && d.run.Plan.Nodes[i].Role == taskgraph.Acceptance:
-		end, output := executor.Accept(d.run, i)
+// carryOut starts whatever answers an order. The answer goes to the engine that gave it, which a later session has replaced.
+func (d *driver) carryOut(order executor.Order) {
+	i, engine := order.Node, d.engine
+	switch order.Action {
+	case executor.Start:
+		d.start(i, order.Brief)
+	case executor.Land:
+		d.land(order.Changes[0])
+	case executor.Rest:
+		d.selector.AddFuture(workflow.NewTimer(d.ctx, order.Delay), func(workflow.Future) { engine.Wake(i) })
+	case executor.Finish:
 		now, settable := workflow.NewFuture(d.ctx)
 		settable.Set(nil, nil)
-		d.selector.AddFuture(now, func(workflow.Future) {
-			d.ended(i, result{Ending: end, Output: output, Files: d.files[executor.Work(d.run, i)]})
-		})
-	case decision.Action == executor.Start:
-		d.start(decision)
+		d.selector.AddFuture(now, func(workflow.Future) { d.ended(i, outcome{Ending: order.Ending, Files: d.files[d.run.Subject(i)]}) })
+	case executor.Cancel:
+		if n := slices.IndexFunc(d.attempts, func(attempt running) bool { return attempt.node == i }); n >= 0 {
+			d.attempts[n].cancel()
+		}
 	}
-}
-
-// wake belongs to the scheduler of its own session: a later one has not put the task to rest.
-func (d *driver) wake(i int) func(workflow.Future) {
-	scheduler := d.scheduler
-	return func(workflow.Future) { scheduler.Wake(i) }
 }
 
 // mostInputs is more results than the context budget has room for.
 const mostInputs = 100
 
-func (d *driver) start(decision executor.Decision) {
-	i := decision.Node
-	attempt := executor.NewAttempt(d.run, "", decision, executor.Read)
-	job := assignment{Shipment: d.shipment(), Node: i, Attempt: attempt, Allowed: d.Allowed[i], Files: map[string]string{}}
+func (d *driver) start(i int, attempt *executor.Brief) {
+	job := assignment{Shipment: d.shipment(), Node: i, Attempt: attempt, Allowed: attempt.IsAllowed, Files: map[string]string{}}
 	c := &attempt.Context
 	attempt.Start, attempt.Task, d.files[i] = d.Head, nil, ""
 	c.Omitted, c.Inputs = max(0, len(c.Inputs)-mostInputs), c.Inputs[:min(len(c.Inputs), mostInputs)]
@@ -68,16 +55,18 @@ func (d *driver) start(decision executor.Decision) {
 		}
 	}
 	if c.DraftPath != "" {
-		job.Files[path.Base(c.DraftPath)] = d.files[executor.Work(d.run, i)]
+		job.Files[c.DraftPath] = d.files[d.run.Subject(i)]
 	}
 
 	// The worker keeps the task's own timeout, and the scheduler its retries.
 	const noLimit = 365 * 24 * time.Hour
-	ctx := workflow.WithActivityOptions(d.tasks, workflow.ActivityOptions{
+	ctx, cancel := workflow.WithCancel(d.ctx)
+	d.attempts = append(d.attempts, running{i, cancel})
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: noLimit, HeartbeatTimeout: d.LostAfter, WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
 	d.selector.AddFuture(workflow.ExecuteActivity(ctx, attemptActivity, job), func(f workflow.Future) {
-		var r result
+		var r outcome
 		if err := f.Get(d.ctx, &r); err != nil {
 			r.Verdict, r.Reason = executor.Lost, "its worker failed: "+causeOf(err)
 			// What it had spent by its last heartbeat still counts.
@@ -86,21 +75,22 @@ func (d *driver) start(decision executor.Decision) {
 				_ = timeout.LastHeartbeatDetails(&r.Usage)
 			}
 		}
-		if r.Verdict == executor.Lost && d.cancelled() {
-			r.Verdict, r.Reason = executor.Stopped, "stopped by the user"
+		d.attempts = slices.DeleteFunc(d.attempts, func(attempt running) bool { return attempt.node == i })
+		if d.cancelled() {
+			d.engine.Interrupt()
 		}
 		d.ended(i, r)
 	})
 }
 
 // land is safe to repeat: it only offers a commit, and the run's Head moves when the workflow hears of one.
-func (d *driver) land(i int) {
-	change := *d.run.Tasks[i].Change
+func (d *driver) land(proposal executor.Proposal) {
+	i, change := proposal.Node, proposal.Change
 	d.selector.AddFuture(workflow.ExecuteActivity(d.short(), landActivity, landing{d.shipment(), i, d.Head, &change}), func(f workflow.Future) {
-		var r result
+		var r outcome
 		switch err := f.Get(d.ctx, &r); {
 		case err != nil:
-			r.Verdict, r.Reason = executor.Obstructed, "could not land: "+causeOf(err)
+			r.Verdict, r.Reason = executor.CannotLand, "could not land: "+causeOf(err)
 		case r.Verdict == executor.Succeeded:
 			change.Landed, r.Change, d.Head = true, &change, r.Head
 		}
@@ -108,18 +98,10 @@ func (d *driver) land(i int) {
 	})
 }
 
-func (d *driver) ended(i int, r result) {
-	id := d.run.Plan.Nodes[i].ID
-	if d.outputs[i], d.files[i] = r.Output, cmp.Or(r.Files, d.files[i]); r.Usage != (state.Usage{}) {
-		d.record(&state.Event{Kind: state.Spent, Task: id, Usage: &r.Usage})
-	}
-	if r.Change != nil || r.Review != nil {
-		d.record(r.Event(id, r.Output))
-	}
-	if r.Verdict == executor.OverBudget {
-		d.Reached = cmp.Or(d.Reached, r.Reason)
-	}
-	d.scheduler.Report(i, r.Verdict, r.Reason)
+func (d *driver) ended(i int, r outcome) {
+	d.files[i] = cmp.Or(r.Files, d.files[i])
+	d.engine.Spent(i, r.Usage)
+	d.engine.Ended(i, r.Ending)
 }
 
 // brief bounds the free text in a history.

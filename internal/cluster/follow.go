@@ -12,6 +12,7 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -35,17 +36,19 @@ func (c *Client) viewOf(id string) *view {
 // refresh returns an event for each task that has moved since the last call.
 func (v *view) refresh(ctx context.Context) (moves []*state.Event, err error) {
 	r, err := v.report(ctx, v.id, v.last.Version)
-	if err == nil && v.plan == nil {
-		if v.remote, err = openRemote(v.cache, &r.Shipment); err == nil {
-			v.plan, err = fetchPlan(v.remote, &r.Shipment, v.dir)
-		}
+	if err == nil && v.remote == nil {
+		v.remote, err = openRemote(v.cache, &r.Shipment)
+	}
+	if err == nil && r.GraphCommit != v.last.GraphCommit {
+		moves, err = v.fetchPlan(&r)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for _, i := range slices.Sorted(maps.Keys(r.Entries)) {
 		was, now := state.Record{Status: state.Pending}, r.Entries[i]
-		if v.files[i] = now.Files; v.run != nil {
+		v.files[i] = now.Files
+		if v.run != nil && i < len(v.run.Tasks) {
 			was = v.run.Tasks[i]
 		}
 		e := &state.Event{Kind: state.Moved, Task: v.plan.Nodes[i].ID, Status: now.Status, Reason: now.Reason}
@@ -65,8 +68,22 @@ func (v *view) refresh(ctx context.Context) (moves []*state.Event, err error) {
 	return moves, err
 }
 
+// fetchPlan returns an event for the tasks that have been added since the last one.
+func (v *view) fetchPlan(r *report) (added []*state.Event, err error) {
+	plan, err := fetchPlan(v.remote, &r.Shipment)
+	if err != nil {
+		return nil, err
+	}
+	if v.plan != nil {
+		tasks := plan.Graph.Tasks[len(v.plan.Graph.Tasks):]
+		added = []*state.Event{{Kind: state.Extended, Extension: &taskgraph.Extension{Tasks: tasks}}}
+	}
+	v.plan = plan
+	return added, nil
+}
+
 // outcome fetches the tasks' output, so that the run can be shown as a local one is.
-func (v *view) outcome() (*app.Outcome, error) {
+func (v *view) outcome() (*result.Outcome, error) {
 	commits := map[string]string{}
 	for i, record := range v.run.Tasks {
 		if record.Output != "" && len(record.Attempts) > 0 && v.files[i] != "" {
@@ -90,11 +107,11 @@ func (v *view) outcome() (*app.Outcome, error) {
 			}
 		}
 	}
-	return &app.Outcome{Run: v.run, Dir: v.dir, Remote: v.last.Remote, Unpublished: v.last.Problem != ""}, problem
+	return &result.Outcome{Run: v.run, Dir: v.dir, Remote: v.last.Remote, WorkRefspec: workspace.Code.Refspec(v.id), Unpublished: v.last.Problem != ""}, problem
 }
 
-// Load implements cli.Cluster.
-func (c *Client) Load(ctx context.Context, id string) (*app.Outcome, error) {
+// Load is as the command line's Cluster describes it.
+func (c *Client) Load(ctx context.Context, id string) (*result.Outcome, error) {
 	v := c.viewOf(id)
 	if _, err := v.refresh(ctx); err != nil {
 		return nil, err
@@ -102,10 +119,10 @@ func (c *Client) Load(ctx context.Context, id string) (*app.Outcome, error) {
 	return v.outcome()
 }
 
-// Follow implements cli.Cluster. It outlasts a server or workers that are away for a while.
-func (c *Client) Follow(ctx context.Context, id string, session app.Session) (*app.Outcome, error) {
+// Follow is as the command line's Cluster describes it. It outlasts a server or workers that are away for a while.
+func (c *Client) Follow(ctx context.Context, id string, session app.Session) (*result.Outcome, error) {
 	const pause = 200 * time.Millisecond
-	v, begun, cautioned, lastError := c.viewOf(id), false, false, ""
+	v, begun, cautioned, lastError := c.viewOf(id), false, 0, ""
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	questions := questions{client: c, id: id, approver: session.Approver, open: map[int]context.CancelFunc{}, ended: make(chan int, mostNodes)}
@@ -125,12 +142,10 @@ func (c *Client) Follow(ctx context.Context, id string, session app.Session) (*a
 				begun = true
 				session.Watcher.Begin(v.run, nil, nil)
 			}
-			for _, caution := range v.last.Cautions {
-				if !cautioned {
-					c.app.Notify("on the workers, " + caution)
-				}
+			for _, caution := range v.last.Cautions[min(cautioned, len(v.last.Cautions)):] {
+				c.app.Notify("on the workers, " + caution)
 			}
-			cautioned = v.last.Cautions != nil
+			cautioned = len(v.last.Cautions)
 			for _, e := range moves {
 				session.Watcher.Event(v.run, e)
 			}
@@ -162,7 +177,10 @@ func (q *questions) update(ctx context.Context, run *state.Run, moves []*state.E
 		delete(q.open, <-q.ended)
 	}
 	for _, e := range moves {
-		i, _ := run.Plan.Index(e.Task)
+		i, isAboutTask := run.Plan.Index(e.Task)
+		if !isAboutTask {
+			continue
+		}
 		if withdraw := q.open[i]; withdraw != nil {
 			withdraw()
 		} else if q.approver != nil && run.Tasks[i].Wait.IsQuestion() {

@@ -1,5 +1,5 @@
 // Package cluster runs a graph on many machines. A Temporal workflow drives the
-// same executor.Scheduler as a local run, and an activity is one attempt by the
+// same executor.Engine as a local run, and an activity is one attempt by the
 // same executor.Worker. Code, task text and output move through a git remote;
 // the workflow's history holds only the graph's shape, statuses and commit ids.
 package cluster
@@ -20,7 +20,8 @@ const (
 	reportQuery  = "report"
 	orderSignal  = "order"
 
-	staffActivity   = "staff"
+	assignActivity  = "staff"
+	extendActivity  = "extend"
 	attemptActivity = "attempt"
 	landActivity    = "land"
 	publishActivity = "publish"
@@ -37,12 +38,8 @@ type ledger struct {
 	// LostAfter is how long a worker may be silent.
 	LostAfter time.Duration
 
-	Jobs   []executor.Job `json:",omitempty"`
-	Memory executor.Memory
-	// Allowed marks the nodes whose commands the user allowed in advance.
-	Allowed map[int]bool `json:",omitempty"`
-	// Reached names the budget that holds the run.
-	Reached string `json:",omitempty"`
+	Jobs []executor.Job `json:",omitempty"`
+	executor.Carryover
 	// Orders have been received, and not yet acted on.
 	Orders []order `json:",omitempty"`
 }
@@ -73,10 +70,13 @@ type entry struct {
 	Files string `json:",omitempty"`
 }
 
-// order is what a user tells a run: an answer for one node, or to go on.
+// order is what a user tells a run: an answer for one node, to stop one, to do more, or to go on.
 type order struct {
 	Node     int  `json:",omitempty"`
 	Approved bool `json:",omitempty"`
+	Stop     bool `json:",omitempty"`
+	// Extension is the commit that holds an extensionFile.
+	Extension string `json:",omitempty"`
 
 	// Resume holds the settings to go on with. Open and Yes open gates, as --approve and --yes do.
 	Resume *state.Settings `json:",omitempty"`
@@ -84,13 +84,15 @@ type order struct {
 	Yes    bool            `json:",omitempty"`
 }
 
-// shapeOf keeps what scheduling needs of a graph.
-func shapeOf(g *taskgraph.Graph) *taskgraph.Graph {
+// extensionFile is the name under which an extension's words are stored.
+const extensionFile = "extension.json"
+
+// shapeOf keeps what scheduling needs of some tasks.
+func shapeOf(tasks []taskgraph.Task) (shape []taskgraph.Task) {
 	blank := func(text string) string { return strings.Repeat("-", min(1, len(text))) }
-	shape := &taskgraph.Graph{}
-	for _, t := range g.Tasks {
-		t.Text, t.Run, t.Check, t.Why, t.Source = blank(strings.TrimSpace(t.Text)), blank(t.Run), "", nil, ""
-		shape.Tasks = append(shape.Tasks, t)
+	for _, t := range tasks {
+		t.Text, t.Run, t.Check, t.Why, t.Source = blank(strings.TrimSpace(t.Text)), blank(t.Run), blank(t.Check), nil, ""
+		shape = append(shape, t)
 	}
 	return shape
 }
@@ -120,16 +122,28 @@ func (r *report) applyTo(run *state.Run, plan *taskgraph.Plan) (*state.Run, erro
 
 // The activities' arguments and results.
 type (
-	staffing struct {
+	assigned struct {
 		Jobs     []executor.Job
 		Cautions []string
 		Problem  string
 	}
 
+	extending struct {
+		app.Shipment
+		Extension string
+	}
+
+	extended struct {
+		assigned
+		// Shape is the extension without its words, and GraphCommit holds the graph with it.
+		Shape       taskgraph.Extension
+		GraphCommit string
+	}
+
 	assignment struct {
 		app.Shipment
 		Node    int
-		Attempt *executor.Attempt
+		Attempt *executor.Brief
 		// Files holds the commit of each result that the attempt is given, by the file's name.
 		Files   map[string]string `json:",omitempty"`
 		Allowed bool              `json:",omitempty"`
@@ -142,10 +156,10 @@ type (
 		Change *state.Change
 	}
 
-	result struct {
+	outcome struct {
 		executor.Ending
 		Usage state.Usage `json:",omitzero"`
-		// Output names the result among the files of the commit Files. Head is the commit that a landing made.
-		Output, Files, Head string `json:",omitempty"`
+		// Files is the commit that has the file Output. Head is the commit that a landing made.
+		Files, Head string `json:",omitempty"`
 	}
 )

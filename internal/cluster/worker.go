@@ -18,13 +18,15 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/disk"
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/internal/workspace"
 )
 
-// station is one worker process.
-type station struct {
+// machine is one worker process.
+type machine struct {
 	app    *app.App
 	server client.Client
 	// life ends when the worker is told to stop, and hurry when it is told twice.
@@ -34,28 +36,28 @@ type station struct {
 	// dir holds its checkouts, and mark is on every process that it starts.
 	dir, mark string
 
-	mu    sync.Mutex
-	stays map[string]*stay
+	mu        sync.Mutex
+	checkouts map[string]*checkout
 }
 
-// stay is a run's checkout on this worker.
-type stay struct {
+// checkout is a run's checkout on this worker.
+type checkout struct {
 	open   func() error
 	remote *workspace.Remote
-	crew   *app.Crew
-	// unstaffed is a fault in the configuration, which no retry would put right.
-	unstaffed    error
-	dir, results string
+	run    *app.RemoteRun
+	// misconfigured is a fault in the configuration, which no retry would put right.
+	misconfigured error
+	dir, results  string
 
 	key    string
-	guests int
+	users  int
 	expiry *time.Timer
 }
 
-// Work implements cli.Cluster.
+// Work is as the command line's Cluster describes it.
 func (c *Client) Work(ctx context.Context, slots int, hurry <-chan struct{}) error {
 	host, _ := os.Hostname()
-	w := &station{app: c.app, server: c.temporal, life: ctx, hurry: hurry, name: fmt.Sprint(os.Getpid(), "@", host), mark: "worker-" + rand.Text()[:12], stays: map[string]*stay{}}
+	w := &machine{app: c.app, server: c.temporal, life: ctx, hurry: hurry, name: fmt.Sprint(os.Getpid(), "@", host), mark: "worker-" + rand.Text()[:12], checkouts: map[string]*checkout{}}
 	w.dir = filepath.Join(c.cache, w.mark)
 	dismiss, err := watchOver(w.mark, w.dir)
 	if err != nil {
@@ -72,7 +74,7 @@ func (c *Client) Work(ctx context.Context, slots int, hurry <-chan struct{}) err
 	attempts.RegisterActivityWithOptions(w.attempt, activity.RegisterOptions{Name: attemptActivity})
 	options.DisableWorkflowWorker = true
 	git := worker.New(c.temporal, gitQueue(c.queue), options)
-	for name, do := range map[string]any{staffActivity: w.staff, landActivity: w.land, publishActivity: w.publish} {
+	for name, do := range map[string]any{assignActivity: w.assign, extendActivity: w.extend, landActivity: w.land, publishActivity: w.publish} {
 		git.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: name})
 	}
 	for _, serving := range []worker.Worker{attempts, git} {
@@ -107,26 +109,30 @@ func watchOver(mark, dir string) (dismiss func(), err error) {
 
 const clearUpCommand = "clear-up"
 
-// clearUp waits for a worker to end, and then stops its processes and removes its files.
-func clearUp(worker io.Reader, mark, dir string) error {
+// IsClearUp reports whether the program was started by a worker, to clear up after it.
+func IsClearUp(args []string) bool { return len(args) == 3 && args[0] == clearUpCommand }
+
+// ClearUp waits for the worker to end, and then stops its processes and removes its files.
+func ClearUp(worker io.Reader, args []string) error {
+	mark, dir := args[1], args[2]
 	if filepath.Base(dir) != mark {
 		return errors.New("that is no worker's folder")
 	}
 	_, _ = io.Copy(io.Discard, worker)
 	proc.Stop([]string{mark}, nil)
-	return os.RemoveAll(dir)
+	return disk.RemoveAll(dir)
 }
 
-func (w *station) enter(s *app.Shipment) (*stay, error) {
+func (w *machine) enter(s *app.Shipment) (*checkout, error) {
 	w.mu.Lock()
 	key := s.ID + s.GraphCommit
-	here := w.stays[key]
+	here := w.checkouts[key]
 	if here == nil {
-		here = &stay{key: key, dir: filepath.Join(w.dir, rand.Text()[:8])}
+		here = &checkout{key: key, dir: filepath.Join(w.dir, rand.Text()[:8])}
 		here.open = sync.OnceValue(func() error { return w.open(here, s) })
-		w.stays[key] = here
+		w.checkouts[key] = here
 	}
-	here.guests++
+	here.users++
 	w.mu.Unlock()
 	if err := here.open(); err != nil {
 		w.close(here)
@@ -135,47 +141,50 @@ func (w *station) enter(s *app.Shipment) (*stay, error) {
 	return here, nil
 }
 
-func (w *station) open(here *stay, s *app.Shipment) (err error) {
+func (w *machine) open(here *checkout, s *app.Shipment) (err error) {
 	if here.remote, err = openRemote(filepath.Dir(w.dir), s); err != nil {
 		return err
 	}
 	top := filepath.Join(here.dir, "project")
 	here.results = filepath.Join(here.dir, "results", s.ID)
-	plan, err := fetchPlan(here.remote, s, here.results)
+	plan, err := fetchPlan(here.remote, s)
 	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(here.results, 0o700); err != nil {
 		return err
 	}
 	if err := here.remote.CheckOut(s.Start, top); err != nil {
 		return err
 	}
-	if here.crew, here.unstaffed = w.app.Crew(top, s, plan, filepath.Join(here.dir, "copies"), proc.MarkVariable(w.mark)); here.unstaffed != nil {
-		here.crew = &app.Crew{Staffing: &app.Staffing{}}
+	if here.run, here.misconfigured = w.app.OpenRemoteRun(top, s, plan.Graph, filepath.Join(here.dir, "copies"), proc.MarkVariable(w.mark)); here.misconfigured != nil {
+		here.run = &app.RemoteRun{AssignedPlan: &executor.AssignedPlan{}}
 	}
 	return nil
 }
 
 // leave keeps a checkout for a while, since the run's next task may come here too.
-func (w *station) leave(here *stay) {
+func (w *machine) leave(here *checkout) {
 	const linger = 10 * time.Minute
 	// The configuration is read again, in case it has been put right.
-	if here.unstaffed != nil || len(here.crew.Unstaffed) > 0 {
+	if here.misconfigured != nil || len(here.run.Unassigned) > 0 {
 		w.close(here)
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if here.expiry != nil && here.expiry.Stop() {
-		here.guests--
+		here.users--
 	}
-	// The timer stands in for this guest until it fires.
+	// The timer stands in for this user until it fires.
 	here.expiry = time.AfterFunc(linger, func() { w.close(here) })
 }
 
-func (w *station) close(here *stay) {
+func (w *machine) close(here *checkout) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if here.guests--; here.guests == 0 {
-		delete(w.stays, here.key)
-		_ = os.RemoveAll(here.dir)
+	if here.users--; here.users == 0 {
+		delete(w.checkouts, here.key)
+		_ = disk.RemoveAll(here.dir)
 	}
 }

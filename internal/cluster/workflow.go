@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -20,24 +19,30 @@ const (
 	largestHistory = 15 << 20
 )
 
-// driver is the workflow. All that it does must follow from its history, in the same order on every replay.
+// driver is the workflow, and carries out an engine's orders. All that it does must follow from its history, in the same order on every replay.
 type driver struct {
 	ledger
-	// ctx outlives a cancellation, which only attempts hear of, through tasks.
-	ctx, tasks workflow.Context
+	// ctx outlives a cancellation, which outer tells of.
+	ctx, outer workflow.Context
 	selector   workflow.Selector
 	signals    workflow.ReceiveChannel
 
-	run       *state.Run
-	scheduler *executor.Scheduler
+	run    *state.Run
+	engine *executor.Engine
 	// files and changed hold each node's entry.Files and the Version of its last change.
 	files   []string
 	changed []int
-	outputs map[int]string
+	// attempts holds those that are running, oldest first.
+	attempts []running
+}
+
+type running struct {
+	node   int
+	cancel workflow.CancelFunc
 }
 
 func runWorkflow(ctx workflow.Context, l ledger) (ledger, error) {
-	d := &driver{ledger: l, tasks: ctx, signals: workflow.GetSignalChannel(ctx, orderSignal), outputs: map[int]string{}}
+	d := &driver{ledger: l, outer: ctx, signals: workflow.GetSignalChannel(ctx, orderSignal)}
 	d.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	if err := d.restore(); err != nil {
 		return l, err
@@ -49,7 +54,7 @@ func runWorkflow(ctx workflow.Context, l ledger) (ledger, error) {
 		AddReceive(d.signals, func(workflow.ReceiveChannel, bool) { d.receive() }).
 		AddFuture(d.cancellation(), func(workflow.Future) {})
 	if d.Jobs == nil {
-		d.staff()
+		d.assign()
 	}
 	for d.Problem == "" {
 		if d.run.Status != state.Running {
@@ -57,23 +62,29 @@ func runWorkflow(ctx workflow.Context, l ledger) (ledger, error) {
 		}
 		// The user may have pushed a fix to the branch.
 		if len(d.Orders) > 0 && d.run.Attempts > 0 {
-			if d.publish(); d.Problem != "" {
+			d.publish()
+			if d.Problem != "" {
 				break
 			}
 		}
-		if handOver := d.session(); handOver {
+		handOver := d.session()
+		if handOver {
 			d.receive()
 			return l, workflow.NewContinueAsNewError(ctx, workflowName, d.close())
 		}
-		if d.publish(); d.Problem != "" {
+		d.publish()
+		if d.Problem != "" {
 			break
 		}
-		if d.receive(); len(d.Orders) > 0 && !d.cancelled() {
+		d.receive()
+		if len(d.Orders) > 0 && !d.cancelled() {
 			continue
 		}
-		status, reason := executor.Standing(d.run, d.cancelled(), d.Reached)
-		d.record(&state.Event{Kind: state.Ended, Status: status, Reason: reason})
-		// A run that waits for a person or a budget stays open, since a closed one is deleted after a while.
+		if d.cancelled() {
+			d.engine.Interrupt()
+		}
+		d.engine.End()
+		// A run that waits for a person or a budget checkouts open, since a closed one is deleted after a while.
 		if d.cancelled() || !slices.ContainsFunc(d.run.Tasks, func(t state.Record) bool { return t.Status == state.Pending || t.Status == state.Waiting }) {
 			return d.close(), nil
 		}
@@ -102,13 +113,16 @@ func (d *driver) restore() error {
 	return err
 }
 
-func (d *driver) cancelled() bool { return d.tasks.Err() != nil }
+func (d *driver) cancelled() bool { return d.outer.Err() != nil }
 
 // cancellation wakes the selector once.
 func (d *driver) cancellation() workflow.Future {
 	future, settable := workflow.NewFuture(d.ctx)
 	workflow.Go(d.ctx, func(ctx workflow.Context) {
-		d.tasks.Done().Receive(ctx, nil)
+		d.outer.Done().Receive(ctx, nil)
+		for _, attempt := range d.attempts {
+			attempt.cancel()
+		}
 		settable.Set(nil, nil)
 	})
 	return future
@@ -144,6 +158,9 @@ func (d *driver) record(e *state.Event) {
 		panic(err) // Temporal keeps the run, and tries again with a worker that has been put right
 	}
 	d.Version++
+	for len(d.changed) < len(d.run.Tasks) {
+		d.files, d.changed = append(d.files, ""), append(d.changed, d.Version)
+	}
 	if i, known := d.run.Plan.Index(e.Task); known {
 		d.changed[i] = d.Version
 	}
@@ -164,9 +181,9 @@ func causeOf(err error) string {
 	return brief(err.Error())
 }
 
-func (d *driver) staff() {
-	var s staffing
-	if err := workflow.ExecuteActivity(d.short(), staffActivity, d.shipment()).Get(d.ctx, &s); err != nil {
+func (d *driver) assign() {
+	var s assigned
+	if err := workflow.ExecuteActivity(d.short(), assignActivity, d.shipment()).Get(d.ctx, &s); err != nil {
 		s.Problem = "nothing was run, because a worker could not get the run: " + causeOf(err)
 	}
 	d.Jobs, d.Cautions, d.Problem = s.Jobs, s.Cautions, s.Problem
@@ -181,56 +198,72 @@ func (d *driver) publish() {
 // session runs tasks until nothing more can happen unasked, or until the history is so long that a new one should begin.
 func (d *driver) session() (handOver bool) {
 	if i := slices.IndexFunc(d.Orders, func(o order) bool { return o.Resume != nil }); i >= 0 {
-		d.Memory, d.Reached, d.Allowed = executor.Memory{}, "", nil
+		d.Carryover = executor.Carryover{}
 		for _, e := range (executor.Resumption{Plan: d.run.Plan, Settings: *d.Orders[i].Resume}).Events(d.run) {
 			d.record(e)
 		}
 	}
-	how := &d.run.Settings
-	d.scheduler = executor.NewScheduler(d.run.Plan, d.Jobs, executor.PolicyOf(how), d.run.Tasks)
-	d.scheduler.Recall(d.Memory)
-	for stopped := false; ; d.selector.Select(d.ctx) {
-		for _, o := range d.Orders {
-			d.obey(o)
+	d.engine = executor.NewEngine(d.run, d.Jobs, d.Carryover, d.record)
+	for {
+		for len(d.Orders) > 0 {
+			next := d.Orders[0]
+			d.Orders = d.Orders[1:]
+			d.obey(next)
 		}
+		d.Orders = nil
 		info := workflow.GetInfo(d.ctx)
-		d.Orders, d.Reached = nil, cmp.Or(d.Reached, executor.Reached(d.run, d.run.ElapsedAt(workflow.Now(d.ctx))))
 		handOver = info.GetCurrentHistoryLength() > longestHistory || info.GetCurrentHistorySize() > largestHistory
-		if !stopped && (handOver || d.cancelled() || d.Reached != "") {
-			d.scheduler.Stop()
-			stopped = true
+		if d.cancelled() {
+			d.engine.Interrupt()
+		} else if handOver {
+			d.engine.Drain()
 		}
-		for _, decision := range d.scheduler.Next() {
-			d.act(decision)
+		for _, order := range d.engine.Next(d.run.ElapsedAt(workflow.Now(d.ctx))) {
+			d.carryOut(order)
 		}
-		if d.scheduler.Idle() {
+		if d.engine.Idle() {
 			break
 		}
+		d.selector.Select(d.ctx)
 	}
-	if d.Memory = d.scheduler.Memory(); handOver && !d.cancelled() {
+	d.Carryover = d.engine.Carryover()
+	if handOver && !d.cancelled() {
 		return true
 	}
-	for _, decision := range d.scheduler.Close() {
-		d.act(decision)
-	}
+	d.engine.Settle()
 	return false
 }
 
 func (d *driver) obey(o order) {
-	if o.Resume == nil && o.Open == nil && !o.Yes {
-		d.scheduler.Decide(o.Node, o.Approved)
-		return
-	}
-	if o.Resume != nil {
+	var refusal error
+	switch {
+	case o.Extension != "":
+		refusal = d.extend(o.Extension)
+	case o.Stop:
+		refusal = d.engine.StopTask(o.Node)
+	case o.Resume != nil:
 		d.run.Settings.Limits = o.Resume.Limits
+		d.engine.Allow(o.Open, o.Yes)
+	case o.Open != nil || o.Yes:
+		d.engine.Allow(o.Open, o.Yes)
+	default:
+		d.engine.Decide(o.Node, o.Approved)
 	}
-	if d.Allowed == nil {
-		d.Allowed = map[int]bool{}
+	if refusal != nil {
+		d.Cautions = append(d.Cautions, "an order was refused: "+causeOf(refusal))
 	}
-	for i, job := range d.Jobs {
-		if o.Yes && job.MayAsk() || slices.Contains(o.Open, i) {
-			d.scheduler.Open(i)
-			d.Allowed[i] = true
-		}
+}
+
+func (d *driver) extend(commit string) error {
+	var out extended
+	if err := workflow.ExecuteActivity(d.short(), extendActivity, extending{d.shipment(), commit}).Get(d.ctx, &out); err != nil {
+		return err
+	} else if out.Problem != "" {
+		return errors.New(out.Problem)
 	}
+	if err := d.engine.Extend(out.Shape, out.Jobs); err != nil {
+		return err
+	}
+	d.Shape, d.Jobs, d.GraphCommit = d.run.Plan.Graph, out.Jobs, out.GraphCommit
+	return nil
 }

@@ -2,11 +2,15 @@ package copies
 
 import (
 	"cmp"
+	"debug/elf"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/detoks/detoks/internal/disk"
 )
@@ -17,7 +21,7 @@ type clone struct {
 	pool    *Pool
 	dir     string
 	base    *snapshot
-	mover   *mover
+	movers  movers
 	listing listing
 }
 
@@ -46,12 +50,16 @@ func (c *clone) open() error {
 			want[file] = e.Source
 		}
 	}
+	if err := c.linkAliases(); err != nil {
+		return err
+	}
 	left := readListing(c.listingFile())
 	if c.includes() != "" {
 		delete(left, gitConfig)
 	}
 	u := planUpdate(c.root(), want, left, actual)
-	if c.listing = u.result; u.isEmpty() {
+	c.listing = u.result
+	if u.isEmpty() {
 		return nil
 	}
 	err = c.pool.checkRoom(u, func(file string, _ *entry) string {
@@ -70,23 +78,58 @@ func (c *clone) open() error {
 }
 
 func (c *clone) write(file string, e *entry) error {
-	source, target, original := c.base.files()+"/"+file, c.root()+"/"+file, c.base.listing[file]
+	source, target := c.base.files()+"/"+file, c.root()+"/"+file
 	switch {
 	case e.Source.Mode&fs.ModeSymlink != 0:
 		link, err := os.Readlink(source)
 		if err != nil {
 			return err
 		}
-		return os.Symlink(c.mover.moveLink(link), target)
+		return os.Symlink(c.movers.moveLink(link), target)
 	case isGitObject(file) && os.Link(source, target) == nil:
 		// Git never changes an object, and the snapshot's is not the user's.
 		return nil
 	case file == gitConfig:
-		return copyEntry(source, target, e.Source, func(content []byte) []byte { return append([]byte(c.includes()), c.mover.move(content)...) })
-	case original.Mentions:
-		return copyEntry(source, target, e.Source, c.mover.move)
+		return copyEntry(source, target, e.Source, func(content []byte) []byte { return append([]byte(c.includes()), c.movers.move(content)...) })
+	case e.Source.Mode&0o100 != 0:
+		e.Libraries = c.librariesOf(source)
 	}
-	return copyEntry(source, target, e.Source, nil)
+	return copyEntry(source, target, e.Source, func(content []byte) []byte {
+		moved := c.movers.moveIn(file, content)
+		e.Moved = len(moved) != len(content)
+		return moved
+	})
+}
+
+// librariesOf returns the folders of the clone in which a program that was built in the project should look for libraries.
+func (c *clone) librariesOf(program string) string {
+	file, err := elf.Open(program)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	paths, _ := file.DynString(elf.DT_RUNPATH)
+	var inClone []string
+	for _, dir := range filepath.SplitList(strings.Join(paths, ":")) {
+		if moved := string(c.movers.move([]byte(dir))); moved != dir {
+			inClone = append(inClone, moved)
+		}
+	}
+	return strings.Join(inClone, ":")
+}
+
+// linkAliases gives each other spelling of the project's path its own way to the clone, so that it can be changed back exactly.
+func (c *clone) linkAliases() error {
+	for _, alias := range c.movers[1:] {
+		if disk.Exists(alias.to) {
+			continue
+		}
+		// Files that were written before the alias was known may hold it.
+		if err := cmp.Or(os.RemoveAll(c.listingFile()), os.MkdirAll(filepath.Dir(alias.to), 0o700), os.Symlink(c.root(), alias.to)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 const gitConfig = ".git/config"
@@ -125,7 +168,7 @@ func (c *clone) linkAllBut(dir, next string) error {
 	for _, sibling := range siblings {
 		target := filepath.Join(dir, sibling.Name())
 		if sibling.Type()&fs.ModeSymlink != 0 {
-			target = c.mover.moveLink(target)
+			target = c.movers.moveLink(target)
 		}
 		missing[sibling.Name()] = target
 	}
@@ -155,6 +198,19 @@ func makeFolder(dir string) error {
 }
 
 func (c *clone) start(argv []string, attributes *os.ProcAttr) (*os.Process, error) {
+	if c.listing == nil {
+		c.listing = readListing(c.listingFile())
+	}
+	// The loader looks here before it follows a program's own path to the project's libraries.
+	var libraries []string
+	for _, e := range c.listing {
+		if e.Libraries != "" {
+			libraries = append(libraries, e.Libraries)
+		}
+	}
+	if len(libraries) > 0 {
+		attributes.Env = prepend(attributes.Env, "LD_LIBRARY_PATH", strings.Join(slices.Compact(slices.Sorted(slices.Values(libraries))), ":"))
+	}
 	program, err := lookPath(argv[0], attributes)
 	if err != nil {
 		return nil, err
@@ -184,4 +240,38 @@ func (c *clone) touched() (stamps, error) {
 	return c.listing.differing(actual, (*entry).isIntact), err
 }
 
-func (*clone) close() error { return nil }
+// close hands over what the task has made beside the project, which in an overlay it would have made in its real place.
+func (c *clone) close() error {
+	dir := "/"
+	for next := range strings.SplitSeq(c.pool.project.Dir[1:], "/") {
+		entries, _ := os.ReadDir(filepath.Join(c.top(), dir))
+		for _, entry := range entries {
+			if entry.Name() == next || entry.Type()&fs.ModeSymlink != 0 {
+				continue
+			}
+			if err := c.handOver(filepath.Join(dir, entry.Name())); err != nil {
+				return err
+			}
+		}
+		dir = filepath.Join(dir, next)
+	}
+	return nil
+}
+
+func (c *clone) handOver(path string) error {
+	made, target := filepath.Join(c.top(), path), path
+	if disk.Exists(path) {
+		target = fmt.Sprint(path, ".from-task-", time.Now().Unix())
+		c.pool.notify(fmt.Sprintf("a task replaced %s, which is outside the project; its version is %s", path, target))
+	}
+	if os.Rename(made, target) == nil {
+		return nil
+	}
+	file, err := disk.Lstat(made)
+	if err != nil {
+		return err
+	} else if file.Mode.IsDir() {
+		return os.CopyFS(target, os.DirFS(made))
+	}
+	return file.Create(target)
+}

@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"encoding/gob"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +45,7 @@ type Copy struct {
 	dir  string
 	base *snapshot
 	// own moves paths between the project and this copy. It is nil when they are the same.
-	own    *mover
+	own    movers
 	unlock []func()
 }
 
@@ -55,8 +58,12 @@ func (p *Pool) copyAt(dir string, base *snapshot, omit func(string) bool) *Copy 
 		c.mechanism = &watch{base: base, project: &p.project, omit: omit}
 	default:
 		clone := &clone{pool: p, dir: dir, base: base}
-		c.own = newMover(p.project.Dir, clone.root(), p.project.Skip)
-		c.mechanism, clone.mover = clone, c.own
+		c.own = movers{newMover(p.project.Dir, clone.root(), p.project.Skip)}
+		for _, alias := range aliasesOf(p.project.Dir, os.Environ()) {
+			way := filepath.Join(dir, fmt.Sprintf("as%08x", crc32.ChecksumIEEE([]byte(alias))), alias)
+			c.own = append(c.own, newMover(alias, way, nil))
+		}
+		c.mechanism, clone.movers = clone, c.own
 	}
 	return c
 }
@@ -147,14 +154,53 @@ func (c *Copy) Scratch() string { return filepath.Join(c.dir, "scratch") }
 
 // Start starts a program in the copy. References to the project in its arguments and environment lead to the copy.
 func (c *Copy) Start(argv []string, attributes *os.ProcAttr) (*os.Process, error) {
-	project := &c.pool.project
-	if origin := cmp.Or(project.Origin, project.Dir); origin != c.Root() {
-		var err error
-		if argv, attributes, err = newMover(origin, c.Root(), project.Skip).redirect(argv, attributes, c.dir); err != nil {
-			return nil, err
+	all, project := c.own, &c.pool.project
+	if project.Origin != "" && project.Origin != project.Dir {
+		all = nil
+		for _, from := range append([]string{project.Origin}, aliasesOf(project.Origin, os.Environ())...) {
+			all = append(all, newMover(from, c.Root(), project.Skip))
 		}
 	}
+	if len(all) == 0 {
+		return c.start(argv, attributes)
+	}
+	argv, attributes, err := all.redirect(argv, attributes, c.dir)
+	if err != nil {
+		return nil, err
+	}
 	return c.start(argv, attributes)
+}
+
+// Moved lists the files of a fresh clone in which references to the project were changed.
+func (c *Copy) Moved() (files []string) {
+	if clone, isClone := c.mechanism.(*clone); isClone {
+		for file, e := range clone.listing {
+			if e.Moved {
+				files = append(files, file)
+			}
+		}
+	}
+	slices.Sort(files)
+	return files
+}
+
+// RestoringScript is a script for sed that changes references to the copy back.
+func (c *Copy) RestoringScript() string {
+	var script []string
+	for _, m := range c.own {
+		script = append(script, "s|"+strings.ReplaceAll(m.prefix(), ".", `\.`)+"/|/|g")
+	}
+	return strings.Join(script, ";")
+}
+
+// IsTiedTo reports whether a file is a binary that holds the copy's path, which cannot be changed back in one.
+func (c *Copy) IsTiedTo(file disk.File) bool {
+	const largest = 256 << 20
+	if len(c.own) == 0 || !file.Mode.IsRegular() || file.Mode&0o100 == 0 || file.Size > largest {
+		return false
+	}
+	content, _ := file.Bytes()
+	return isBinary(content) && bytes.Contains(content, []byte(c.Root()))
 }
 
 // Touched returns the paths that may have changed, each with a stamp that tells a later change.
@@ -177,6 +223,11 @@ func (c *Copy) After(file string, stamp Stamp) (disk.File, error) {
 	if err != nil {
 		return found, err
 	}
+	// A test of permissions may have left a file that even its owner cannot read.
+	if found.Exists && found.Mode.IsRegular() && found.Mode&0o400 == 0 && os.Chmod(found.Path, found.Mode|0o400) == nil {
+		content, err := found.Bytes()
+		return found.With(content), errors.Join(err, os.Chmod(found.Path, found.Mode))
+	}
 	return c.ForProject(found)
 }
 
@@ -191,8 +242,8 @@ func (c *Copy) ForProject(file disk.File) (disk.File, error) {
 // ForCopy returns the project's file of that name with references to the project leading to the copy.
 func (c *Copy) ForCopy(name string, file disk.File) (disk.File, error) {
 	return edited(file, func(content []byte) []byte {
-		if c.own == nil || file.Mode.IsRegular() && !c.own.appliesTo(name, content) {
-			return content
+		if file.Mode.IsRegular() {
+			return c.own.moveIn(name, content)
 		}
 		return c.own.move(content)
 	})

@@ -21,8 +21,10 @@ type entry struct {
 	Source, Own Stamp
 	// Shared is set when other folders may have hard links to it, which change its Changed time.
 	Shared bool
-	// Mentions is set when it holds the project's absolute path.
-	Mentions bool
+	// In a clone, Moved is set if references to the project were changed in it, and Libraries
+	// holds the project's folders in which it looks for shared libraries, as in PATH.
+	Moved     bool
+	Libraries string
 }
 
 func (e *entry) isIntact(now Stamp) bool {
@@ -126,8 +128,11 @@ func planUpdate(dir string, want stamps, left listing, actual stamps) *update {
 
 func (u *update) isEmpty() bool { return len(u.remove)+len(u.folders)+len(u.files) == 0 }
 
-// errLeftOut is how a writer says that a file cannot be read, and so is not in the copy.
-var errLeftOut = errors.New("left out")
+// With these a writer says that a file is left out of the copy.
+var (
+	errUnreadable = errors.New("it cannot be read")
+	errVanished   = errors.New("it is gone")
+)
 
 // apply calls write, from several goroutines, to make each file.
 func (u *update) apply(want stamps, write func(file string, e *entry) error) error {
@@ -149,7 +154,10 @@ func (u *update) apply(want stamps, write func(file string, e *entry) error) err
 	err := disk.Each(u.files, func(file string) error {
 		e := u.result[file]
 		err := write(file, e)
-		if errors.Is(err, errLeftOut) {
+		if errors.Is(err, errVanished) {
+			e.Source = Stamp{} // so that the next update looks for it again
+			return nil
+		} else if errors.Is(err, errUnreadable) {
 			return nil
 		} else if err == nil {
 			e.Own, err = stampAt(u.dir, file)

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/detoks/detoks/internal/folders"
 )
 
 // Mode is how copies are made.
@@ -112,7 +114,7 @@ func outsideDaemon(files iter.Seq[string]) string {
 		if tool == "" {
 			tool = daemonFiles[path.Ext(file)]
 		}
-		if tool == "" || strings.Contains(file, "node_modules/") || strings.Contains(file, "site-packages/") {
+		if tool == "" || folders.IsInToolsOwn(file) {
 			continue
 		}
 		if found := file + " is for " + tool; sign == "" || found < sign {

@@ -21,6 +21,58 @@ func newMover(from, to string, except []string) *mover {
 	return &mover{from, to, slices.DeleteFunc(slices.Clone(except), func(dir string) bool { return inside(from, dir) == "" })}
 }
 
+// movers has one mover for each spelling of the project's path. The real one is first.
+type movers []*mover
+
+func (all movers) move(text []byte) []byte {
+	for _, m := range all {
+		text = m.move(text)
+	}
+	return text
+}
+
+// moveIn is move for the content of a file.
+func (all movers) moveIn(file string, content []byte) []byte {
+	for _, m := range all {
+		if m.appliesTo(file, content) {
+			content = m.move(content)
+		}
+	}
+	return content
+}
+
+func (all movers) moveLink(target string) string {
+	if moved := string(all.move([]byte(target))); moved != target && filepath.IsAbs(target) {
+		return moved
+	}
+	return all[0].moveLink(target)
+}
+
+func (all movers) restore(text []byte) []byte {
+	for _, m := range all {
+		text = m.restore(text)
+	}
+	return text
+}
+
+// aliasesOf returns the other paths by which the environment names a folder, through links.
+func aliasesOf(dir string, environ []string) (aliases []string) {
+	seen := map[string]bool{dir: true}
+	for _, variable := range environ {
+		_, value, _ := strings.Cut(variable, "=")
+		for _, path := range filepath.SplitList(value) {
+			for path = filepath.Clean(path); filepath.IsAbs(path) && path != "/" && !seen[path]; path = filepath.Dir(path) {
+				seen[path] = true
+				if resolved, _ := filepath.EvalSymlinks(path); resolved == dir && plainPath.MatchString(path) {
+					aliases = append(aliases, path)
+				}
+			}
+		}
+	}
+	slices.Sort(aliases)
+	return aliases
+}
+
 func isInName(b byte) bool {
 	isAlphanumeric := b >= '0' && b <= '9' || b|0x20 >= 'a' && b|0x20 <= 'z'
 	return isAlphanumeric || b >= 0x80 || strings.IndexByte("_-.~+", b) >= 0
@@ -70,8 +122,10 @@ func (m *mover) restore(text []byte) []byte {
 	if isBinary(text) {
 		return text
 	}
-	return bytes.ReplaceAll(text, []byte(strings.TrimSuffix(m.to, m.from)+"/"), []byte("/"))
+	return bytes.ReplaceAll(text, []byte(m.prefix()+"/"), []byte("/"))
 }
+
+func (m *mover) prefix() string { return strings.TrimSuffix(m.to, m.from) }
 
 func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
 
@@ -119,26 +173,25 @@ func (m *mover) moveLink(target string) string {
 var siteCustomize []byte
 
 // redirect returns a program's arguments and attributes with their references moved. dir takes a helper file.
-func (m *mover) redirect(argv []string, attributes *os.ProcAttr, dir string) ([]string, *os.ProcAttr, error) {
+func (all movers) redirect(argv []string, attributes *os.ProcAttr, dir string) ([]string, *os.ProcAttr, error) {
 	moveAll := func(texts []string) (moved []string) {
 		for _, text := range texts {
-			moved = append(moved, string(m.move([]byte(text))))
+			moved = append(moved, string(all.move([]byte(text))))
 		}
 		return moved
 	}
 	argv = slices.Clone(argv)
-	for i := range argv {
-		argv[i] = m.spellOut(argv[i], attributes.Env)
+	var from []string
+	for _, m := range all {
+		from = append(from, m.from)
+		for i := range argv {
+			argv[i] = m.spellOut(argv[i], attributes.Env)
+		}
 	}
-	moved := *attributes
-	moved.Env = moveAll(attributes.Env)
 	// An environment outside the project, as Poetry and conda make, may have an editable install of it.
-	helpers := filepath.Join(dir, "python")
-	pythonPath := strings.TrimSuffix(helpers+":"+valueOf(moved.Env, "PYTHONPATH"), ":")
-	moved.Env = slices.DeleteFunc(moved.Env, func(variable string) bool {
-		return strings.HasPrefix(variable, "PYTHONPATH=") || strings.HasPrefix(variable, "DETOKS_MOVED_")
-	})
-	moved.Env = append(moved.Env, "PYTHONPATH="+pythonPath, "DETOKS_MOVED_FROM="+m.from, "DETOKS_MOVED_TO="+m.to)
+	helpers, moved := filepath.Join(dir, "python"), *attributes
+	moved.Env = slices.DeleteFunc(moveAll(attributes.Env), func(variable string) bool { return strings.HasPrefix(variable, "DETOKS_MOVED_") })
+	moved.Env = append(prepend(moved.Env, "PYTHONPATH", helpers), "DETOKS_MOVED_FROM="+strings.Join(from, "\n"), "DETOKS_MOVED_TO="+all[0].to)
 	helper := filepath.Join(helpers, "sitecustomize.py")
 	if present, _ := os.ReadFile(helper); bytes.Equal(present, siteCustomize) {
 		return moveAll(argv), &moved, nil
@@ -175,4 +228,10 @@ func valueOf(environ []string, name string) string {
 		}
 	}
 	return ""
+}
+
+// prepend puts a folder at the start of a variable such as PATH.
+func prepend(environ []string, name, dir string) []string {
+	value := strings.TrimSuffix(dir+":"+valueOf(environ, name), ":")
+	return append(slices.DeleteFunc(slices.Clone(environ), func(variable string) bool { return strings.HasPrefix(variable, name+"=") }), name+"="+value)
 }

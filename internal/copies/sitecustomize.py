@@ -5,10 +5,9 @@ import sys
 
 
 def _move(path: str) -> str:
-    origin = os.environ.get("DETOKS_MOVED_FROM")
-    if origin and (path + "/").startswith(origin + "/"):
+    for origin in os.environ.get("DETOKS_MOVED_FROM", "").splitlines():
         moved = os.environ["DETOKS_MOVED_TO"] + path[len(origin):]
-        if os.path.exists(moved):
+        if (path + "/").startswith(origin + "/") and os.path.exists(moved):
             return moved
     return path
 

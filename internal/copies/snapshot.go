@@ -1,9 +1,14 @@
 package copies
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
+	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -130,10 +135,12 @@ func (p *Pool) refresh(old *snapshot, project *survey) (*snapshot, error) {
 	if u.isEmpty() {
 		return fresh, nil
 	}
-	w := &snapshotWriter{dir: old.files(), project: project, needle: newMover(p.project.Dir, "", nil), donor: p.donor(old)}
+	w := &snapshotWriter{dir: old.files(), project: project, donor: p.donor(old)}
 	if err := p.checkRoom(u, w.source); err != nil {
 		return nil, err
 	}
+	// If this process is killed half way, the others must not go on trusting what they have verified.
+	_ = os.Chmod(filepath.Join(old.dir, "listing"), 0o600)
 	awaitNextTick(u)
 	if err := u.apply(project.stamps, w.write); err != nil {
 		return nil, err
@@ -203,7 +210,6 @@ func (p *Pool) checkRoom(u *update, source func(file string, e *entry) string) e
 type snapshotWriter struct {
 	dir      string
 	project  *survey
-	needle   *mover
 	donor    *snapshot
 	repacked atomic.Bool
 }
@@ -232,22 +238,25 @@ func (w *snapshotWriter) write(file string, e *entry) error {
 	if same := w.donated(file, e); same != nil {
 		now, _ := stampAt(w.donor.files(), file)
 		if same.isIntact(now) && os.Link(w.donor.files()+"/"+file, target) == nil {
-			e.Mentions = same.Mentions
 			return nil
 		}
 	}
-	err := copyEntry(source, target, e.Source, func(content []byte) []byte {
-		e.Mentions = w.needle.appliesTo(file, content)
-		return append(content, w.project.gitSettings(file)...)
-	})
+	var edit func([]byte) []byte
+	if settings := w.project.gitSettings(file); settings != "" {
+		edit = func(content []byte) []byte { return append(content, settings...) }
+	}
+	err := copyEntry(source, target, e.Source, edit)
 	failure, ok := errors.AsType[*fs.PathError](err)
-	if !ok || failure.Path != source || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+	switch {
+	case !ok || failure.Path != source:
 		return err
+	case errors.Is(err, fs.ErrPermission):
+		return errUnreadable
+	case errors.Is(err, fs.ErrNotExist):
+		w.repacked.CompareAndSwap(false, strings.HasPrefix(file, ".git/objects/"))
+		return errVanished
 	}
-	if errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(file, ".git/objects/") {
-		w.repacked.Store(true)
-	}
-	return errLeftOut
+	return err
 }
 
 // largestText bounds the files that are searched for the project's path.
@@ -273,8 +282,47 @@ func copyEntry(source, target string, stamp Stamp, edit func(content []byte) []b
 	// A file of more than one block is worth sharing with its source, where the file system can.
 	const block = 4096
 	edited := edit(content)
-	if len(edited) == len(content) && len(content) > block && disk.Clone(source, target, attributes) == nil {
+	if bytes.Equal(edited, content) && len(content) > block && disk.Clone(source, target, attributes) == nil {
 		return nil
 	}
 	return disk.Write(target, edited, attributes)
+}
+
+// digest adds up the stamps of all files but those that omit names.
+func digest(all iter.Seq2[string, Stamp], omit func(file string) bool) (sum uint64) {
+	hash := fnv.New64a()
+	var buffer []byte
+	for file, stamp := range all {
+		if stamp.Mode.IsDir() || omit(file) {
+			continue
+		}
+		buffer = append(buffer[:0], file...)
+		for _, field := range []int64{int64(stamp.Mode), stamp.Size, stamp.Modified, stamp.Changed} {
+			buffer = binary.LittleEndian.AppendUint64(buffer, uint64(field))
+		}
+		hash.Reset()
+		_, _ = hash.Write(buffer)
+		sum += hash.Sum64()
+	}
+	return sum
+}
+
+// Digest describes the project's files as they are now. It equals that of a copy if none has changed since the copy was made.
+func (p *Pool) Digest(omit func(file string) bool) (uint64, error) {
+	project, err := p.project.survey(omit)
+	if err != nil {
+		return 0, err
+	}
+	return digest(maps.All(project.stamps), omit), nil
+}
+
+// Digest describes the project's files as they were when the copy was made.
+func (c *Copy) Digest(omit func(file string) bool) uint64 {
+	return digest(func(yield func(string, Stamp) bool) {
+		for file, e := range c.base.listing {
+			if !yield(file, e.Source) {
+				return
+			}
+		}
+	}, omit)
 }

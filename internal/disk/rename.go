@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -58,4 +59,20 @@ func InheritOwner(path, from string) {
 	if unix.Lstat(from, &stat) == nil && os.Lchown(path, int(stat.Uid), int(stat.Gid)) != nil {
 		_ = os.Lchown(path, -1, int(stat.Gid))
 	}
+}
+
+// InheritAttributes gives a new file the extended attributes of another, which hold its ACL and its security label.
+func InheritAttributes(path, from string, mode fs.FileMode) {
+	buffer := make([]byte, 4<<10)
+	size, err := unix.Llistxattr(from, buffer)
+	if err != nil || size == 0 || !mode.IsRegular() {
+		return
+	}
+	for name := range strings.SplitSeq(strings.TrimRight(string(buffer[:size]), "\x00"), "\x00") {
+		// A program's capabilities are for the content that they were given to.
+		if length, err := unix.Lgetxattr(from, name, buffer); err == nil && name != "security.capability" {
+			_ = unix.Lsetxattr(path, name, buffer[:length], 0)
+		}
+	}
+	_ = os.Chmod(path, mode.Perm()) // setting an ACL changes the mode
 }

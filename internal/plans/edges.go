@@ -9,7 +9,7 @@ import (
 )
 
 func (o *Outline) wait(it, on *item, line int, why string) {
-	it.needs = append(it.needs, need{on, fmt.Sprintf("%s (%s)", why, o.at(line))})
+	it.needs = append(it.needs, need{on: on, why: fmt.Sprintf("%s (%s)", why, o.at(line))})
 }
 
 // waitAll orders two sets of items, through a join if that would cost width x width edges.

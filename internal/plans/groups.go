@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -31,7 +31,7 @@ func (h *heading) isRisky() bool {
 		return false
 	}
 	if h.gates == nil {
-		task, _ := compile.Item{Title: strings.TrimLeft(h.text, "#0123456789. ")}.Task(nil)
+		task, _ := compiler.Item{Title: strings.TrimLeft(h.text, "#0123456789. ")}.Task(nil)
 		h.gates = &task.Approval
 	}
 	return *h.gates

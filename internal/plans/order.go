@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/splitter"
 	"github.com/detoks/detoks/taskgraph"
@@ -72,19 +72,20 @@ func (m *markdown) infer(leaves []*item) {
 		members := leaves[:count]
 		leaves = leaves[count:]
 
-		items, tasks := make([]compile.Item, count), make([]taskgraph.Task, count)
+		items, tasks := make([]compiler.Item, count), make([]taskgraph.Task, count)
 		for i, it := range members {
 			items[i], tasks[i], it.segment = it.Item, it.task, segment
 		}
 		var starts []*item
 		awaited := map[*item]bool{}
-		for i, edges := range compile.Order(items, tasks) {
+		for i, edges := range compiler.Order(items, tasks) {
 			if len(edges) == 0 {
 				starts = append(starts, members[i])
 			}
 			for _, e := range edges {
 				awaited[members[e.On]] = true
 				m.wait(members[i], members[e.On], members[i].line, e.Why)
+				members[i].needs[len(members[i].needs)-1].guessed = e.Guessed
 			}
 		}
 		m.waitAll(starts, ends, func(it *item) (int, string) {

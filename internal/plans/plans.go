@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/detoks/detoks/classifier"
-	"github.com/detoks/detoks/internal/compile"
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -52,7 +52,7 @@ type Outline struct {
 
 // item is a task, or a group of them.
 type item struct {
-	compile.Item
+	compiler.Item
 	// labels, such as [US1], stand before the title and say nothing of its type.
 	labels   string
 	line     int
@@ -79,6 +79,8 @@ type item struct {
 type need struct {
 	on  *item
 	why string
+	// guessed is set if it only keeps the written order.
+	guessed bool
 }
 
 func (it *item) isJoin() bool { return it.barrier || len(it.children) > 0 }
@@ -92,7 +94,7 @@ func Read(source Source) (*Outline, error) {
 }
 
 // Graph makes the plan's task graph, and returns the evidence for its types.
-func (o *Outline) Graph(commands compile.Commands) (*taskgraph.Graph, map[string]classifier.Result, error) {
+func (o *Outline) Graph(commands compiler.Commands) (*taskgraph.Graph, map[string]classifier.Result, error) {
 	if len(o.items) > taskgraph.MaxTasks {
 		return nil, nil, fmt.Errorf("%s has %d items; the limit is 200,000", o.name, len(o.items))
 	}
@@ -115,7 +117,9 @@ func (o *Outline) Graph(commands compile.Commands) (*taskgraph.Graph, map[string
 	}
 	o.separateByFile(sorted)
 	_ = o.Warnings.Err() // sorts them
-	return o.graph(), types, nil
+	graph := o.graph()
+	compiler.Complete(graph, false)
+	return graph, types, nil
 }
 
 func (o *Outline) graph() *taskgraph.Graph {
@@ -135,6 +139,9 @@ func (o *Outline) graph() *taskgraph.Graph {
 			}
 			if t.Why[n.on.ID] == "" {
 				t.DependsOn, t.Why[n.on.ID] = append(t.DependsOn, n.on.ID), n.why
+				if n.guessed {
+					t.Guessed = append(t.Guessed, n.on.ID)
+				}
 			}
 		}
 		g.Tasks = append(g.Tasks, t)

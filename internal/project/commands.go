@@ -11,8 +11,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/detoks/detoks/internal/shell"
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/shell"
 )
 
 // ByName returns the commands that are set, by their key in the configuration.
@@ -48,7 +48,7 @@ func (c *Commands) fill(found Commands, here, dir, file string, files map[string
 func (p Project) Commands(config Config) (commands Commands, files map[string]string, notices []string) {
 	files = map[string]string{}
 	for name := range config.Commands.ByName() {
-		files[name] = config.origins["Commands."+name]
+		files[name] = config.origins["commands."+name]
 	}
 	commands.fill(config.Commands, p.Dir, p.Root, "", files)
 	for dir := p.Dir; ; dir = filepath.Dir(dir) {

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/internal/runner"
 )
 
 // Value is one setting in force, and the place that it comes from.
@@ -23,8 +25,13 @@ func (c Config) Values() []Value { return c.valuesIn(reflect.ValueOf(c), "", "")
 func (c Config) valuesIn(settings reflect.Value, prefix, from string) (values []Value) {
 	for field, value := range settings.Fields() {
 		key := prefix + keyOf(field)
-		switch value = reflect.Indirect(value); {
-		case !field.IsExported() || !value.IsValid() || value.IsZero() && (prefix != "" || value.Kind() == reflect.Struct || value.Kind() == reflect.Map):
+		value = reflect.Indirect(value)
+		if !field.IsExported() || !value.IsValid() {
+			continue
+		}
+		isGroup := value.Kind() == reflect.Struct || value.Kind() == reflect.Map
+		switch {
+		case value.IsZero() && (prefix != "" || isGroup):
 		case key == "runners":
 			for _, name := range slices.Sorted(maps.Keys(c.Runners)) {
 				values = append(values, c.valuesIn(reflect.ValueOf(c.Runners[name]), key+"."+name+".", c.origins[key+"."+name])...)
@@ -34,7 +41,7 @@ func (c Config) valuesIn(settings reflect.Value, prefix, from string) (values []
 		case value.IsZero():
 			values = append(values, Value{key, "not set", "the default"})
 		default:
-			values = append(values, Value{key, shown(keyOf(field), value.Interface()), cmp.Or(from, c.origins[settings.Type().Name()+"."+keyOf(field)], "the default")})
+			values = append(values, Value{key, shown(keyOf(field), value.Interface()), cmp.Or(from, c.origins[key], "the default")})
 		}
 	}
 	return values
@@ -46,7 +53,7 @@ func shown(key string, value any) string {
 	case "headers":
 		return strings.Join(slices.Sorted(maps.Keys(value.(map[string]string))), ", ")
 	case "url", "base_url":
-		return "at " + hostOf(value.(string))
+		return "at " + runner.HostOf(value.(string))
 	}
 	return fmt.Sprint(value)
 }

@@ -6,24 +6,16 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/project"
-	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/shell"
+	"github.com/detoks/detoks/taskgraph"
 )
-
-// Agent is a runner whose commands detoks can limit.
-type Agent struct {
-	Environment
-	project.Runner
-	// Commands may be run by editors and checkers.
-	Commands []string
-}
 
 // allowed lists the commands that an attempt may run, or nil if it may run any or none.
 func (p *Agent) allowed(a *executor.Attempt) []string {
 	if p.freeShell(a) {
 		return nil
 	}
-	if a.Access == executor.Read {
+	if a.Task.Access == taskgraph.ReadAccess {
 		return p.Allow
 	}
 	commands := slices.Concat(p.Commands, p.Allow)
@@ -34,7 +26,7 @@ func (p *Agent) allowed(a *executor.Attempt) []string {
 }
 
 func (p *Agent) freeShell(a *executor.Attempt) bool {
-	return a.Access == executor.Shell || p.Shell && a.Access != executor.Read
+	return a.Task.Access == taskgraph.ShellAccess || p.Shell && a.Task.Access != taskgraph.ReadAccess
 }
 
 // grant is one simple command that an agent may run.

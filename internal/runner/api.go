@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -13,9 +15,10 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/loop"
 	"github.com/detoks/detoks/internal/proc"
-	"github.com/detoks/detoks/internal/shell"
 	"github.com/detoks/detoks/internal/tools"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 const (
@@ -24,12 +27,48 @@ const (
 	usualWindow = 128_000
 )
 
-// API is the built-in agent, talking to a model's API. Its Environment must hold no key.
+func anthropicKind() Kind {
+	provider := Provider{"https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "claude-sonnet-5-5"}
+	return apiKind("anthropic", provider, func(e loop.Endpoint) loop.Model { return loop.Anthropic{Endpoint: e} })
+}
+
+func openAIKind() Kind {
+	provider := Provider{"https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY", "gpt-5.5"}
+	return apiKind("openai", provider, func(e loop.Endpoint) loop.Model { return loop.OpenAI{Endpoint: e} })
+}
+
+func apiKind(name string, provider Provider, model func(loop.Endpoint) loop.Model) Kind {
+	return Kind{
+		Name: name, API: provider, ReportsTokens: true, Cost: CostIfPriced,
+		isFound: func() bool { return os.Getenv(provider.KeyVariable) != "" },
+		build: func(agent Agent) (executor.Runner, error) {
+			key := os.Getenv(agent.KeyVariable())
+			if key == "" && (agent.APIKeyEnv != "" || agent.Endpoint() == provider.URL) {
+				return nil, fmt.Errorf("%s is not set; set it to the API key", agent.KeyVariable())
+			}
+			agent.Model, agent.Environment = cmp.Or(agent.Model, provider.Model), agent.withoutKeys()
+			return &API{agent, key, model}, nil
+		},
+	}
+}
+
+// withoutKeys is the environment of the commands that a model runs, and of the check on its work.
+func (p *Agent) withoutKeys() Environment {
+	var names []string
+	for _, kind := range kinds() {
+		names = append(append(names, kind.Keys...), kind.API.KeyVariable)
+	}
+	for _, other := range p.Configured {
+		names = append(names, other.Variables()...)
+	}
+	return p.Without(names...)
+}
+
+// API is the built-in agent, talking to a model's API. Its Environment holds no key.
 type API struct {
 	Agent
-	Key string
-	// Secrets are kept out of the output that the model sees.
-	Secrets *state.Secrets
+	key   string
+	model func(loop.Endpoint) loop.Model
 }
 
 // Checker implements executor.Confining.
@@ -39,9 +78,9 @@ func (api *API) Checker() executor.Runner { return Shell{api.Environment} }
 func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
 	a.Limits.Steps = cmp.Or(a.Limits.Steps, usualSteps)
 	s := &session{attempt: a, kind: api.Kind, login: "check " + api.KeyVariable()}
-	endpoint := loop.Endpoint{URL: api.Endpoint(), Key: api.Key, Model: api.Model, MaxOutput: api.MaxOutputTokens, Client: retryingClient(func(what string) { s.say("> %s", what) })}
+	endpoint := loop.Endpoint{URL: api.Endpoint(), Key: api.key, Model: api.Model, MaxOutput: api.MaxOutputTokens, Client: retryingClient(func(what string) { s.say("> %s", what) })}
 	agent := loop.Loop{
-		Model: loop.OpenAI{Endpoint: endpoint}, Window: cmp.Or(api.ContextWindow, usualWindow),
+		Model: api.model(endpoint), Window: cmp.Or(api.ContextWindow, usualWindow),
 		Allow: func() error {
 			// Other tasks spend from the same budget meanwhile.
 			if a.Exhausted != nil {
@@ -63,9 +102,6 @@ func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, 
 				s.activity("failed:", result.Text)
 			}
 		},
-	}
-	if api.Kind == "anthropic" {
-		agent.Model = loop.Anthropic{Endpoint: endpoint}
 	}
 	answer, err := agent.Run(ctx, &loop.Conversation{Prompt: Prompt(a, api.allowed(a)), Tools: api.toolsFor(s)})
 	if failure, ok := errors.AsType[*loop.StatusError](err); ok {
@@ -93,7 +129,7 @@ func (api *API) toolsFor(s *session) []tools.Tool {
 	a := s.attempt
 	env := tools.Env{Root: a.Root, Files: a.Files(), Dir: a.Dir, Now: time.Now, Run: func(ctx context.Context, command string) (string, error) { return api.runCommand(ctx, s, command) }}
 	offered := slices.DeleteFunc(tools.All(env), func(tool tools.Tool) bool {
-		return tool.Effect == tools.Writes && a.Access < executor.Edit || tool.Effect == tools.Runs && a.Access == executor.Read && len(api.Allow) == 0
+		return tool.Effect == tools.Writes && a.Task.Access < taskgraph.EditAccess || tool.Effect == tools.Runs && a.Task.Access == taskgraph.ReadAccess && len(api.Allow) == 0
 	})
 	for i, tool := range offered {
 		if tool.Effect == tools.Writes {
@@ -110,7 +146,11 @@ func (api *API) toolsFor(s *session) []tools.Tool {
 func (api *API) runCommand(ctx context.Context, s *session, text string) (string, error) {
 	a := s.attempt
 	// Only an editor can be allowed more, since any command may change files.
-	if !api.permits(a, text) && (a.Access < executor.Edit || a.Ask == nil || !a.Ask(ctx, text)) {
+	isAllowed := api.permits(a, text)
+	if !isAllowed && a.Task.Access >= taskgraph.EditAccess {
+		isAllowed = a.IsAllowed || a.Ask != nil && a.Ask(ctx, text)
+	}
+	if !isAllowed {
 		s.deny("run_command")
 		return "", errors.New("the user has not approved this command; do without it, or say that you cannot")
 	}
@@ -129,6 +169,6 @@ func (api *API) permits(a *executor.Attempt, command string) bool {
 	plain := strings.Join(words, " ")
 	return api.freeShell(a) || slices.Contains(api.allowed(a), strings.TrimSpace(command)) || words != nil && slices.ContainsFunc(api.grants(a), func(g grant) bool {
 		more, extends := strings.CutPrefix(plain+" ", g.command+" ")
-		return extends && (more == "" || g.withArguments && (a.Access >= executor.Edit || !strings.Contains(" "+more, " -")))
+		return extends && (more == "" || g.withArguments && (a.Task.Access >= taskgraph.EditAccess || !strings.Contains(" "+more, " -")))
 	})
 }

@@ -11,19 +11,21 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
-var claude = dialect{
-	Traits: Traits{ReportsTokens: true, ReportsCost: true, Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}},
-	login:  "run claude and type /login, or check ANTHROPIC_API_KEY",
-	launch: launchClaude, read: readClaude,
+func claudeKind() Kind {
+	return programKind(Kind{
+		Name: "claude", Package: "@anthropic-ai/claude-code", isFound: isOnPath("claude"),
+		ReportsTokens: true, Cost: ReportsCost, Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},
+	}, dialect{login: "run claude and type /login, or check ANTHROPIC_API_KEY", launch: launchClaude, read: readClaude})
 }
 
 func launchClaude(p *Program, a *executor.Attempt, l *launch) error {
 	l.escape = escapeMentions
 	l.add("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence")
 	mode, tools := "dontAsk", "Read,Grep,Glob"
-	if a.Access >= executor.Edit {
+	if a.Task.Access >= taskgraph.EditAccess {
 		mode, tools = "acceptEdits", tools+",Edit,Write,NotebookEdit"
 	}
 	var allowed []string
@@ -35,7 +37,7 @@ func launchClaude(p *Program, a *executor.Attempt, l *launch) error {
 	if p.freeShell(a) {
 		allowed = []string{"Bash"}
 	}
-	if len(allowed) > 0 || a.Access != executor.Read {
+	if len(allowed) > 0 || a.Task.Access != taskgraph.ReadAccess {
 		tools += ",Bash"
 	}
 	l.add("--permission-mode", mode, "--tools", tools, "--allowedTools", "Read(/"+logsFolder(a)+"/**)")

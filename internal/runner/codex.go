@@ -9,12 +9,13 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
-var codex = dialect{
-	Traits: Traits{ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"}},
-	login:  "run codex login",
-	launch: launchCodex, read: readCodex,
+func codexKind() Kind {
+	return programKind(Kind{
+		Name: "codex", Package: "@openai/codex", isFound: isOnPath("codex"), ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
+	}, dialect{login: "run codex login", launch: launchCodex, read: readCodex})
 }
 
 func launchCodex(p *Program, a *executor.Attempt, l *launch) error {
@@ -24,7 +25,7 @@ func launchCodex(p *Program, a *executor.Attempt, l *launch) error {
 		l.add("-m", p.Model)
 	}
 	// Always named: the default depends on whether the user once trusted the project.
-	if a.Access == executor.Read {
+	if a.Task.Access == taskgraph.ReadAccess {
 		l.add("-s", "read-only")
 		return nil
 	}
@@ -35,7 +36,7 @@ func launchCodex(p *Program, a *executor.Attempt, l *launch) error {
 	if p.freeShell(a) {
 		l.add("-c", "sandbox_workspace_write.network_access=true")
 	}
-	if a.Access == executor.Shell {
+	if a.Task.Access == taskgraph.ShellAccess {
 		writable = append(writable, filepath.Join(a.Root, ".git"))
 	}
 	for _, dir := range writable {

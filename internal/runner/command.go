@@ -4,10 +4,26 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
 )
+
+func commandKind() Kind {
+	return Kind{
+		Name: "command", NeedsConfig: true, Unconfined: true,
+		lacks: func(c Config) string {
+			if len(c.Command) == 0 {
+				return `a "command", as in [./agent.sh, --fast]`
+			}
+			return ""
+		},
+		build: func(agent Agent) (executor.Runner, error) {
+			return Command{agent.Environment, slices.Concat([]string(agent.Command), agent.Args)}, findProgram(agent.Command[0])
+		},
+	}
+}
 
 // Command is an agent that reads its prompt on standard input and answers on standard output.
 type Command struct {

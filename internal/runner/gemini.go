@@ -11,18 +11,19 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
-var gemini = dialect{
-	Traits: Traits{ReportsTokens: true, Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
-	login:  "run gemini and sign in, or check GEMINI_API_KEY",
-	launch: launchGemini, read: readGemini,
+func geminiKind() Kind {
+	return programKind(Kind{
+		Name: "gemini", Package: "@google/gemini-cli", isFound: isOnPath("gemini"), ReportsTokens: true, Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+	}, dialect{login: "run gemini and sign in, or check GEMINI_API_KEY", launch: launchGemini, read: readGemini})
 }
 
 func launchGemini(p *Program, a *executor.Attempt, l *launch) error {
 	// Leaving plan mode is approved unasked and then allows everything, so it must never be entered.
 	denied, mode := `"enter_plan_mode", "exit_plan_mode"`, "auto_edit"
-	if a.Access < executor.Edit {
+	if a.Task.Access < taskgraph.EditAccess {
 		denied, mode = denied+`, "write_file", "replace"`, "default"
 	}
 	policy := fmt.Sprintf("[[rule]]\ntoolName = [%s]\ndecision = \"deny\"\npriority = 999\n", denied)

@@ -10,6 +10,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/detoks/detoks/executor"
@@ -17,6 +19,28 @@ import (
 )
 
 const usualHookTimeout = 2 * time.Minute
+
+func hookKind() Kind {
+	return Kind{Name: "http", NeedsConfig: true, TextOnly: true, build: newHook, lacks: func(c Config) string {
+		if HostOf(c.URL) == "" {
+			return `a "url" that starts with http:// or https://`
+		}
+		return ""
+	}}
+}
+
+func newHook(agent Agent) (executor.Runner, error) {
+	for _, name := range agent.Variables() {
+		if os.Getenv(name) == "" {
+			return nil, fmt.Errorf("a header needs %s, which is not set", name)
+		}
+	}
+	hook := Hook{URL: agent.URL, Timeout: time.Duration(agent.Timeout), Headers: map[string]string{}}
+	for name, value := range agent.Headers {
+		hook.Headers[name] = strings.TrimSpace(os.ExpandEnv(value))
+	}
+	return hook, nil
+}
 
 // Hook is a worker or a reviewer behind a URL. docs/review.md has the contract.
 type Hook struct {
@@ -67,7 +91,7 @@ func (h Hook) post(ctx context.Context, a *executor.Attempt) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	a.Prompt = string(body)
+	told(a, string(body))
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.URL, bytes.NewReader(body))
 	if err != nil {
 		return "", err

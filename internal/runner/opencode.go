@@ -9,12 +9,22 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
-var opencode = dialect{
-	Traits: Traits{ReportsTokens: true, ReportsCost: true},
-	login:  "run opencode auth login",
-	launch: launchOpenCode, read: readOpenCode,
+func openCodeKind() Kind {
+	kind := programKind(Kind{Name: "opencode", Package: "opencode-ai", ReportsTokens: true, Cost: CostIfItKnowsThePrice},
+		dialect{login: "run opencode auth login", launch: launchOpenCode, read: readOpenCode})
+	build := kind.build
+	kind.build = func(agent Agent) (executor.Runner, error) {
+		program, err := build(agent)
+		if err == nil && agent.Model == "" {
+			// Without one it may send the project to a free hosted model.
+			err = errors.New("it needs a model; add to detoks.yaml: runners: {opencode: {model: PROVIDER/MODEL}}")
+		}
+		return program, err
+	}
+	return kind
 }
 
 func launchOpenCode(p *Program, a *executor.Attempt, l *launch) error {
@@ -24,7 +34,7 @@ func launchOpenCode(p *Program, a *executor.Attempt, l *launch) error {
 		return fmt.Sprintf("%s:%q", quoted, action)
 	}
 	rules := []string{rule("*", "deny"), rule("read", "allow"), rule("grep", "allow"), rule("glob", "allow")}
-	if a.Access >= executor.Edit {
+	if a.Task.Access >= taskgraph.EditAccess {
 		rules = append(rules, rule("edit", "allow"))
 	} else {
 		rules = append(rules, `"external_directory":{`+rule(logsFolder(a)+"/*", "allow")+"}")

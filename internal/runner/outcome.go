@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -14,30 +13,26 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 		answer = strings.ReplaceAll(answer, a.Root, a.Origin)
 	}
 	// A worker of any kind may answer as the review contract has it.
-	if answer = strings.TrimSpace(answer); a.Provisional && !a.Context.Reviewing {
+	answer = strings.TrimSpace(answer)
+	if a.Provisional && !a.Context.Reviewing {
 		if draft, err := draftIn(answer); err == nil {
 			answer = draft
 		}
 	}
-	// Models often fence the line, or spread it over several.
-	body := strings.TrimRight(answer, "` \n")
-	for start, tries := len(body), 0; tries < 20; tries++ {
-		if start = strings.LastIndexByte(body[:start], '{'); start < 0 {
-			break
+	before, line := executor.CutObject(answer)
+	field := func(name string) string {
+		for key, value := range line {
+			if text, isText := value.(string); isText && strings.EqualFold(key, name) {
+				return text
+			}
 		}
-		var line struct{ Outcome, Summary string }
-		if json.Unmarshal([]byte(body[start:]), &line) != nil || line.Outcome == "" {
-			continue
+		return ""
+	}
+	if outcome := executor.Outcome(strings.ToLower(field("outcome"))); outcome != "" {
+		if outcome != executor.Done && outcome != executor.NothingNeeded {
+			outcome = executor.GaveUp
 		}
-		result := executor.Result{Answer: body[:start], Outcome: executor.Outcome(strings.ToLower(line.Outcome)), Summary: line.Summary}
-		if result.Outcome != executor.Done && result.Outcome != executor.NothingNeeded {
-			result.Outcome = executor.GaveUp
-		}
-		if body != answer {
-			result.Answer = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(result.Answer), "json"), "`")
-		}
-		result.Answer = strings.TrimSpace(result.Answer)
-		return result
+		return executor.Result{Answer: before, Outcome: outcome, Summary: field("summary")}
 	}
 	// A failure counts even if it is no valid JSON, or has words after it.
 	const tail = 8 << 10

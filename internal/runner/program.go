@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,24 +14,10 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
-	"github.com/detoks/detoks/internal/project"
 )
-
-// Traits is what a run has to know of an agent before it starts.
-type Traits struct {
-	// Unconfined is set when nothing keeps it from changing files in a read-only task.
-	Unconfined bool
-	// TextOnly is set when it cannot see or change files.
-	TextOnly bool
-	// ReportsTokens and ReportsCost say which budgets can bind it.
-	ReportsTokens, ReportsCost bool
-	// Keys are the variables that, when set, are billed in place of a subscription login.
-	Keys []string
-}
 
 // dialect is how one coding-agent program is started and understood.
 type dialect struct {
-	Traits
 	// login is how the user gets back in after an authentication error.
 	login string
 	// launch adds to the command line for one attempt.
@@ -39,26 +26,35 @@ type dialect struct {
 	read func(s *session, line []byte)
 }
 
-func dialectOf(kind string) dialect {
-	return map[string]dialect{"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}[kind]
+// programKind completes the Kind of a coding-agent program, which is on PATH under the kind's name unless the configuration says otherwise.
+func programKind(kind Kind, d dialect) Kind {
+	kind.build = func(agent Agent) (executor.Runner, error) {
+		if len(agent.Command) == 0 {
+			agent.Command = Argv{kind.Name}
+		}
+		return &Program{agent, d}, findProgram(agent.Command[0])
+	}
+	return kind
 }
 
-// TraitsOf describes a kind of runner.
-func TraitsOf(r project.Runner) Traits {
-	switch r.Kind {
-	case "command":
-		return Traits{Unconfined: true}
-	case "http":
-		return Traits{TextOnly: true}
-	case "anthropic", "openai":
-		return Traits{ReportsTokens: true, ReportsCost: r.Price != nil}
+func isOnPath(program string) func() bool { return func() bool { return findProgram(program) == nil } }
+
+func findProgram(program string) error {
+	_, err := exec.LookPath(program)
+	if errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%s is not executable; chmod +x it", program)
+	} else if err != nil {
+		return fmt.Errorf("%s was not found; install it, or choose another runner with --runner", program)
 	}
-	return dialectOf(r.Kind).Traits
+	return nil
 }
 
 // Program runs Claude Code, Codex, Gemini CLI or OpenCode, with no more access than the task needs.
 // None of them can be judged by its exit code, so their events are read instead.
-type Program struct{ Agent }
+type Program struct {
+	Agent
+	dialect dialect
+}
 
 type launch struct {
 	args, env []string
@@ -73,7 +69,7 @@ func (l *launch) add(args ...string) { l.args = append(l.args, args...) }
 
 // Run implements executor.Runner.
 func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
-	d := dialectOf(p.Kind)
+	d := p.dialect
 	l := launch{escape: func(prompt string) string { return prompt }}
 	var err error
 	if l.scratch, err = os.MkdirTemp("", "detoks-"); err != nil {
@@ -99,7 +95,7 @@ func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result
 }
 
 // logsFolder holds the full results that a prompt may point to.
-func logsFolder(a *executor.Attempt) string { return filepath.Dir(a.Context.LogDir) }
+func logsFolder(a *executor.Attempt) string { return filepath.Dir(a.Results) }
 
 // pointAtInstructions names the project's instruction file, which is not loaded without the project's settings.
 func (l *launch) pointAtInstructions(a *executor.Attempt, names ...string) {

@@ -11,7 +11,8 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
-	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/shell"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // Environment is what child processes inherit.
@@ -48,7 +49,7 @@ func (e Environment) command(a *executor.Attempt, argv []string, extra ...string
 	return proc.Command{
 		Argv: argv, Dir: a.Dir, Env: slices.Concat(inherited, own, extra), Start: start, Stdout: a.Log, Mark: a.Mark, Hurry: a.Hurry,
 		// A copy is reused or removed, so nothing may stay behind in one.
-		KeepChildren: a.Lasting && (a.Task.Run != "" || a.Access == executor.Shell),
+		KeepChildren: a.Lasting && (a.Task.Run != "" || a.Task.Access == taskgraph.ShellAccess),
 	}
 }
 

@@ -2,11 +2,13 @@
 package schema
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/detoks/detoks/internal/project"
+	"github.com/detoks/detoks/internal/runner"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -20,7 +22,7 @@ func oneOrMany() *jsonschema.Schema {
 func choice[T any](values []T) *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "string"}
 	for _, value := range values {
-		s.Enum = append(s.Enum, reflect.ValueOf(value).String())
+		s.Enum = append(s.Enum, fmt.Sprint(value))
 	}
 	return s
 }
@@ -28,7 +30,7 @@ func choice[T any](values []T) *jsonschema.Schema {
 func of[T any](title string) (*jsonschema.Schema, error) {
 	s, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[[]string](): oneOrMany(), reflect.TypeFor[taskgraph.IDs](): oneOrMany(),
-		reflect.TypeFor[project.List](): oneOrMany(), reflect.TypeFor[project.Argv](): oneOrMany(),
+		reflect.TypeFor[taskgraph.Access](): choice(taskgraph.Accesses()), reflect.TypeFor[runner.Argv](): oneOrMany(),
 		reflect.TypeFor[project.CopyMode]():   choice(project.CopyModes()),
 		reflect.TypeFor[taskgraph.Type]():     choice(taskgraph.Types()),
 		reflect.TypeFor[taskgraph.Duration](): {Types: []string{"string", "integer"}, Pattern: `^(0|([0-9.]+ *(ms|s|m|h) *)+)$`, Maximum: new(0.0)},
@@ -60,7 +62,7 @@ func Graph() (*jsonschema.Schema, error) {
 func Config() (*jsonschema.Schema, error) {
 	s, err := of[project.Config]("detoks configuration")
 	if err == nil {
-		s.Properties["runners"].AdditionalProperties.Properties["kind"].Enum = choice(project.Kinds()).Enum
+		s.Properties["runners"].AdditionalProperties.Properties["kind"].Enum = choice(runner.Names()).Enum
 	}
 	return s, err
 }

@@ -36,13 +36,12 @@ func TestPatchChangesNoOtherByte(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "plan")
 		before, _ := saved.NewEncoder().String("😀\r\n[ ] 가\r[] b\r\n")
 		after, _ := saved.NewEncoder().String("😀\r\n[x] 가\r[x] b\r\n")
-		require.NoError(t, os.WriteFile(path+".real", []byte(before), 0o640))
-		require.NoError(t, os.Symlink("plan.real", path))
+		require.NoError(t, os.WriteFile(path, []byte(before), 0o640))
 		require.NoError(t, Patch(filepath.Dir(path), filepath.Base(path), func(text string) []Edit {
 			first, second := strings.Index(text, "[ ]")+1, strings.Index(text, "[]")+1
 			return []Edit{{first, first + 1, "x"}, {second, second, "x"}}
 		}))
-		data, err := os.ReadFile(path + ".real")
+		data, err := os.ReadFile(path)
 		require.NoError(t, err)
 		assert.Equal(t, after, string(data))
 	}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/detoks/detoks/internal/folders"
 )
 
 // largestFile bounds what is read whole.
@@ -87,7 +89,7 @@ func (env Env) walk(ctx context.Context, path string, visit func(root *os.Root, 
 			case out.Len() > MaxOutput-1000:
 				out.WriteString("[There is more; ask for less.]\n")
 				return fs.SkipAll
-			case entry.IsDir() && path != start && (isInternal(entry.Name()) || entry.Name() == "node_modules" || entry.Name() == ".venv"):
+			case entry.IsDir() && path != start && (isInternal(entry.Name()) || folders.IsToolsOwn(entry.Name())):
 				return fs.SkipDir
 			case !entry.IsDir() && !isInternal(entry.Name()):
 				name, _ := filepath.Rel(env.Dir, filepath.Join(env.Root, path))

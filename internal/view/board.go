@@ -16,8 +16,9 @@ import (
 
 // board is what the live view shows of a run. It is a copy, since the run belongs to another goroutine.
 type board struct {
-	began time.Time
-	usage state.Usage
+	began   time.Time
+	usage   state.Usage
+	secrets *state.Secrets
 	// rows is in stage order, without joins and without what was done before; rowOf finds one by its id.
 	rows  []*row
 	rowOf map[string]*row
@@ -30,21 +31,33 @@ type row struct {
 }
 
 func newBoard(run *state.Run, secrets *state.Secrets) *board {
-	b := &board{began: time.Now().Add(-run.Elapsed), usage: run.Usage, rowOf: map[string]*row{}}
+	b := &board{began: time.Now().Add(-run.Elapsed), usage: run.Usage, secrets: secrets}
+	b.layOut(run)
+	return b
+}
+
+func (b *board) layOut(run *state.Run) {
+	earlier := b.rowOf
+	b.rows, b.rowOf = nil, map[string]*row{}
 	for _, stage := range run.Plan.Stages {
 		for _, i := range stage {
-			if node := run.Plan.Nodes[i]; !node.Join && !node.Done {
-				node.Text, node.Run = secrets.Hide(node.Text), secrets.Hide(node.Run)
-				b.rows = append(b.rows, &row{node: &node, record: run.Tasks[i]})
-				b.rowOf[node.ID] = b.rows[len(b.rows)-1]
+			node := run.Plan.Nodes[i]
+			if node.Join || node.Done {
+				continue
 			}
+			node.Text, node.Run = b.secrets.Hide(node.Text), b.secrets.Hide(node.Run)
+			r := cmp.Or(earlier[node.ID], &row{})
+			r.node, r.record = &node, run.Tasks[i]
+			b.rows, b.rowOf[node.ID] = append(b.rows, r), r
 		}
 	}
-	return b
 }
 
 func (b *board) update(run *state.Run, e *state.Event) {
 	b.usage = run.Usage
+	if e.Kind == state.Extended {
+		b.layOut(run)
+	}
 	if r := b.rowOf[e.Task]; r != nil {
 		i, _ := run.Plan.Index(e.Task)
 		if r.record = run.Tasks[i]; e.Attempt > 0 {

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/result"
 )
 
 // Checkup shows what doctor found, with the fix under whatever is missing.
-func Checkup(sections []app.Section) string {
+func Checkup(sections []result.Section) string {
 	var text strings.Builder
 	for _, section := range sections {
 		text.WriteString(section.Title + "\n")

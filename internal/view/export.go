@@ -5,11 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/detoks/detoks/internal/compile"
 )
 
 // dialect is how one diagram language writes a graph. Nodes are numbered, so that no id has to be a name in it.
@@ -57,7 +56,7 @@ func (in *Inspection) WriteDiagram(w io.Writer, language string) error {
 	for _, t := range in.Tasks {
 		for _, dep := range t.DependsOn {
 			edge := d.edge
-			if strings.HasPrefix(t.Why[dep], compile.Unsure) {
+			if slices.Contains(t.Guessed, dep) {
 				edge = d.guessedEdge
 			}
 			_, _ = fmt.Fprintf(out, edge, numbers[dep], numbers[t.ID])

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/internal/app"
-	"github.com/detoks/detoks/internal/shell"
-	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/internal/result"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 )
 
@@ -24,7 +23,7 @@ func (h Hints) Command(words ...string) string {
 	return cmp.Or(h.Program, "detoks") + " " + strings.Join(words, " ") + h.Pin
 }
 
-func nextSteps(o *app.Outcome, hints Hints) []string {
+func nextSteps(o *result.Outcome, hints Hints) []string {
 	run, command := o.Run, hints.Command
 	first := func(test func(i int) bool) string {
 		for i := range run.Tasks {
@@ -45,7 +44,7 @@ func nextSteps(o *app.Outcome, hints Hints) []string {
 	if o.Remote != "" && first(func(i int) bool {
 		return run.Tasks[i].Change != nil && (run.Tasks[i].Status != state.Completed || o.Unpublished)
 	}) != "" {
-		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(workspace.Code.Refspec(run.ID))+" (for the work that did not land)")
+		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(o.WorkRefspec)+" (for the work that did not land)")
 	}
 	switch limit, _, _ := strings.Cut(run.Reason, " "); {
 	case run.Status == state.Running:

@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/internal/app"
-	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -25,7 +24,7 @@ func Decided(run *state.Run, i int, approved bool, next string) string {
 }
 
 // UndoPlan lists what an undo would change.
-func UndoPlan(run *state.Run, changes []workspace.FileChange) string {
+func UndoPlan(run *state.Run, changes []result.FileChange) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Undoing run %s changes %s:\n", run.ID, count(len(changes), "file"))
 	for _, change := range changes {
@@ -40,7 +39,7 @@ func UndoPlan(run *state.Run, changes []workspace.FileChange) string {
 }
 
 // AtStake says what removing a run would lose.
-func AtStake(c app.Cleaning) string {
+func AtStake(c result.Cleaning) string {
 	if len(c.Unlanded) == 0 {
 		return fmt.Sprintf("Run %s is paused.\n", c.RunID)
 	}
@@ -48,7 +47,7 @@ func AtStake(c app.Cleaning) string {
 }
 
 // Cleaned sums up a clean.
-func Cleaned(cleanings []app.Cleaning, keep int) string {
+func Cleaned(cleanings []result.Cleaning, keep int) string {
 	var kept strings.Builder
 	removed := 0
 	for _, c := range cleanings {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -67,7 +67,7 @@ func usageOf(u state.Usage) *usageJSON {
 }
 
 // WriteJSON writes a run as one object. It holds one task's output in memory at a time.
-func WriteJSON(w io.Writer, o *app.Outcome, secrets *state.Secrets) error {
+func WriteJSON(w io.Writer, o *result.Outcome, secrets *state.Secrets) error {
 	run, out := o.Run, bufio.NewWriter(w)
 	head := runJSON{
 		ID: run.ID, Status: run.Status, Reason: run.Reason, Started: run.Started, WallSeconds: wallTime(run).Seconds(),
@@ -89,8 +89,9 @@ func WriteJSON(w io.Writer, o *app.Outcome, secrets *state.Secrets) error {
 			Reason: record.Reason, BlockedBy: record.BlockedBy, WaitsFor: record.Wait, Attempts: len(record.Attempts),
 			Output: output(o, i, longestOutput), Seconds: record.Took.Seconds(), usageJSON: usageOf(record.Usage),
 		}
-		if task.Review = record.Review; record.Wait == state.ForReview {
-			task.Review = run.Tasks[run.Plan.Peer(i, taskgraph.SecondReview)].Review
+		task.Review = record.Review
+		if record.Wait == state.ForReview {
+			task.Review = run.Objections(i)
 		}
 		if record.Output != "" {
 			task.Log = logPath(o, i)

@@ -11,7 +11,6 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/state"
 )
 
@@ -63,9 +62,9 @@ func NewLive(progress *Progress, interrupt func()) *Live {
 	return l
 }
 
-// Begin implements app.Watcher.
-func (l *Live) Begin(run *state.Run, staffing *app.Staffing, again []*state.Event) {
-	l.progress.Begin(run, staffing, again)
+// Begin is called once nothing stands in the run's way.
+func (l *Live) Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event) {
+	l.progress.Begin(run, plan, again)
 	l.board, l.delay = newBoard(run, l.progress.secrets), time.AfterFunc(firstFrame, l.start)
 }
 

@@ -10,8 +10,6 @@ import (
 
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/app"
-	"github.com/detoks/detoks/internal/compile"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -36,8 +34,8 @@ type InspectedTask struct {
 	Gate     string `json:"gate,omitempty"`
 }
 
-// Inspect explains a staffed plan.
-func Inspect(s *app.Staffing, types map[string]classifier.Result) *Inspection {
+// Inspect explains an assigned plan.
+func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result) *Inspection {
 	plan := s.Plan
 	in := &Inspection{Version: taskgraph.Version, Request: plan.Graph.Request, Notes: plan.Graph.Notes, CriticalPath: plan.IDs(plan.CriticalPath())}
 	for _, stage := range plan.Stages {
@@ -48,11 +46,15 @@ func Inspect(s *app.Staffing, types map[string]classifier.Result) *Inspection {
 		node := &plan.Nodes[i]
 		task := InspectedTask{Task: node.Task, Stage: node.Stage, RunsWith: runsWith(s, i), Gate: s.Assignments[i].Gate}
 		task.DependsOn, task.Why = plan.IDs(node.Deps), make(map[string]string, len(node.Deps))
+		task.Guessed = nil
 		for _, dep := range node.Deps {
+			if slices.Contains(node.Guessed, plan.Nodes[dep].ID) {
+				task.Guessed = append(task.Guessed, plan.Nodes[dep].ID)
+			}
 			task.Why[plan.Nodes[dep].ID] = plan.Reason(i, dep)
 		}
-		if node.RecheckOf != taskgraph.None {
-			task.Rechecks = plan.Nodes[node.RecheckOf].ID
+		if node.Replaces != taskgraph.None {
+			task.Rechecks = plan.Nodes[node.Replaces].ID
 		}
 		if result, known := types[cmp.Or(task.Rechecks, node.ID)]; known {
 			task.Evidence, task.Guess = result.Evidence(), result.Guess
@@ -64,27 +66,32 @@ func Inspect(s *app.Staffing, types map[string]classifier.Result) *Inspection {
 	return in
 }
 
-func runsWith(s *app.Staffing, i int) string {
+var powers = map[taskgraph.Access]string{
+	taskgraph.ReadAccess: ", read-only", taskgraph.CheckAccess: ", with the project's commands",
+	taskgraph.EditAccess: ", in a copy", taskgraph.ShellAccess: ", with a free shell",
+}
+
+func runsWith(s *executor.AssignedPlan, i int) string {
 	node, job := &s.Plan.Nodes[i], &s.Assignments[i]
 	switch {
 	case node.Join:
 		return "nothing: it only gathers dependencies"
 	case node.Done:
 		return "nothing: marked done"
-	case node.Role == taskgraph.Acceptance:
+	case node.Duty == taskgraph.Adopt:
 		return "detoks, once it has passed review"
 	case node.Manual:
 		return "a person"
 	case node.Run != "":
 		return "shell"
-	case s.Unstaffed[i] != nil:
-		return "nothing yet: " + strings.SplitN(s.Unstaffed[i].Error(), ". ", 2)[0]
+	case s.Unassigned[i] != nil:
+		return "nothing yet: " + strings.SplitN(s.Unassigned[i].Error(), ". ", 2)[0]
 	case job.Runner == "":
 		return "nothing: optional"
 	case job.Place == executor.EditsTree:
 		return job.Runner + ", editing in place"
 	}
-	return job.Runner + [...]string{", read-only", ", with the project's commands", ", in a copy", ", with a free shell"}[job.Access]
+	return job.Runner + powers[node.Access]
 }
 
 func (in *Inspection) byStage() [][]*InspectedTask {
@@ -119,7 +126,7 @@ func (in *Inspection) WriteText(w io.Writer) error {
 			}
 			for _, dep := range t.DependsOn {
 				guess := ""
-				if strings.HasPrefix(t.Why[dep], compile.Unsure) {
+				if slices.Contains(t.Guessed, dep) {
 					guess = " (a guess)"
 				}
 				say("      after %s: %s%s\n", dep, t.Why[dep], guess)
@@ -149,7 +156,7 @@ func idWidth(plan *taskgraph.Plan) int {
 }
 
 // PlanLines is the short form of a plan that a run opens with.
-func PlanLines(s *app.Staffing) string {
+func PlanLines(s *executor.AssignedPlan) string {
 	var text strings.Builder
 	plan, shown, columns := s.Plan, 0, idWidth(s.Plan)
 	for stage, nodes := range plan.Stages {
@@ -169,11 +176,8 @@ func PlanLines(s *app.Staffing) string {
 			if s.Assignments[i].Gate != "" {
 				how += "; needs approval"
 			}
-			if node.Role == taskgraph.Revision || node.Role == taskgraph.SecondReview {
-				how += "; only if the review fails"
-			}
-			if len(node.Checks) > 0 {
-				how += "; only if " + strings.Join(plan.IDs(node.Checks), " or ") + " fails"
+			if node.Remark != "" {
+				how += "; " + node.Remark
 			}
 			before, after := fmt.Sprintf("  %-8s %s  %-8s  ", margin, pad(Visible(node.ID), columns), node.Type), "  ["+Visible(how)+"]"
 			text.WriteString(before + label(node, roomBeside(before+after)) + after + "\n")

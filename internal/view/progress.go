@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -57,16 +56,16 @@ func (p *Progress) Say(text string) {
 
 func (p *Progress) label(task string) string { return pad("["+Visible(task)+"]", p.columns+2) + " " }
 
-// Begin implements app.Watcher.
-func (p *Progress) Begin(run *state.Run, staffing *app.Staffing, again []*state.Event) {
+// Begin is called once nothing stands in the run's way.
+func (p *Progress) Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event) {
 	p.columns = idWidth(run.Plan)
-	if staffing == nil {
+	if plan == nil {
 		p.Say(fmt.Sprintf("Run %s: %s in %s, for the branch %s\n\n", run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), Visible(run.Settings.Branch)))
 		return
 	}
 	if again == nil {
 		p.Say(fmt.Sprintf("Run %s: %s in %s, up to %d at once\n%s\n",
-			run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), run.Settings.Jobs, PlanLines(staffing)))
+			run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), run.Settings.Jobs, PlanLines(plan)))
 		return
 	}
 	var reasons []string
@@ -80,6 +79,11 @@ func (p *Progress) Begin(run *state.Run, staffing *app.Staffing, again []*state.
 
 // Event implements executor.Observer.
 func (p *Progress) Event(run *state.Run, e *state.Event) {
+	if e.Kind == state.Extended {
+		for _, task := range e.Extension.Tasks {
+			p.Say(p.label(task.ID) + "added: " + headline(&task, 100) + "\n")
+		}
+	}
 	if e.Kind != state.Moved {
 		return
 	}
@@ -87,7 +91,7 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 	line := string(e.Status)
 	switch {
-	case node.Join || node.Done || e.Reason == "landing" || node.Role == taskgraph.Acceptance && e.Attempt > 0:
+	case node.Join || node.Done || e.Reason == "landing" || node.Duty == taskgraph.Adopt && e.Attempt > 0:
 		return
 	case e.Attempt > 0 && node.Run != "":
 		line = "started: $ " + oneLine(node.Run, 100)

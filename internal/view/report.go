@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -43,7 +43,7 @@ type diffLine struct{ Class, Text string }
 func anchor(i int) string { return fmt.Sprint("task-", i) }
 
 // WriteReport writes a run as one HTML page with no script, which loads nothing. diff returns a task's patch.
-func WriteReport(w io.Writer, o *app.Outcome, secrets *state.Secrets, diff func(i int) string) error {
+func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff func(i int) string) error {
 	run, critical := o.Run, slowestChain(o.Run)
 	safe := func(text string) string { return Plain(secrets.Hide(text)) }
 	// The more tasks, the less of each, so that a browser can still open the page.

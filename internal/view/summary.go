@@ -9,18 +9,17 @@ import (
 	"time"
 
 	"github.com/detoks/detoks/executor"
-	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/state"
-	"github.com/detoks/detoks/taskgraph"
 )
 
 // Answers returns what agents said, in task order.
-func Answers(o *app.Outcome) string {
+func Answers(o *result.Outcome) string {
 	const longest = 64 << 10
 	var text strings.Builder
 	for i := range o.Run.Tasks {
 		node, record := &o.Run.Plan.Nodes[i], &o.Run.Tasks[i]
-		if record.Status != state.Completed || !node.IsOwnTask() || !state.IsAnswer(record.Output) {
+		if record.Status != state.Completed || !o.Run.Plan.HasResult(i) || !state.IsAnswer(record.Output) {
 			continue
 		}
 		fmt.Fprintf(&text, "── %s: %s\n%s\n\n", Visible(node.ID), headline(&node.Task, 70), strings.TrimSpace(Plain(output(o, i, longest))))
@@ -29,7 +28,7 @@ func Answers(o *app.Outcome) string {
 }
 
 // output returns a task's result, or a pointer to it if it cannot be read.
-func output(o *app.Outcome, i, size int) string {
+func output(o *result.Outcome, i, size int) string {
 	record := &o.Run.Tasks[i]
 	if record.Output == "" {
 		return ""
@@ -41,8 +40,8 @@ func output(o *app.Outcome, i, size int) string {
 	return text
 }
 
-func logPath(o *app.Outcome, i int) string {
-	attempts := o.Run.Tasks[executor.Doer(o.Run, i)].Attempts
+func logPath(o *result.Outcome, i int) string {
+	attempts := o.Run.Tasks[o.Run.Doer(i)].Attempts
 	if len(attempts) == 0 {
 		return ""
 	}
@@ -72,11 +71,17 @@ func detailOf(record *state.Record) string {
 	if change := record.Change; change != nil && change.Landed && len(change.NotRemoved) > 0 {
 		details = append(details, "you still have "+list(change.NotRemoved, 2)+", which git ignores and the task removed from its copy")
 	}
+	if change := record.Change; change != nil && len(change.Removed) > 0 {
+		details = append(details, "it removed "+list(change.Removed, 2)+", which git ignores and "+change.KeptIn+" still has")
+	}
+	if change := record.Change; change != nil && len(change.GitSettings) > 0 {
+		details = append(details, "its change to "+list(change.GitSettings, 2)+" did not land")
+	}
 	return strings.Join(details, "; ")
 }
 
 // Summary says how a run stands. What needs the user comes last, where they will see it.
-func Summary(o *app.Outcome, hints Hints, everyTask bool) string {
+func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 	var text strings.Builder
 	run, columns := o.Run, idWidth(o.Run.Plan)
 	counts, listed := map[state.Status]int{}, 0
@@ -86,7 +91,7 @@ func Summary(o *app.Outcome, hints Hints, everyTask bool) string {
 		if taskTime += record.Took; node.Join {
 			continue
 		}
-		if record.Status == state.Failed && node.Recheck != taskgraph.None && run.Tasks[node.Recheck].Status == state.Completed {
+		if run.Repaired(i) {
 			counts[repaired]++
 		} else {
 			counts[record.Status]++
@@ -161,7 +166,7 @@ func taskLine(run *state.Run, i, columns int) string {
 		took = duration(record.Took)
 	}
 	detail := detailOf(record)
-	if node.Recheck != taskgraph.None && run.Tasks[node.Recheck].Status == state.Completed {
+	if run.Repaired(i) {
 		detail += "; passed after repair"
 	}
 	if record.Decision != nil && record.Decision.Approved {
@@ -177,7 +182,7 @@ func taskLine(run *state.Run, i, columns int) string {
 }
 
 // attention shows each waiting task exactly, and each failure with the end of its log.
-func attention(o *app.Outcome) string {
+func attention(o *result.Outcome) string {
 	const mostShown = 3
 	var text strings.Builder
 	var failed, waiting []int

@@ -84,10 +84,13 @@ func headline(task *taskgraph.Task, columns int) string {
 	return oneLine(first, columns)
 }
 
-// label is a node's headline, with its part in a review.
+// label is a node's headline, after the name of its step.
 func label(node *taskgraph.Node, columns int) string {
-	part := [...]string{taskgraph.Draft: "draft: ", taskgraph.FirstReview: "review: ", taskgraph.Revision: "revise: ", taskgraph.SecondReview: "review again: ", taskgraph.Acceptance: ""}[node.Role]
-	return part + headline(&node.Task, max(1, columns-len(part)))
+	step := ""
+	if node.Label != "" {
+		step = node.Label + ": "
+	}
+	return step + headline(&node.Task, max(1, columns-len(step)))
 }
 
 // roomBeside is how wide a title can be on an 80-column line with other text.

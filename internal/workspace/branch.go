@@ -169,5 +169,7 @@ func (w *Workspace) commitMessage(task *taskgraph.Task) string {
 	if subject != text {
 		subject += "\n\n" + text
 	}
-	return fmt.Sprintf("%s\n\nDetoks-Run: %s\nDetoks-Task: %s", subject, w.runID, task.ID)
+	return fmt.Sprintf("%s\n\nDetoks-Run: %s\n%s: %s", subject, w.runID, taskTrailer, task.ID)
 }
+
+const taskTrailer = "Detoks-Task"

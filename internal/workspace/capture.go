@@ -15,8 +15,16 @@ import (
 // in the copy's note, so that another process can show the change, or save it after a crash.
 type work struct {
 	Name, MadeOn string
-	Scope        scope
-	Mentions     mentions
+	// Seen and Digest are for the change's record.
+	Seen   int
+	Digest uint64
+	// Tip is the branch's commit before a command in the stage.
+	Tip      string
+	Scope    scope
+	Mentions mentions
+	// Removable holds the paths that the task's text names exactly, and Placed those of its own earlier work, as true if that removed them.
+	Removable pathSet
+	Placed    map[string]bool
 	// Private holds worktree.copy: patterns for ignored files whose changes do not land.
 	Private []string
 	// Given holds the paths that were written in the copy before the attempt began.
@@ -35,6 +43,8 @@ const (
 	commandScope
 	// sourceScope has none of them.
 	sourceScope
+	// checkScope is for a copy of which nothing is kept.
+	checkScope
 )
 
 type given struct {
@@ -214,8 +224,15 @@ func (c *capturer) isOutOfScope(found *candidate) bool {
 	case c.Scope == readerScope:
 		return found.use != folderUse{} || !found.after.Exists
 	}
-	isAskedFor := c.Mentions.hasFrom(found.use.disposable, found.Path)
-	return found.use.disposable != "" && found.after.Exists && !isAskedFor
+	if found.use.disposable == "" || !found.after.Exists {
+		return false
+	}
+	return !c.wasPlaced(found.Path) && !c.Mentions.hasFrom(found.use.disposable, found.Path)
+}
+
+func (c *capturer) wasPlaced(file string) bool {
+	_, found := c.Placed[file]
+	return found
 }
 
 func (c *capturer) read(found *candidate) (err error) {
@@ -236,10 +253,11 @@ func (c *capturer) read(found *candidate) (err error) {
 
 // sort decides what lands, what is kept aside, and which removals are passed over.
 func (c *capturer) sort(changed []*candidate) error {
-	removals := removalRules{mentions: c.Mentions, folders: pathSet{}, installedIn: map[string]bool{}, sizes: map[int64][]string{}}
+	removals := removalRulesFor(changed, c.Removable)
 	var written []string
 	for _, found := range changed {
-		removals.note(found)
+		// A secret stays one under a new name, which no rule may cover.
+		found.isIgnored = found.isIgnored || removals.isMovedFromIgnored(found)
 		if found.isIgnored && found.use == (folderUse{}) {
 			written = append(written, found.Path)
 		}
@@ -255,13 +273,13 @@ func (c *capturer) sort(changed []*candidate) error {
 		} else if found.isIgnored {
 			found.Kind = installed
 		}
-		staysAside := found.Kind == ignored && c.Scope != commandScope && (isLog(found.Path) || private[found.Path]) && !c.Mentions.has(found.Path)
+		isRefusedRemoval := found.isIgnored && !found.To.Exists && c.Scope != commandScope && !c.Placed[found.Path] && !removals.allow(found)
 		switch {
-		case found.isIgnored && !found.To.Exists && c.Scope != commandScope && !removals.allow(found):
+		case isRefusedRemoval:
 			if isPlain && found.From.isFile() {
 				c.notRemoved = append(c.notRemoved, found.Path)
 			}
-		case found.To.isFile() && (staysAside || found.isIgnored && c.Scope == readerScope):
+		case found.To.isFile() && c.staysAside(found, private):
 			c.kept = append(c.kept, step{Path: found.Path, To: found.To, Kind: ignored})
 		default:
 			c.steps = append(c.steps, found.step)
@@ -271,6 +289,19 @@ func (c *capturer) sort(changed []*candidate) error {
 	slices.Sort(c.evidence)
 	c.evidence = slices.Compact(c.evidence)
 	return nil
+}
+
+// staysAside reports whether a file that was written is kept, and does not land.
+func (c *capturer) staysAside(found *candidate, private pathSet) bool {
+	switch {
+	case c.Scope == readerScope:
+		return found.isIgnored
+	case found.Kind != ignored || c.Scope == commandScope:
+		return false
+	case c.copy.IsTiedTo(found.after):
+		return true // it may look for its libraries in the clone
+	}
+	return (isLog(found.Path) || private[found.Path]) && !c.Mentions.has(found.Path) && !c.wasPlaced(found.Path)
 }
 
 func (c *capturer) addEvidence(found *candidate) {
@@ -292,52 +323,6 @@ func (c *capturer) isEmptyFolder(dir string) bool {
 		}
 	}
 	return true
-}
-
-// removalRules decides whether the removal of an ignored file lands. By default it does not:
-// git has no copy of such a file, and agents run git clean and rm -rf to get a fresh build.
-type removalRules struct {
-	mentions mentions
-	// folders holds the removed folders that git does not ignore, and installedIn the folders of packages that were written to.
-	folders     pathSet
-	installedIn map[string]bool
-	// sizes holds the hashes of the new ignored files.
-	sizes map[int64][]string
-	// asked holds the removed paths that the task names.
-	asked []string
-}
-
-func (r *removalRules) note(found *candidate) {
-	isRemoved := found.From.Exists && (!found.To.Exists || found.From.isFolder() && !found.To.isFolder())
-	switch {
-	case isRemoved && r.mentions.has(found.Path):
-		r.asked = append(r.asked, found.Path)
-	case isRemoved && found.From.isFolder() && !found.isIgnored:
-		r.folders[found.Path] = true
-	case found.To.isFile() && found.use.packages != "":
-		r.installedIn[found.use.packages] = true
-	case found.To.isFile() && found.isIgnored && !found.From.Exists:
-		r.sizes[found.To.Size] = append(r.sizes[found.To.Size], found.To.Hash)
-	}
-}
-
-func (r *removalRules) allow(found *candidate) bool {
-	if slices.ContainsFunc(r.asked, func(dir string) bool { return strings.HasPrefix(found.Path+"/", dir+"/") }) {
-		return true
-	}
-	if found.use != (folderUse{}) {
-		return r.installedIn[found.use.packages] || r.folders.covers(found.Path)
-	}
-	if found.From.isFolder() {
-		return r.folders.covers(found.Path)
-	}
-	// A file that was moved is not lost.
-	twins := r.sizes[found.before.Size]
-	if len(twins) == 0 || found.before.Size == 0 {
-		return false
-	}
-	hash, _ := hashOf(found.before)
-	return slices.Contains(twins, hash)
 }
 
 // dropFoldersOfNothing leaves out a new folder of which nothing lands, unless the task left it empty.

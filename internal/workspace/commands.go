@@ -154,10 +154,9 @@ func (s *commandSite) record() (*state.Change, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
-	if err := s.store.save("landed", landingName(len(s.landed)+1, w.Name), &record{Steps: steps}); err != nil {
+	if err := s.recordInPlace(w.Name, s.attempt.Task.ID, steps); err != nil {
 		return nil, err
 	}
-	s.landed = append(s.landed, landing{w.Name, steps})
 	return &state.Change{ID: w.Name, Files: files, Landed: true}, nil
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/internal/disk"
-	"github.com/detoks/detoks/internal/shell"
+	"github.com/detoks/detoks/shell"
 )
 
 // This file turns steps into commits, as git add would store them, and commits into steps, as git checkout would write them.

@@ -63,7 +63,7 @@ func (h *History) Diff(w io.Writer, change *state.Change, form Form) error {
 // Diff implements executor.Workspace.
 func (w *Workspace) Diff(_ context.Context, change *state.Change) (string, error) {
 	var patch strings.Builder
-	if w.checkedOutCommit != "" {
+	if change.ID == "" && change.Result != "" {
 		err := w.repo.diffTree(&patch, change.Base, change.Result, Shareable)
 		return patch.String(), err
 	}

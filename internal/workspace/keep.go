@@ -19,7 +19,7 @@ func (s *store) saveWork(w *work, made *captured) (*state.Change, error) {
 		return nil, nil
 	}
 	change := &state.Change{ID: w.Name, Files: made.evidence, NotRemoved: made.notRemoved[:min(len(made.notRemoved), mostNamed)]}
-	if err := s.save("work", w.Name, &record{made.steps, w.MadeOn}); err != nil {
+	if err := s.save("work", w.Name, &record{Steps: made.steps, MadeOn: w.MadeOn, Seen: w.Seen, Digest: w.Digest}); err != nil {
 		return nil, err
 	}
 	return change, s.leaveOut(change, made.kept)
@@ -39,10 +39,35 @@ func (s *store) leaveOut(change *state.Change, steps []step) (err error) {
 	return err
 }
 
+// keepRemoved keeps the ignored files whose removal has landed, since git has no copy of them.
+func (s *store) keepRemoved(change *state.Change, landed []step) (err error) {
+	moved := map[string]bool{}
+	for _, step := range landed {
+		moved[step.To.Hash] = true
+	}
+	removed := only(landed, func(step step) bool {
+		return step.Kind == ignored && !step.To.Exists && step.From.isFile() && !moved[step.From.Hash]
+	})
+	if len(removed) > 0 {
+		change.Removed = pathsOf(removed[:min(len(removed), mostNamed)])
+		change.KeptIn, err = s.keep(change.Name(), reversed(removed))
+	}
+	return err
+}
+
+// fitsInGit returns a test for those of the steps that a commit may hold, also by the user's rules as they are now.
+func (r *Repository) fitsInGit(steps []step) (func(step) bool, error) {
+	nested := r.nestedRepositories()
+	isIgnored, err := r.ignoredAmong(pathsOf(only(steps, isSource)), filesIn(r.dir))
+	return func(s step) bool { return isSource(s) && !isIgnored[s.Path] && nested(s.Path) == "" }, err
+}
+
 // keepAside makes work that is not landing easy to get at: as a commit what git can hold, and the rest as files.
 func (r *Repository) keepAside(runID string, change *state.Change, steps []step, log io.Writer) error {
-	nested := r.nestedRepositories()
-	fitsInGit := func(s step) bool { return isSource(s) && nested(s.Path) == "" }
+	fitsInGit, err := r.fitsInGit(steps)
+	if err != nil {
+		return err
+	}
 	files := only(steps, func(s step) bool { return s.Kind != installed && !fitsInGit(s) })
 	content := storeOf(r.stateDir, runID)
 	if inGit := only(steps, func(s step) bool { return fitsInGit(s) && s.hasFile() }); len(inGit) > 0 && change.Ref == "" {

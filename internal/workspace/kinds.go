@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/internal/folders"
 )
 
 // kind says how a path is treated. The numbers are stored.
@@ -33,15 +34,10 @@ func wordSet(words string) map[string]bool {
 	return set
 }
 
-// These apply only to what git ignores.
 var (
-	packageFolders = wordSet("node_modules .venv venv vendor bower_components Pods .bundle .yarn .pixi __pypackages__ site-packages")
-	// caches holds names and extensions.
-	caches = wordSet(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .cache .parcel-cache .vite .vite-temp .gradle
-		.next .nuxt .svelte-kit .turbo .nyc_output .zig-cache .DS_Store .eslintcache .coverage .pyc .o .class .tsbuildinfo`)
-	// outputFolders are build output when they stand beside one of the buildFiles.
-	outputFolders = wordSet("dist build _build .build out target obj coverage htmlcov")
-	buildFiles    = strings.Fields(`package.json Cargo.toml pom.xml build.gradle build.gradle.kts build.sbt pyproject.toml setup.py
+	// cacheFiles holds the names and extensions of the ignored files that tools make again.
+	cacheFiles = wordSet(".DS_Store .eslintcache .coverage .pyc .o .class .tsbuildinfo")
+	buildFiles = strings.Fields(`package.json Cargo.toml pom.xml build.gradle build.gradle.kts build.sbt pyproject.toml setup.py
 		CMakeLists.txt meson.build Makefile go.mod mix.exs Package.swift`)
 )
 
@@ -73,20 +69,20 @@ func (l *layout) useOf(file string, isFolder bool) folderUse {
 		return use
 	}
 	dir, name := path.Dir(file), path.Base(file)
-	use := l.useOf(dir, true)
+	use, holds := l.useOf(dir, true), folders.KindIfIgnored(name)
 	switch {
 	case use.disposable != "":
 	case use.packages != "":
 		// A package may ship a folder of any name.
-		if name == "__pycache__" || path.Base(dir) == "node_modules" && caches[name] {
+		if name == "__pycache__" || path.Base(dir) == "node_modules" && holds == folders.Cache {
 			use.disposable = file
 		}
-	case caches[name] || !isFolder && caches[path.Ext(name)]:
+	case isFolder && holds == folders.Cache, !isFolder && cacheFiles[path.Ext(name)]:
 		use.disposable = file
 	case !isFolder:
-	case packageFolders[name] || path.Ext(name) == ".egg-info" || l.has(file, "pyvenv.cfg"):
+	case holds == folders.Packages || path.Ext(name) == ".egg-info" || l.has(file, "pyvenv.cfg"):
 		use.packages = file
-	case l.has(file, "CACHEDIR.TAG") || outputFolders[name] && l.has(dir, buildFiles...):
+	case l.has(file, "CACHEDIR.TAG") || holds == folders.Output && l.has(dir, buildFiles...):
 		use.disposable = file
 	}
 	if isFolder {
@@ -196,13 +192,13 @@ func (r *Repository) nestedRepositories() func(file string) string {
 
 // copyRules writes to dir each file of that name which applies to one of the paths.
 func copyRules(dir, name string, paths []string, from files) error {
-	folders := map[string]bool{".": true}
+	dirs := map[string]bool{".": true}
 	for _, file := range paths {
 		for parent := range parents(strings.TrimSuffix(file, "/")) {
-			folders[parent] = true
+			dirs[parent] = true
 		}
 	}
-	for folder := range folders {
+	for folder := range dirs {
 		rules, err := from(path.Join(folder, name))
 		target := filepath.Join(dir, folder, name)
 		if err == nil && rules.Exists && rules.Mode.IsRegular() && !disk.Exists(target) {

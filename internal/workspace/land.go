@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/detoks/detoks/executor"
@@ -11,69 +12,148 @@ import (
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// Land implements executor.Workspace.
-func (w *Workspace) Land(ctx context.Context, task *taskgraph.Task, change *state.Change) error {
+// treeLanding lands changes in the working directory, or in the stage.
+type treeLanding struct {
+	*Workspace
+	release func()
+	// merged holds the changes that have been merged and not committed, and after the tree as it would be with them.
+	merged []*record
+	after  layered
+}
+
+// BeginLanding implements executor.Workspace.
+func (w *Workspace) BeginLanding(ctx context.Context, start string) (executor.Landing, error) {
 	if w.repo == nil {
-		return errors.New("its change was made in a copy, which this run is not using")
+		return w.inPlace().BeginLanding(ctx, start)
+	} else if start != "" {
+		return &commitLanding{Workspace: w, head: start, merged: start}, nil
 	}
-	made, err := w.store.load("work", change.Name())
+	release, err := w.lockTree(ctx, true)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	releaseTree, err := w.lockTree(ctx, true)
-	if err != nil {
-		return err
-	}
-	defer releaseTree()
 	w.commands.forget()
-	err = w.home.whileStill(func() error { return w.land(task, change, made) })
-	if err != nil {
-		return errors.Join(err, w.repo.keepAside(w.runID, change, made.Steps, nil))
+	l := &treeLanding{Workspace: w, release: release}
+	l.Forget()
+	return l, nil
+}
+
+func (l *treeLanding) Close() { l.release() }
+
+func (*treeLanding) Head() string { return "" }
+
+func (l *treeLanding) Forget() { l.merged, l.after = nil, layered{l.home.target(l.store), side{}} }
+
+func (w *Workspace) landingOf(name string) *landing {
+	if i := slices.IndexFunc(w.landed, func(l landing) bool { return l.work == name }); i >= 0 {
+		return &w.landed[i]
 	}
 	return nil
 }
 
-func (w *Workspace) land(task *taskgraph.Task, change *state.Change, made *record) error {
-	landed, aside, err := w.landOnce(change.Name(), made)
+func (l *treeLanding) Merge(_ *taskgraph.Task, change *state.Change) (unseen []string, err error) {
+	made, err := l.store.load("work", change.Name())
+	if err != nil {
+		return nil, err
+	}
+	err = l.home.whileStill(func() error {
+		if err := l.checkBranch(made.MadeOn); err != nil || l.landingOf(change.Name()) != nil {
+			return err
+		}
+		if l.stage != nil {
+			if err := l.stage.checkCommittable(made.Steps); err != nil {
+				return err
+			}
+		}
+		planned, conflicts, err := merger{l.repo, l.store}.merge(made.Steps, l.after)
+		if err != nil {
+			return err
+		}
+		planned, _, blocking := settle(planned, conflicts)
+		if len(blocking) > 0 {
+			return l.explain(made.Steps, pathsOf(blocking))
+		}
+		l.after.take(planned)
+		l.merged = append(l.merged, made)
+		for _, later := range l.landed[min(made.Seen, len(l.landed)):] {
+			unseen = append(unseen, later.task)
+		}
+		return nil
+	})
+	return unseen, err
+}
+
+func (l *treeLanding) HasMoved(change *state.Change) (bool, error) {
+	made, err := l.store.load("work", change.Name())
+	if err != nil || l.landingOf(change.Name()) != nil {
+		return false, err
+	}
+	now, err := l.pool.Digest(l.isNoInput)
+	return now != made.Digest, err
+}
+
+func (l *treeLanding) Enter(ctx context.Context, a *executor.Attempt) (leave func(), err error) {
+	return l.enterForCheck(ctx, a, l.merged)
+}
+
+func (l *treeLanding) Keep(change *state.Change) error {
+	made, err := l.store.load("work", change.Name())
+	if err != nil {
+		return err
+	}
+	return l.repo.keepAside(l.runID, change, made.Steps, nil)
+}
+
+func (l *treeLanding) Commit(task *taskgraph.Task, change *state.Change) error {
+	made, err := l.store.load("work", change.Name())
+	if err != nil {
+		return err
+	}
+	return l.home.whileStill(func() error { return l.commit(task, change, made) })
+}
+
+func (l *treeLanding) commit(task *taskgraph.Task, change *state.Change, made *record) error {
+	landed, err := l.landOnce(task, change.Name(), made)
 	if conflict, ok := errors.AsType[*conflictError](err); ok {
-		return w.explain(made.Steps, conflict.paths)
+		return l.explain(made.Steps, conflict.paths)
 	} else if err != nil {
 		return err
 	}
-	if w.stage != nil {
-		if err := w.stage.commit(task, landed); err != nil {
+	aside := landed.aside
+	// What was kept while the change waited has landed after all.
+	change.LeftOut = without(change.LeftOut, pathsOf(landed.steps))
+	if l.stage != nil {
+		if err := l.stage.commit(task, landed.steps); err != nil {
 			return err
 		}
 		// The stage has them for later tasks, but a branch may be pushed.
-		aside = append(aside, only(landed, func(s step) bool { return s.Kind == ignored })...)
-		change.Files = slices.DeleteFunc(change.Files, pathSetOf(pathsOf(only(landed, func(s step) bool { return !isSource(s) }))).covers)
+		aside = slices.Concat(aside, only(landed.steps, func(s step) bool { return s.Kind == ignored }))
+		notCommitted := pathSetOf(pathsOf(only(landed.steps, func(s step) bool { return !isSource(s) })))
+		change.Files = slices.DeleteFunc(slices.Clone(change.Files), func(file string) bool { return notCommitted.overlaps(path.Clean(file)) })
+	} else if err := l.store.keepRemoved(change, landed.steps); err != nil {
+		return err
 	}
 	change.Files = without(change.Files, pathsOf(aside))
-	return w.store.leaveOut(change, aside)
+	return l.store.leaveOut(change, aside)
 }
 
-// landOnce returns the steps that the change took, now or before a kill.
-func (w *Workspace) landOnce(name string, made *record) (landed, aside []step, err error) {
-	if i := slices.IndexFunc(w.landed, func(l landing) bool { return l.work == name }); i >= 0 {
-		return w.landed[i].steps, nil, w.landAgain(w.landed[i].steps, made.MadeOn == "")
-	}
+// landOnce returns the change's landing, which is made now unless it was before a kill.
+func (w *Workspace) landOnce(task *taskgraph.Task, name string, made *record) (*landing, error) {
 	if err := w.checkBranch(made.MadeOn); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if w.stage != nil {
-		if err := w.stage.checkCommittable(made.Steps); err != nil {
-			return nil, nil, err
-		}
+	if earlier := w.landingOf(name); earlier != nil {
+		return earlier, w.landAgain(earlier.steps, made.MadeOn == "")
 	}
-	p := &pending{RunID: w.runID, Wanted: made.Steps, Landing: landingName(len(w.landed)+1, name)}
+	p := &pending{RunID: w.runID, Wanted: made.Steps, Landing: landingName(len(w.landed)+1, name), Task: task.ID}
+	if w.stage == nil {
+		p.CheckedOut = w.checkedOut
+	}
 	if err := w.home.apply(p); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	for _, m := range p.Moves {
-		landed = append(landed, m.Step)
-	}
-	w.landed = append(w.landed, landing{name, landed})
-	return landed, p.aside, nil
+	w.addLanding(landing{name, task.ID, p.steps(), p.Aside})
+	return w.landingOf(name), nil
 }
 
 // landAgain makes what is missing of a landing that the journal has not heard of. A migrated
@@ -103,17 +183,17 @@ func (w *Workspace) explain(change []step, conflicts []string) error {
 			return err
 		}
 		if rest := without(unexplained, caused); len(rest) < len(unexplained) {
-			others, unexplained = append(others, l.task()), rest
+			others, unexplained = append(others, l.task), rest
 		}
 	}
 	if len(unexplained) == 0 {
-		return &executor.Error{Verdict: executor.Outrun, Reason: fmt.Sprintf("its change to %s conflicts with that of %s", Brief(conflicts), Brief(others))}
+		return &executor.Error{Verdict: executor.Conflicted, Reason: fmt.Sprintf("its change to %s conflicts with that of %s", Brief(conflicts), Brief(others))}
 	}
 	return ownEdit(unexplained)
 }
 
 func ownEdit(files []string) error {
-	return &executor.Error{Verdict: executor.Obstructed, Reason: fmt.Sprintf(
+	return &executor.Error{Verdict: executor.CannotLand, Reason: fmt.Sprintf(
 		"its change conflicts with your own edit of %s; both are kept. Move or revert yours and resume, or have it redone with resume --from", Brief(files))}
 }
 

@@ -78,8 +78,9 @@ func (r *Repository) Salvage(runID string) (places []string, err error) {
 }
 
 func (r *Repository) salvage(runID string, content *store, a *unfinished) (places []string, err error) {
-	isLanded := slices.ContainsFunc(content.names("landed"), func(name string) bool { return workOf(name) == a.Name })
-	if isLanded {
+	landed := content.names("landed")
+	isLanded := slices.ContainsFunc(landed, func(name string) bool { return workOf(name) == a.Name })
+	if isLanded || a.stage != nil && len(landed) > a.Seen {
 		return nil, a.copy.Release()
 	}
 	made, err := r.capture(content, a.copy, &a.work)
@@ -99,7 +100,10 @@ func (r *Repository) salvage(runID string, content *store, a *unfinished) (place
 	}
 	if a.stage != nil {
 		stage, err := r.treeOfStage(a.stage)
-		if err = cmp.Or(err, stage.whileStill(func() error { return stage.revert(runID, made.steps) })); err != nil {
+		if err == nil {
+			err = stage.whileStill(func() error { return stage.revertCommand(runID, made.steps, a.Tip) })
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -136,7 +140,7 @@ func (h *History) Unlanded() (places []string, err error) {
 	}
 	for _, name := range h.store.names("work") {
 		if !isNamed[name] && h.landed[name] == "" {
-			places = append(places, "the change of "+landing{work: name}.task()+", which detoks diff shows")
+			places = append(places, "the change of "+taskOf(name)+", which detoks diff shows")
 		}
 	}
 	return places, err

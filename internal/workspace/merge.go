@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/internal/folders"
 )
 
 // target is what a change is merged into: a folder, or a state that one was or would be in.
@@ -101,7 +102,8 @@ func (m merger) mergeContent(change, planned, contested []step, current side, in
 	for _, s := range contested {
 		now := current[s.Path]
 		hasFolder := s.From.isFolder() || s.To.isFolder() || now.isFolder()
-		if hasFolder || max(s.From.Size, s.To.Size, now.Size) > largestMerged {
+		// Half of one version of a package and half of another is neither.
+		if hasFolder || s.Kind == installed || max(s.From.Size, s.To.Size, now.Size) > largestMerged {
 			conflicts = append(conflicts, step{s.Path, now, s.To, s.Kind})
 			continue
 		}
@@ -159,7 +161,7 @@ func addNewFiles(ours side, into target, inChange pathSet) error {
 	candidates = slices.DeleteFunc(candidates, inChange.overlaps)
 	found, err := into.versions(candidates)
 	for _, file := range candidates {
-		if found[file].isFile() {
+		if found[file].isFile() && found[file].Size <= largestMerged {
 			ours[file] = found[file]
 		}
 	}
@@ -316,6 +318,17 @@ func (t folderTarget) newFiles() ([]string, error) {
 type layered struct {
 	target
 	taken side
+}
+
+func (l layered) take(steps []step) {
+	for _, s := range steps {
+		l.taken[s.Path] = s.To
+	}
+}
+
+func (l layered) newFiles() ([]string, error) {
+	below, err := l.target.newFiles()
+	return append(slices.DeleteFunc(keysOf(l.taken), folders.IsInToolsOwn), below...), err
 }
 
 func (l layered) versions(paths []string) (side, error) {

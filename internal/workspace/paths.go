@@ -78,6 +78,15 @@ func mentionsIn(text, top string) mentions {
 	return found
 }
 
+// exactly returns the paths that the text names from the top, or from the folder within it.
+func (m mentions) exactly(within string) pathSet {
+	paths := pathSet{}
+	for name := range m {
+		paths[name], paths[path.Join(within, name)] = true, true
+	}
+	return paths
+}
+
 // has reports whether the text names a path, from the top or from any folder on the way.
 func (m mentions) has(file string) bool {
 	for rest, more := file, true; more; _, rest, more = strings.Cut(rest, "/") {

@@ -28,25 +28,25 @@ type Remote struct {
 
 	// mu guards the tips of the chains, and pushing those that the remote is known to have.
 	mu, pushing  sync.Mutex
-	tips, pushed map[Shelf]string
+	tips, pushed map[RefKind]string
 }
 
-// Shelf keeps code apart from text, so that reading a run's output does not download the project.
-type Shelf string
+// RefKind keeps code apart from text, so that reading a run's output does not download the project.
+type RefKind string
 
-// The shelves.
+// The kinds.
 const (
-	Code Shelf = "code"
-	Text Shelf = "text"
+	Code RefKind = "code"
+	Text RefKind = "text"
 )
 
-// Refspec fetches all of a run that is on the shelf.
-func (s Shelf) Refspec(runID string) string {
+// Refspec fetches all of a run that is of this kind.
+func (s RefKind) Refspec(runID string) string {
 	return fmt.Sprintf("%[1]s%[2]s/*:%[1]s%[2]s/*", refsOf(runID), s)
 }
 
 func newRemote(address, runID string, g git) *Remote {
-	return &Remote{URL: address, RunID: runID, local: g, mirror: g, name: strings.ToLower(rand.Text()[:12]), tips: map[Shelf]string{}}
+	return &Remote{URL: address, RunID: runID, local: g, mirror: g, name: strings.ToLower(rand.Text()[:12]), tips: map[RefKind]string{}}
 }
 
 // OpenRemote keeps what it fetches in the folder mirror, which several runs may share.
@@ -73,7 +73,7 @@ func (r *Remote) locked(do func() error) error {
 
 // Push makes commits reachable on the remote; "" is passed over. They become parents of one
 // commit at the end of a chain, because with a ref for each, every push would list all before it.
-func (r *Remote) Push(commits map[Shelf]string) error {
+func (r *Remote) Push(commits map[RefKind]string) error {
 	if err := r.chain(commits); err != nil {
 		return err
 	}
@@ -84,9 +84,9 @@ func (r *Remote) Push(commits map[Shelf]string) error {
 	tips := maps.Clone(r.tips)
 	r.mu.Unlock()
 	var refspecs []string
-	for shelf, tip := range tips {
-		if tip != r.pushed[shelf] {
-			refspecs = append(refspecs, fmt.Sprintf("%s:%s%s/%s", tip, refsOf(r.RunID), shelf, r.name))
+	for kind, tip := range tips {
+		if tip != r.pushed[kind] {
+			refspecs = append(refspecs, fmt.Sprintf("%s:%s%s/%s", tip, refsOf(r.RunID), kind, r.name))
 		}
 	}
 	if len(refspecs) == 0 {
@@ -99,18 +99,18 @@ func (r *Remote) Push(commits map[Shelf]string) error {
 	return err
 }
 
-func (r *Remote) chain(commits map[Shelf]string) error {
+func (r *Remote) chain(commits map[RefKind]string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for shelf, commit := range commits {
+	for kind, commit := range commits {
 		if commit == "" {
 			continue
 		}
-		tip, err := r.local.commit(commit, "Kept for detoks run "+r.RunID, r.tips[shelf], commit)
+		tip, err := r.local.commit(commit, "Kept for detoks run "+r.RunID, r.tips[kind], commit)
 		if err != nil {
 			return err
 		}
-		r.tips[shelf] = tip
+		r.tips[kind] = tip
 	}
 	return nil
 }
@@ -155,11 +155,11 @@ func (r *Remote) join(ours, theirs, branch string) (joined string, err error) {
 			return "", err
 		}
 	}
-	return joined, r.Push(map[Shelf]string{Code: joined})
+	return joined, r.Push(map[RefKind]string{Code: joined})
 }
 
-// Fetch gets a shelf, unless the commits are here already.
-func (r *Remote) Fetch(shelf Shelf, commits ...string) error {
+// Fetch gets all refs of a kind, unless the commits are here already.
+func (r *Remote) Fetch(kind RefKind, commits ...string) error {
 	commits = slices.DeleteFunc(commits, func(commit string) bool {
 		_, here := r.fetched.Load(commit)
 		return here
@@ -171,7 +171,7 @@ func (r *Remote) Fetch(shelf Shelf, commits ...string) error {
 	return r.locked(func() error {
 		answers, err := r.local.feed(strings.Join(commits, "\n")+"\n", "cat-file", "--batch-check")
 		if err == nil && strings.Contains(answers, " missing") {
-			_, err = r.mirror.run("fetch", "--quiet", "--no-tags", "--", r.URL, shelf.Refspec(r.RunID))
+			_, err = r.mirror.run("fetch", "--quiet", "--no-tags", "--", r.URL, kind.Refspec(r.RunID))
 		}
 		for _, commit := range commits {
 			if err == nil {

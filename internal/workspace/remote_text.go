@@ -30,6 +30,23 @@ func (r *Remote) Store(files map[string]string) (string, error) {
 	return r.local.commit(tree, "Files of detoks run "+r.RunID)
 }
 
+// Share stores and pushes one text, and returns its commit.
+func (r *Remote) Share(name, text string) (string, error) {
+	commit, err := r.Store(map[string]string{name: text})
+	if err != nil {
+		return "", err
+	}
+	return commit, r.Push(map[RefKind]string{Text: commit})
+}
+
+// Read returns a text that was stored.
+func (r *Remote) Read(commit, name string) ([]byte, error) {
+	if err := r.Fetch(Text, commit); err != nil {
+		return nil, err
+	}
+	return r.local.output("cat-file", "blob", commit+":"+name)
+}
+
 // Extract writes files that were stored into dir. commits holds, by each file's name, the commit that may have it.
 func (r *Remote) Extract(dir string, commits map[string]string) error {
 	var names, ids []string

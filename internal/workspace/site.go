@@ -11,8 +11,10 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/copies"
+	"github.com/detoks/detoks/internal/folders"
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // copySite is one attempt in a copy of its own.
@@ -23,50 +25,104 @@ type copySite struct {
 	attempt *executor.Attempt
 	// made is set once the work is safe.
 	made *captured
-	// start is the commit that the copy holds, in a run on a cluster.
-	start string
+	// placed is what the copy was given of an earlier change.
+	placed []step
 }
 
 // owner names a copy in its pool.
 func owner(runID, name string) string { return runID + "/" + name }
 
-func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt, scope scope) (executor.Site, error) {
-	s := &copySite{Workspace: w, attempt: a, work: work{
-		Name: workName(a.Number, a.Task.ID), Scope: scope, Mentions: mentionsIn(a.Task.Text, w.repo.dir), Private: w.Private, Given: map[string]given{},
+func (w *Workspace) newSite(a *executor.Attempt, scope scope) *copySite {
+	mentions := mentionsIn(a.Task.Text, w.repo.dir)
+	within, _ := filepath.Rel(w.repo.dir, w.Dir)
+	return &copySite{Workspace: w, attempt: a, work: work{
+		Name: workName(a.Number, a.Task.ID), Scope: scope, Mentions: mentions, Removable: mentions.exactly(within),
+		Private: w.Private, Given: map[string]given{}, Placed: map[string]bool{},
 	}}
-	if err := s.take(); err != nil {
-		return nil, fmt.Errorf("cannot copy the project: %w", err)
+}
+
+func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt, scope scope) (executor.Site, error) {
+	s := w.newSite(a, scope)
+	var earlier []*record
+	if a.From != nil {
+		from, err := w.recordOf(a.From, a.Start != "")
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the work that it goes on from: %w", err)
+		}
+		earlier = []*record{from}
 	}
-	if err := s.prepare(ctx); err != nil {
+	if err := s.open(ctx, earlier); err != nil {
+		return nil, err
+	}
+	if err := s.copy.Hold(owner(s.runID, s.Name), encode(&s.work)); err != nil {
 		return nil, errors.Join(err, s.copy.Release())
 	}
 	return s, nil
 }
 
-func (s *copySite) take() (err error) {
-	a := s.attempt
-	switch {
-	case a.Start != "":
-		if s.start = a.Start; a.From != nil {
-			s.start = a.From.Result
-		}
-		s.copy, err = s.copyOfCommit(s.start)
-	case s.Scope == commandScope:
-		// A command may need sudo or Docker, and may leave a server running.
-		s.copy, err = s.pool.TakeClone(s.home.whileStill)
-	case s.stage != nil:
-		s.copy, err = s.pool.Take(s.home.whileStill)
-	default:
-		if s.MadeOn, err = s.repo.checkedOut(); err == nil {
-			s.copy, err = s.pool.Take(s.home.whileStill)
-		}
+// enterForCheck gives an attempt a copy with some changes, of which nothing is kept.
+func (w *Workspace) enterForCheck(ctx context.Context, a *executor.Attempt, changes []*record) (leave func(), err error) {
+	s := w.newSite(a, checkScope)
+	if err := s.open(ctx, changes); err != nil {
+		return nil, err
 	}
-	return err
+	return s.release, nil
 }
 
-func (s *copySite) prepare(ctx context.Context) error {
+func (w *Workspace) recordOf(change *state.Change, isCommit bool) (*record, error) {
+	if !isCommit {
+		return w.store.load("work", change.Name())
+	}
+	steps, err := w.repo.stepsBetween(w.store, change.Base, change.Result)
+	return &record{Steps: steps}, err
+}
+
+func (s *copySite) open(ctx context.Context, changes []*record) error {
+	if err := s.take(); err != nil {
+		return fmt.Errorf("cannot copy the project: %w", err)
+	}
+	if err := s.prepare(ctx, changes); err != nil {
+		return errors.Join(err, s.copy.Release())
+	}
+	return nil
+}
+
+func (s *copySite) take() (err error) {
+	if start := s.attempt.Start; start != "" {
+		s.copy, err = s.copyOfCommit(start)
+		return err
+	}
+	// Counted first: a landing that comes in between is taken for unseen, which only costs a check.
+	s.Seen = int(s.landings.Load())
+	if s.stage == nil {
+		if s.MadeOn, err = s.repo.checkedOut(); err != nil {
+			return err
+		}
+	}
+	take := s.pool.Take
+	if s.Scope == commandScope {
+		take = s.pool.TakeClone // a command may need sudo or Docker, and may leave a server running
+	}
+	if s.copy, err = take(s.home.whileStill); err != nil {
+		return err
+	}
+	if s.attempt.Task.Check != "" {
+		s.Digest = s.copy.Digest(s.isNoInput)
+	}
+	return nil
+}
+
+// isNoInput is true of what may change in the tree without a check coming out differently.
+func (w *Workspace) isNoInput(file string) bool {
+	return file == w.TaskList || copies.InGitFolder(file) || folders.IsInCache(file)
+}
+
+func (s *copySite) prepare(ctx context.Context, changes []*record) error {
 	a := s.attempt
 	if err := s.enter(a, s.copy); err != nil {
+		return err
+	}
+	if err := s.repo.hideMovedPaths(s.copy); err != nil {
 		return err
 	}
 	if s.stage == nil {
@@ -74,22 +130,33 @@ func (s *copySite) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	if a.From != nil && s.start == "" {
-		if err := s.writeDraft(a.From); err != nil {
-			return fmt.Errorf("cannot put the draft in its copy: %w", err)
+	if len(changes) > 0 {
+		if err := s.placeChanges(changes); err != nil {
+			return fmt.Errorf("cannot put earlier work in its copy: %w", err)
 		}
 	}
 	// The stage has been set up, and its copies have what that made.
-	if s.Setup != "" && a.Access != executor.Read && s.stage == nil {
-		if err := cmp.Or(s.setUp(ctx, a), s.takeAsGiven()); err != nil {
-			return err
-		}
-	} else if a.From != nil && a.Access < executor.Edit {
-		if err := s.takeAsGiven(); err != nil {
+	needsSetup := s.Setup != "" && a.Task.Access != taskgraph.ReadAccess && s.stage == nil
+	if needsSetup {
+		if err := s.setUp(ctx, a); err != nil {
 			return err
 		}
 	}
-	return s.copy.Hold(owner(s.runID, s.Name), encode(&s.work))
+	if s.Scope != checkScope && (needsSetup || len(changes) > 0 && s.Scope == readerScope) {
+		return s.takeAsGiven()
+	}
+	return nil
+}
+
+// placeChanges makes them part of an editor's own change.
+func (s *copySite) placeChanges(changes []*record) (err error) {
+	if s.placed, s.attempt.Context.Conflicts, err = s.place(s.copy, changes); err != nil || s.Scope != editorScope {
+		return err
+	}
+	for _, step := range s.placed {
+		s.Placed[step.Path] = !step.To.Exists
+	}
+	return nil
 }
 
 // enter points an attempt at the same folder within a copy.
@@ -100,10 +167,10 @@ func (w *Workspace) enter(a *executor.Attempt, in *copies.Copy) error {
 }
 
 func (w *Workspace) runScript(ctx context.Context, a *executor.Attempt, dir, script string) error {
-	task, attempt := *a.Task, *a
 	within, _ := filepath.Rel(w.repo.dir, dir)
-	task.Run, attempt.Task, attempt.Dir = script, &task, filepath.Join(a.Root, within)
-	_, err := w.Shell.Run(ctx, &attempt)
+	command := a.WithCommand(script)
+	command.Dir = filepath.Join(a.Root, within)
+	_, err := w.Shell.Run(ctx, command)
 	return err
 }
 
@@ -134,49 +201,6 @@ func (w *Workspace) emptyStash(ctx context.Context, a *executor.Attempt, in *cop
 	return nil
 }
 
-// writeDraft makes the files of an earlier change in the copy. They are measured against what the draft was,
-// so a revision lands together with the draft, and conflicts if the draft would have.
-func (s *copySite) writeDraft(from *state.Change) error {
-	draft, err := s.store.load("work", from.Name())
-	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(s.copy.Files())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	s.MadeOn = draft.MadeOn
-	for _, step := range slices.Backward(draft.Steps) {
-		if !step.To.isFolder() || !step.From.isFolder() {
-			_ = root.Remove(step.Path) // a folder with other files in it stays
-		}
-	}
-	for _, step := range draft.Steps {
-		if err := s.writeVersion(root, step.Path, step.To); err != nil {
-			return err
-		}
-		if s.attempt.Access >= executor.Edit {
-			s.Given[step.Path] = given{Changed: true, From: &step.From}
-			s.Mentions[step.Path] = true
-		}
-	}
-	return nil
-}
-
-func (s *copySite) writeVersion(root *os.Root, path string, v version) error {
-	if !v.Exists {
-		return nil
-	} else if v.isFolder() {
-		return cmp.Or(root.MkdirAll(path, 0o700), root.Chmod(path, v.Mode.Perm()))
-	}
-	file, err := s.copy.ForCopy(path, s.store.file(v))
-	if err = cmp.Or(err, root.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
-		return err
-	}
-	return file.Create(filepath.Join(s.copy.Files(), path))
-}
-
 // takeAsGiven keeps all that has been written in the copy so far out of the attempt's change.
 func (s *copySite) takeAsGiven() error {
 	sofar, err := s.repo.capture(s.store, s.copy, &work{Scope: readerScope})
@@ -189,7 +213,7 @@ func (s *copySite) takeAsGiven() error {
 		versions[step.Path] = &step.To
 	}
 	for file, stamp := range touched {
-		if !s.Given[file].Changed {
+		if _, isOwnWork := s.Placed[file]; !isOwnWork {
 			s.Given[file] = given{Stamp: stamp, From: versions[file]}
 		}
 	}
@@ -200,7 +224,7 @@ func (s *copySite) takeAsGiven() error {
 func (s *copySite) Capture() (*state.Change, error) {
 	made, err := s.repo.capture(s.store, s.copy, &s.work)
 	var change *state.Change
-	if err == nil && s.start != "" {
+	if err == nil && s.attempt.Start != "" {
 		change, err = s.commitForRemote(made)
 	} else if err == nil {
 		change, err = s.store.saveWork(&s.work, made)
@@ -209,6 +233,12 @@ func (s *copySite) Capture() (*state.Change, error) {
 		return nil, fmt.Errorf("cannot save the work, which stays in %s: %w", s.copy.Written(), err)
 	}
 	s.made = made
+	if change != nil {
+		change.GitSettings = settingsWritten(s.copy, made.gitState)
+	}
+	if what := s.repo.workInGit(s.copy, made); what != "" && s.Scope == editorScope {
+		return change, fmt.Errorf(`it %s, and only files land from a copy; give the task "access: shell" to do that in the working directory`, what)
+	}
 	return change, nil
 }
 
@@ -220,19 +250,23 @@ func (s *copySite) Leave(end *executor.Ending) error {
 		return nil
 	}
 	var unkept error
-	if s.start == "" {
+	if s.attempt.Start == "" {
 		s.repo.keepCommits(s.store, s.Name, s.copy, s.made.gitState, s.attempt.Log)
-		if end.Change != nil && end.Verdict != executor.Produced {
+		if end.Change != nil && end.Verdict != executor.Produced && !end.Change.Held {
 			unkept = s.repo.keepAside(s.runID, end.Change, s.made.steps, s.attempt.Log)
 		}
 	}
 	if s.attempt.Lasting && proc.IsRunning(s.attempt.Mark) {
 		return errors.Join(unkept, s.copy.Detach(owner(s.runID, serverOwner+s.attempt.Mark), nil))
 	}
+	s.release()
+	return unkept
+}
+
+func (s *copySite) release() {
 	if err := s.copy.Release(); err != nil {
 		s.repo.notify("a copy of the project could not be removed; detoks clean will try again: " + err.Error())
 	}
-	return unkept
 }
 
 // serverOwner begins the name of a copy that is kept for what a command has left running in it.

@@ -49,14 +49,14 @@ func (r *Repository) treeOfStage(stage *copies.Copy) (*tree, error) {
 func (w *Workspace) openStage(ctx context.Context) error {
 	if held := stageOf(w.pool, w.runID); held != nil {
 		s := &stage{Copy: held.Copy, w: w, git: w.repo.at(held.Root())}
-		if decode(held.Content, &s.uncommitted) == nil && s.isCurrent() {
-			return w.use(s)
-		}
-	}
-	for _, stale := range w.pool.Held(owner(w.runID, stageOwner)) {
-		if err := stale.Release(); err != nil {
+		if err := cmp.Or(decode(held.Content, &s.uncommitted), w.use(s)); err != nil {
 			return err
 		}
+		return s.followUser()
+	}
+	// What is left of a stage that a cache cleaner has been at is of no use.
+	if err := w.repo.removeStage(w.pool, w.runID); err != nil {
+		return err
 	}
 	clone, err := w.pool.TakeClone(w.home.whileStill)
 	if err != nil {
@@ -69,12 +69,24 @@ func (w *Workspace) openStage(ctx context.Context) error {
 	return clone.Detach(owner(w.runID, stageOwner), encode(&s.uncommitted))
 }
 
-// isCurrent is false if the user has changed the branch since the stage last did.
-func (s *stage) isCurrent() bool {
-	theirs, _ := s.w.repo.resolve(s.ref())
+// followUser gives the stage what the user has committed to the branch since the stage last did.
+func (s *stage) followUser() error {
+	theirs, err := s.w.repo.resolve(s.ref())
 	published, _ := s.git.resolve(publishedRef)
 	ours, _ := s.git.resolve(s.ref())
-	return theirs == published || theirs == ours
+	if err != nil || theirs == "" || theirs == published || theirs == ours {
+		return err
+	}
+	if _, err := s.git.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", s.w.repo.dir, s.ref()); err != nil {
+		return err
+	}
+	if err := s.catchUp(published, theirs); err != nil {
+		return err
+	}
+	if _, err := s.git.run("update-ref", s.ref(), theirs); err != nil {
+		return err
+	}
+	return cmp.Or(s.hideUncommitted(), s.publish())
 }
 
 func (w *Workspace) use(s *stage) (err error) {
@@ -115,8 +127,11 @@ func (s *stage) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a := &executor.Attempt{RunID: w.runID, Task: &taskgraph.Task{ID: "setup"}, Mark: executor.Mark(w.runID, 0), Log: io.Discard}
-	if err := cmp.Or(w.enter(a, s.Copy), w.emptyStash(ctx, a, s.Copy)); err != nil {
+	a := &executor.Attempt{
+		Brief: executor.Brief{RunID: w.runID, Task: &taskgraph.Task{ID: "setup"}, Mark: executor.Mark(w.runID, 0)},
+		Host:  executor.Host{Log: io.Discard},
+	}
+	if err := cmp.Or(w.enter(a, s.Copy), w.repo.hideMovedPaths(s.Copy), w.emptyStash(ctx, a, s.Copy)); err != nil {
 		return err
 	}
 	if w.Setup != "" {
@@ -130,7 +145,7 @@ func (s *stage) create(ctx context.Context) error {
 	return s.publish()
 }
 
-// catchUp gives a new stage the files of a branch that an earlier one has moved on.
+// catchUp takes the stage's files from the commit head to the commit tip.
 func (s *stage) catchUp(head, tip string) error {
 	if head == "" {
 		var err error

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/copies"
@@ -26,14 +27,22 @@ func (w *Workspace) enterStage(ctx context.Context, a *executor.Attempt) (site e
 		return w.enterCopy(ctx, a, commandScope)
 	}
 	s := &stageSite{Workspace: w, attempt: a, work: work{Name: workName(a.Number, a.Task.ID), Scope: sourceScope}}
-	if s.watch, err = w.watchSource(); err == nil {
-		err = errors.Join(w.enter(a, w.stage.Copy), s.watch.Hold(owner(w.runID, s.Name), encode(&s.work)))
-	}
-	if err != nil {
+	if err := s.open(); err != nil {
 		w.stage.inUse.Unlock()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *stageSite) open() (err error) {
+	if s.Tip, err = s.stage.git.resolve(s.stage.ref()); err != nil {
+		return err
+	}
+	if s.watch, err = s.watchSource(); err != nil {
+		return err
+	}
+	s.Seen = int(s.landings.Load())
+	return errors.Join(s.enter(s.attempt, s.stage.Copy), s.watch.Hold(owner(s.runID, s.Name), encode(&s.work)))
 }
 
 // Capture implements executor.Site. The task's check is still to run, so Leave does the work.
@@ -42,7 +51,8 @@ func (*stageSite) Capture() (*state.Change, error) { return nil, nil }
 // Leave commits what a successful command changed. What a failed one changed is taken out of the stage, and kept.
 func (s *stageSite) Leave(end *executor.Ending) error {
 	defer s.stage.inUse.Unlock()
-	defer s.watch.Leave()
+	// Whatever happens here, a note that stayed would have later work taken for this command's.
+	defer func() { _ = s.watch.Release() }()
 	return s.home.whileStill(func() error {
 		made, err := s.repo.capture(s.store, s.watch, &s.work)
 		if err != nil {
@@ -51,24 +61,46 @@ func (s *stageSite) Leave(end *executor.Ending) error {
 		if end.Change, err = s.store.saveWork(&s.work, made); err != nil {
 			return err
 		}
-		refusal := s.stage.checkCommittable(made.steps)
-		if end.Verdict == executor.Succeeded && refusal == nil {
-			err = s.commit(end.Change, made.steps)
-		} else if end.Change != nil {
-			err = errors.Join(s.repo.keepAside(s.runID, end.Change, made.steps, s.attempt.Log), s.home.revert(s.runID, made.steps))
+		if end.Verdict == executor.Succeeded {
+			if err = s.commit(end.Change, made.steps); err == nil {
+				return nil
+			}
 		}
-		if err != nil {
-			return err
+		if end.Change != nil {
+			err = errors.Join(err, s.repo.keepAside(s.runID, end.Change, made.steps, s.attempt.Log))
 		}
-		return errors.Join(refusal, s.watch.Release())
+		return errors.Join(err, s.home.revertCommand(s.runID, made.steps, s.Tip))
 	})
 }
 
+// revertCommand takes a command's files out of the stage, and its own commits off the branch. The stage is still.
+func (t *tree) revertCommand(runID string, steps []step, tip string) error {
+	if err := t.apply(&pending{RunID: runID, Wanted: reversed(steps)}); err != nil || tip == "" {
+		return err
+	}
+	_, err := t.repo.at(t.root).run("reset", "--quiet", tip, "--")
+	return err
+}
+
 func (s *stageSite) commit(change *state.Change, steps []step) error {
+	if err := s.stage.checkCommittable(steps); err != nil {
+		return err
+	}
+	s.noteUnseenEdits(steps)
 	// Also with no steps: the command may have made commits of its own.
 	if err := s.stage.commit(s.attempt.Task, steps); err != nil || change == nil {
 		return err
 	}
-	change.Landed, s.landed = true, append(s.landed, landing{s.Name, steps})
-	return s.store.save("landed", landingName(len(s.landed), s.Name), &record{Steps: steps})
+	change.Landed = true
+	return s.recordInPlace(s.Name, s.attempt.Task.ID, steps)
+}
+
+// noteUnseenEdits tells of a command's own commit that lacks some of its change, and that it may have tagged or pushed.
+func (s *stageSite) noteUnseenEdits(steps []step) {
+	tip, _ := s.stage.git.resolve(s.stage.ref())
+	hidden := pathsOf(only(steps, pathSetOf(s.stage.uncommitted).hasPathOf))
+	if tip != s.Tip && len(hidden) > 0 {
+		s.repo.notify(fmt.Sprintf("the commit that %s made lacks its change to %s, which has uncommitted edits of yours. That change is in a later commit, so check what the task tagged or pushed",
+			s.attempt.Task.ID, Brief(hidden)))
+	}
 }

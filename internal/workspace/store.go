@@ -62,6 +62,28 @@ func only(steps []step, wanted func(step) bool) []step {
 	return slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return !wanted(s) })
 }
 
+// netSteps joins steps that follow each other into one for each path.
+type netSteps map[string]step
+
+func (n netSteps) add(steps []step) {
+	for _, s := range steps {
+		if earlier, known := n[s.Path]; known {
+			// What git ignored at any point stays out of git.
+			s.From, s.Kind = earlier.From, max(s.Kind, earlier.Kind)
+		}
+		n[s.Path] = s
+	}
+}
+
+func (n netSteps) steps() (steps []step) {
+	for _, file := range keysOf(n) {
+		if s := n[file]; !s.From.is(s.To) {
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}
+
 func pathsOf(steps []step) []string {
 	paths := make([]string, len(steps))
 	for i, s := range steps {
@@ -76,6 +98,12 @@ type record struct {
 	Steps []step
 	// MadeOn is what the user had checked out when the work began.
 	MadeOn string
+	// Seen counts the run's landings by then, and Digest describes the files as they were.
+	Seen   int
+	Digest uint64
+	// Task and Aside are set on a landing. Aside holds the ignored files that could not be merged.
+	Task  string
+	Aside []step
 }
 
 // store holds one run's changes. It is no git repository, so that nothing converts, filters, prunes or pushes them:
@@ -174,7 +202,7 @@ func (s *store) sync(steps []step) error {
 
 // save writes a record once all that it names is on the disk.
 func (s *store) save(folder, name string, r *record) error {
-	if err := cmp.Or(os.MkdirAll(s.path(folder), 0o700), s.sync(r.Steps)); err != nil {
+	if err := cmp.Or(os.MkdirAll(s.path(folder), 0o700), s.sync(slices.Concat(r.Steps, r.Aside))); err != nil {
 		return err
 	}
 	return disk.Replace(s.path(folder, name), encode(r))
@@ -236,12 +264,13 @@ func (s *store) export(dir string, steps []step) error {
 // landing is one change as it landed.
 type landing struct {
 	// work is the name of the change.
-	work  string
-	steps []step
+	work, task   string
+	steps, aside []step
 }
 
-func (l landing) task() string {
-	_, task, _ := strings.Cut(l.work, "-")
+// taskOf is as much of a task's id as the name of its work has.
+func taskOf(work string) string {
+	_, task, _ := strings.Cut(work, "-")
 	return task
 }
 
@@ -259,7 +288,7 @@ func (s *store) landings() (all []landing, err error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, landing{workOf(name), r.Steps})
+		all = append(all, landing{workOf(name), cmp.Or(r.Task, taskOf(workOf(name))), r.Steps, r.Aside})
 	}
 	return all, nil
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,14 +24,16 @@ import (
 // and no file is ever overwritten: what was displaced is looked at before it is let go.
 type move struct {
 	Step step
+	// Slot is the slot's bare name in the tree's own folder, or else its path from the tree's top, which may be moved.
 	Slot string
+	slot string
 	// Inode is that of the new file.
 	Inode uint64
 }
 
-func (m *move) aside() string { return m.Slot + ".old" }
+func (m *move) aside() string { return m.slot + ".old" }
 
-func (m *move) isPlaced() bool { return disk.Inode(m.Slot) != m.Inode }
+func (m *move) isPlaced() bool { return disk.Inode(m.slot) != m.Inode }
 
 // displaced returns where the old file is now, or "" if it has not been moved.
 func (m *move) displaced() string {
@@ -38,8 +42,8 @@ func (m *move) displaced() string {
 		return ""
 	case disk.Exists(m.aside()):
 		return m.aside()
-	case disk.Exists(m.Slot):
-		return m.Slot
+	case disk.Exists(m.slot):
+		return m.slot
 	}
 	return ""
 }
@@ -60,13 +64,17 @@ func (s *swap) prepare(steps []step, back bool) error {
 	if err := os.MkdirAll(s.slotFolder(), 0o700); err != nil {
 		return err
 	}
-	moves, waiting := make([]move, len(steps)), make([]*move, len(steps))
-	slotIn, round := s.slotFolders(), rand.Text()[:8]
+	moves, numbers := make([]move, len(steps)), make([]int, len(steps))
+	slotIn, round, times := s.slotFolders(), rand.Text()[:8], landingTimes(steps)
 	for i, step := range steps {
-		moves[i] = move{Step: step, Slot: fmt.Sprintf("%s/.detoks-%s-%d", slotIn(filepath.Dir(filepath.Join(s.root, step.Path))), round, i)}
-		waiting[i], s.slots = &moves[i], append(s.slots, moves[i].Slot)
+		name := fmt.Sprintf("%s.detoks-%s-%d", slotIn(path.Dir(step.Path)), round, i)
+		moves[i], numbers[i] = move{Step: step, Slot: name, slot: s.slotPath(name)}, i
+		s.slots = append(s.slots, moves[i].slot)
 	}
-	if err := cmp.Or(disk.Each(waiting, s.fillSlot), disk.Sync(s.slotFolder()), s.store.sync(steps)); err != nil {
+	if err := disk.Each(numbers, func(i int) error { return s.fillSlot(&moves[i], times[i]) }); err != nil {
+		return err
+	}
+	if err := cmp.Or(disk.Sync(s.slotFolder()), s.store.sync(steps)); err != nil {
 		return err
 	}
 	next := *s.pending
@@ -78,72 +86,104 @@ func (s *swap) prepare(steps []step, back bool) error {
 	return nil
 }
 
-// slotFolders returns a function that gives the folder for the slots of the files in dir.
-// That is out of the user's sight, unless part of the project is on another mount.
+func (s *swap) slotPath(slot string) string {
+	if strings.Contains(slot, "/") {
+		return filepath.Join(s.root, slot)
+	}
+	return filepath.Join(s.slotFolder(), slot)
+}
+
+// slotFolders returns a function that gives the start of the Slot for the files in a folder of the tree.
+// Slots are out of the user's sight, unless part of the project is on another mount.
 func (s *swap) slotFolders() func(dir string) string {
 	own, known := disk.Mount(s.slotFolder()), map[string]string{}
 	return func(dir string) string {
-		if known[dir] != "" {
-			return known[dir]
+		if start, found := known[dir]; found {
+			return start
 		}
-		mount, top := disk.Mount(s.root), s.root
-		for _, parent := range slices.Backward(slices.Collect(parents(strings.TrimPrefix(dir+"/x", s.root+"/")))) {
-			path := filepath.Join(s.root, parent)
-			if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		mount, top := disk.Mount(s.root), "."
+		for _, parent := range slices.Backward(slices.Collect(parents(dir + "/"))) {
+			if info, err := os.Lstat(filepath.Join(s.root, parent)); err != nil || !info.IsDir() {
 				break
 			}
-			if inner := disk.Mount(path); inner != mount {
-				mount, top = inner, path
+			if inner := disk.Mount(filepath.Join(s.root, parent)); inner != mount {
+				mount, top = inner, parent
 			}
 		}
-		if known[dir] = top; mount == own {
-			known[dir] = s.slotFolder()
+		known[dir] = ""
+		if mount != own {
+			known[dir] = top + "/"
 		}
 		return known[dir]
 	}
 }
 
-func (s *swap) fillSlot(m *move) error {
+// landingTimes gives source the present time, so that a build takes it for newer than anything built before.
+// Its files keep their order, so that what was out of date in the copy still is. Other files keep their time.
+func landingTimes(steps []step) []int64 {
+	// A file that was merged just now has no time, and is the newest.
+	age := func(s step) int64 { return cmp.Or(s.To.Modified, math.MaxInt64) }
+	var order []int64
+	for _, s := range only(steps, isSource) {
+		order = append(order, age(s))
+	}
+	order = slices.Compact(slices.Sorted(slices.Values(order)))
+	times, now := make([]int64, len(steps)), time.Now().UnixNano()
+	for i, s := range steps {
+		times[i] = s.To.Modified
+		if rank, _ := slices.BinarySearch(order, age(s)); isSource(s) {
+			times[i] = now - int64(len(order)-rank)*int64(time.Microsecond)
+		}
+	}
+	return times
+}
+
+func (s *swap) fillSlot(m *move, modified int64) error {
 	if !m.Step.To.isFile() {
 		return nil
 	}
 	file, target := s.store.file(m.Step.To), filepath.Join(s.root, m.Step.Path)
-	// Source gets the present time, so that a build takes it for newer than anything built before.
-	if !isSource(m.Step) {
-		file.Modified = m.Step.To.Modified
-	}
-	if err := file.Create(m.Slot); err != nil {
+	file.Modified = modified
+	if err := file.Create(m.slot); err != nil {
 		return err
 	}
 	if m.Step.From.isFile() {
-		disk.InheritOwner(m.Slot, target)
+		disk.InheritOwner(m.slot, target)
+		disk.InheritAttributes(m.slot, target, m.Step.To.Mode)
 	} else if info, err := os.Stat(filepath.Dir(target)); err == nil && info.Mode()&fs.ModeSetgid != 0 {
-		disk.InheritOwner(m.Slot, filepath.Dir(target))
+		disk.InheritOwner(m.slot, filepath.Dir(target))
 	}
-	m.Inode = disk.Inode(m.Slot)
+	m.Inode = disk.Inode(m.slot)
 	if m.Step.Kind == installed || !m.Step.To.isRegular() || m.Step.To.Mode&0o400 == 0 {
 		return nil
 	}
-	return disk.Sync(m.Slot)
+	return disk.Sync(m.slot)
 }
 
-// move makes the moves that have not been made, and returns the steps as they really went.
-// It fails with errKeepsChanging if a file was not as expected.
-func (s *swap) move() (done []step, err error) {
-	for _, m := range s.Moves {
-		s.slots = append(s.slots, m.Slot)
-	}
+// move makes the moves that have not been made. It fails with errKeepsChanging if a file is not as expected.
+func (s *swap) move() error {
 	for _, action := range s.actions() {
-		failure := action()
-		if errors.Is(failure, errKeepsChanging) && s.Back {
-			continue // as much as possible is taken back
-		} else if failure != nil {
-			err = failure
-			break
+		// When a change is taken back, as much of it as possible is.
+		if err := action(); err != nil && !(s.Back && errors.Is(err, errKeepsChanging)) {
+			return err
 		}
 	}
-	done, inspection := s.inspect()
-	return done, cmp.Or(err, inspection)
+	return nil
+}
+
+// inFolderOf opens up a read-only folder for a moment, since a file in one can be written, but not replaced.
+func (s *swap) inFolderOf(m *move, action func(*move) error) func() error {
+	return func() error {
+		err, dir := action(m), filepath.Dir(filepath.Join(s.root, m.Step.Path))
+		if !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+		info, unknown := os.Stat(dir)
+		if unknown != nil || os.Chmod(dir, info.Mode()|0o200) != nil {
+			return err
+		}
+		return errors.Join(action(m), os.Chmod(dir, info.Mode()))
+	}
 }
 
 // actions orders the work so that a renamed file is never in neither place:
@@ -160,7 +200,7 @@ func (s *swap) actions() (actions []func() error) {
 	var late []func() error
 	for i := range slices.Backward(s.Moves) {
 		m := &s.Moves[i]
-		remove := func() error { return s.remove(m) }
+		remove := s.inFolderOf(m, s.remove)
 		switch {
 		case !m.Step.From.Exists || m.Step.To.Exists && !inTheWay[m.Step.Path]:
 		case inTheWay.covers(m.Step.Path) || hasTwin[strings.ToLower(m.Step.Path)]:
@@ -171,14 +211,14 @@ func (s *swap) actions() (actions []func() error) {
 	}
 	for i := range s.Moves {
 		if m := &s.Moves[i]; m.Step.To.Exists {
-			actions = append(actions, func() error { return s.place(m) })
+			actions = append(actions, s.inFolderOf(m, s.place))
 		}
 	}
 	return append(actions, late...)
 }
 
-// isAsPlanned is a quick look before a move. inspect has the last word.
-func isAsPlanned(target string, was version) bool {
+// looksAsPlanned is a quick look before a move. inspect has the last word.
+func looksAsPlanned(target string, was version) bool {
 	now, err := disk.Lstat(target)
 	return err == nil && now.Exists && now.Mode == was.Mode && now.Size == was.Size && now.Modified == was.Modified
 }
@@ -196,7 +236,7 @@ func (s *swap) remove(m *move) error {
 	if disk.Exists(m.aside()) || !disk.Exists(target) {
 		return nil
 	}
-	if !isAsPlanned(target, m.Step.From) {
+	if !looksAsPlanned(target, m.Step.From) {
 		return errKeepsChanging
 	}
 	return os.Rename(target, m.aside())
@@ -220,15 +260,15 @@ func (s *swap) place(m *move) error {
 	case m.isPlaced():
 		return nil
 	case m.Step.From.isFile() && disk.Exists(m.aside()) && !disk.Exists(target):
-		return disk.RenameNew(m.Slot, target)
-	case m.Step.From.isFile() && !isAsPlanned(target, m.Step.From):
+		return disk.RenameNew(m.slot, target)
+	case m.Step.From.isFile() && !looksAsPlanned(target, m.Step.From):
 		return errKeepsChanging
 	case m.Step.From.isFile():
-		return disk.Displace(m.Slot, target, m.aside())
+		return disk.Displace(m.slot, target, m.aside())
 	}
-	err := disk.RenameNew(m.Slot, target)
+	err := disk.RenameNew(m.slot, target)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = cmp.Or(os.MkdirAll(filepath.Dir(target), 0o777), disk.RenameNew(m.Slot, target))
+		err = cmp.Or(os.MkdirAll(filepath.Dir(target), 0o777), disk.RenameNew(m.slot, target))
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return errKeepsChanging
@@ -236,8 +276,9 @@ func (s *swap) place(m *move) error {
 	return err
 }
 
-// inspect reads the displaced files, since the user may have saved one at the very moment of its move.
-func (s *swap) inspect() (done []step, err error) {
+// inspect returns the steps as they really went. It reads the displaced files,
+// since the user may have saved one at the very moment of its move.
+func (s *swap) inspect() (done []step, isAsPlanned bool, err error) {
 	found, numbers := make([]step, len(s.Moves)), make([]int, len(s.Moves))
 	for i := range numbers {
 		numbers[i] = i
@@ -247,19 +288,13 @@ func (s *swap) inspect() (done []step, err error) {
 		found[i], err = s.inspectMove(&s.Moves[i], patience)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
+	isAsPlanned = true
 	for i, step := range found {
-		if step.Path == "" {
-			continue
-		}
-		done = append(done, step)
-		if !step.From.is(s.Moves[i].Step.From) {
-			err = errKeepsChanging
+		if step.Path != "" {
+			done, isAsPlanned = append(done, step), isAsPlanned && step.From.is(s.Moves[i].Step.From)
 		}
 	}
-	return done, err
+	return done, isAsPlanned, err
 }
 
 // inspectMove returns the zero step for a move that was not made.
@@ -290,7 +325,7 @@ func (s *swap) inspectMove(m *move, patience time.Time) (actual step, err error)
 	if err != nil || !isOpen {
 		return actual, err
 	}
-	kept := s.store.path("kept", "open-"+strings.TrimPrefix(filepath.Base(m.Slot), ".detoks-"), actual.Path)
+	kept := s.store.path("kept", "open-"+strings.TrimPrefix(filepath.Base(m.slot), ".detoks-"), actual.Path)
 	if os.MkdirAll(filepath.Dir(kept), 0o700) == nil && os.Link(old, kept) == nil {
 		s.repo.notify(fmt.Sprintf("a program has %s open; what it writes from now on goes to %s", actual.Path, kept))
 	}

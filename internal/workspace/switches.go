@@ -40,7 +40,7 @@ func (w *Workspace) checkBranch(madeOn string) error {
 	if from == now {
 		return nil
 	}
-	return &executor.Error{Verdict: executor.Obstructed, Reason: fmt.Sprintf(
+	return &executor.Error{Verdict: executor.CannotLand, Reason: fmt.Sprintf(
 		"you have switched from %s to %s, so its change has not landed. Switch back and resume, or have it redone here with resume --from", from, now)}
 }
 

@@ -30,16 +30,27 @@ type tree struct {
 // pending is a change that is under way.
 type pending struct {
 	RunID string
-	// Wanted is the change. For a landing, Landing names its record once it is done.
-	Wanted  []step
-	Landing string
-	IsUndo  bool
+	// Wanted is the change. For a landing, Landing names its record once it is done, and Task says whose it is.
+	Wanted        []step
+	Landing, Task string
+	// IsUndo is set for an undo, and Remaining holds what the user has put out of its reach, for a later one.
+	IsUndo    bool
+	Remaining []step
+	// CheckedOut, if set, is the branch that it is for.
+	CheckedOut string
 	// Moves is what is being done to the files. With Back, that is to take back an attempt that failed.
 	Moves []move
 	Back  bool
+	// Aside holds the ignored files that could not be merged.
+	Aside []step
+}
 
-	// aside holds the ignored files that could not be merged.
-	aside []step
+func (p *pending) steps() []step {
+	steps := make([]step, len(p.Moves))
+	for i, m := range p.Moves {
+		steps[i] = m.Step
+	}
+	return steps
 }
 
 // conflictError names the paths of a change that cannot be merged into the tree.
@@ -89,9 +100,9 @@ func (t *tree) recover() error {
 	if p.IsUndo {
 		what = "the undo of run " + p.RunID
 	} else if p.Landing != "" {
-		what = fmt.Sprintf("the landing of %s in run %s", landing{work: workOf(p.Landing)}.task(), p.RunID)
+		what = fmt.Sprintf("the landing of %s in run %s", p.Task, p.RunID)
 	}
-	err := t.apply(&p)
+	err := t.finish(&p)
 	switch {
 	case err == nil:
 		t.repo.notify("finished " + what + ", which was cut off")
@@ -103,12 +114,50 @@ func (t *tree) recover() error {
 	return nil
 }
 
+// finish completes a change that was cut off, unless the user has switched branch since.
+func (t *tree) finish(p *pending) error {
+	now, err := t.repo.checkedOut()
+	if err != nil {
+		return err
+	} else if p.CheckedOut == "" || p.CheckedOut == now {
+		return t.apply(p)
+	}
+	s := t.swapFor(p)
+	if p.Back {
+		err = s.finishTakingBack()
+	} else {
+		err = s.takeBackWhatIsDone()
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(fmt.Errorf("you have switched from %s to %s", p.CheckedOut, now), s.end())
+}
+
+func (s *swap) takeBackWhatIsDone() error {
+	done, _, err := s.inspect()
+	if err != nil {
+		return err
+	}
+	return s.takeBack(done)
+}
+
+func (t *tree) swapFor(p *pending) *swap {
+	s := &swap{tree: t, store: storeOf(t.repo.stateDir, p.RunID), pending: p}
+	for i := range p.Moves {
+		m := &p.Moves[i]
+		m.slot = s.slotPath(m.Slot)
+		s.slots = append(s.slots, m.slot)
+	}
+	return s
+}
+
 func (t *tree) target(s *store) folderTarget { return folderTarget{merger{t.repo, s}, t.root} }
 
 // apply makes a change wholly or not at all. If the user saves one of its files meanwhile,
 // it is taken back and merged again. The tree is still.
 func (t *tree) apply(p *pending) error {
-	s := &swap{tree: t, store: storeOf(t.repo.stateDir, p.RunID), pending: p}
+	s := t.swapFor(p)
 	for range 3 {
 		if p.Back {
 			if err := s.finishTakingBack(); err != nil {
@@ -120,10 +169,16 @@ func (t *tree) apply(p *pending) error {
 				return errors.Join(err, s.end())
 			}
 		}
-		done, failure := s.move()
-		if failure == nil {
+		failure := s.move()
+		// If this fails, the slots may hold the only copy of a save, and so stay for the next command.
+		done, isAsPlanned, err := s.inspect()
+		if err != nil {
+			return errors.Join(failure, err)
+		}
+		if failure == nil && isAsPlanned {
 			return s.commit()
 		}
+		failure = cmp.Or(failure, errKeepsChanging)
 		if err := s.takeBack(done); err != nil {
 			return errors.Join(failure, err)
 		}
@@ -132,11 +187,6 @@ func (t *tree) apply(p *pending) error {
 		}
 	}
 	return errors.Join(errKeepsChanging, s.end())
-}
-
-// revert takes steps back that were made in the tree itself. The tree is still.
-func (t *tree) revert(runID string, steps []step) error {
-	return t.apply(&pending{RunID: runID, Wanted: reversed(steps)})
 }
 
 // plan merges the change into the tree as it is now, and gets the moves ready.
@@ -154,7 +204,7 @@ func (s *swap) plan() error {
 	inUse := pathSetOf(pathsOf(open))
 	planned = only(planned, func(step step) bool { return !inUse[step.Path] })
 	var blocking []step
-	if planned, s.aside, blocking = settle(planned, append(conflicts, open...)); len(blocking) > 0 {
+	if planned, s.Aside, blocking = settle(planned, append(conflicts, open...)); len(blocking) > 0 {
 		return &conflictError{pathsOf(blocking)}
 	}
 	if err := s.checkWay(planned); err != nil {
@@ -165,9 +215,9 @@ func (s *swap) plan() error {
 
 // checkWay finds what stands where the change needs a folder, and a folder that is not empty where it needs a file.
 func (s *swap) checkWay(planned []step) error {
-	after := side{}
+	after, isNew := side{}, map[string]bool{}
 	for _, step := range planned {
-		after[step.Path] = step.To
+		after[step.Path], isNew[step.Path] = step.To, !step.From.isFolder()
 	}
 	checked := map[string]bool{}
 	for _, step := range planned {
@@ -175,7 +225,7 @@ func (s *swap) checkWay(planned []step) error {
 			continue
 		}
 		for _, dir := range slices.Backward(slices.Collect(parents(step.Path))) {
-			if _, isPlanned := after[dir]; isPlanned {
+			if isNew[dir] {
 				break
 			} else if checked[dir] {
 				continue
@@ -220,8 +270,11 @@ func (s *swap) takeBack(done []step) error {
 }
 
 func (s *swap) finishTakingBack() error {
-	done, err := s.move()
-	if err != nil && !errors.Is(err, errKeepsChanging) {
+	if err := s.move(); err != nil {
+		return err
+	}
+	done, _, err := s.inspect()
+	if err != nil {
 		return err
 	}
 	expected := side{}
@@ -251,30 +304,41 @@ func undoneFolder(stateDir string) string { return filepath.Join(stateDir, "undo
 
 // commit records that the change is done. It may be called again after a kill.
 func (s *swap) commit() error {
-	steps, folders := make([]step, len(s.Moves)), map[string]bool{}
-	for i, m := range s.Moves {
-		steps[i] = m.Step
+	dirs := map[string]bool{}
+	for _, m := range s.Moves {
 		if m.Step.Kind != installed {
-			folders[filepath.Dir(filepath.Join(s.root, m.Step.Path))] = true
+			dirs[filepath.Dir(filepath.Join(s.root, m.Step.Path))] = true
 		}
 	}
 	// The new names are on the disk before the record that says so. A folder may have gone with its files.
-	_ = disk.Each(keysOf(folders), func(dir string) error {
+	_ = disk.Each(keysOf(dirs), func(dir string) error {
 		_ = disk.Sync(dir)
 		return nil
 	})
 	var err error
 	if s.Landing != "" {
-		err = s.store.save("landed", s.Landing, &record{Steps: steps})
-	} else if s.IsUndo && disk.Exists(s.store.path("landed")) {
-		// One rename both ends the undo and leaves word of it, until the journal has it too.
-		undone := undoneFolder(s.repo.stateDir)
-		err = cmp.Or(os.MkdirAll(undone, 0o700), os.RemoveAll(filepath.Join(undone, s.RunID)), os.Rename(s.store.path("landed"), filepath.Join(undone, s.RunID)))
+		err = s.store.save("landed", s.Landing, &record{Steps: s.steps(), Task: s.Task, Aside: s.Aside})
+	} else if s.IsUndo {
+		err = s.commitUndo()
 	}
 	if err != nil {
 		return err
 	}
 	return s.end()
+}
+
+func (s *swap) commitUndo() error {
+	// One rename both ends the undo and leaves word of it, until the journal has it too.
+	word := filepath.Join(undoneFolder(s.repo.stateDir), s.RunID)
+	if disk.Exists(s.store.path("landed")) {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(word), 0o700), os.RemoveAll(word), os.Rename(s.store.path("landed"), word)); err != nil {
+			return err
+		}
+	}
+	if len(s.Remaining) == 0 {
+		return nil
+	}
+	return s.store.save("landed", landingName(1, "0-undo"), &record{Steps: s.Remaining})
 }
 
 // end forgets the change. The pending file goes first: without their slots, all moves would pass for done.

@@ -4,49 +4,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/internal/result"
 )
 
 // takeBack returns the steps that take the landings, newest first, out of a target.
+// It leaves a file that git ignores as it is, if that has been changed since.
 func (m merger) takeBack(landings []landing, from target) (steps []step, conflicts []string, err error) {
-	after, net := layered{from, side{}}, map[string]step{}
+	after, net := layered{from, side{}}, netSteps{}
 	for _, l := range slices.Backward(landings) {
 		planned, clashing, err := m.merge(reversed(l.steps), after)
 		if err != nil {
 			return nil, nil, err
 		}
-		// Packages that have been changed since are another install's, and stay.
-		if clashing = only(clashing, func(s step) bool { return s.Kind != installed }); len(clashing) > 0 {
-			return nil, pathsOf(clashing), nil
+		if inSource := only(clashing, isSource); len(inSource) > 0 {
+			return nil, pathsOf(inSource), nil
 		}
-		for _, s := range planned {
-			if later, known := net[s.Path]; known {
-				s.From = later.From
-			}
-			net[s.Path], after.taken[s.Path] = s, s.To
-		}
+		after.take(planned)
+		net.add(planned)
 	}
-	for _, file := range keysOf(net) {
-		if s := net[file]; !s.From.is(s.To) {
-			steps = append(steps, s)
-		}
-	}
-	return steps, nil, nil
+	return net.steps(), nil, nil
 }
-
-// FileChange is one line of what an undo will do.
-type FileChange struct{ Action, Path string }
 
 // ErrNothingLanded means that a run has no edits in the working directory.
 var ErrNothingLanded = errors.New("nothing to undo")
 
 // Undo takes the run's edits out of the working directory and leaves all others. It asks confirm first,
 // and returns the places that have the files as they were. Call UndoRecorded once the journal has it.
-func (h *History) Undo(ctx context.Context, confirm func([]FileChange) error) (saved []string, err error) {
+func (h *History) Undo(ctx context.Context, confirm func([]result.FileChange) error) (saved []string, err error) {
 	landings, err := h.store.landings()
 	if err != nil {
 		return nil, err
@@ -57,6 +47,14 @@ func (h *History) Undo(ctx context.Context, confirm func([]FileChange) error) (s
 	announced, err := h.planUndo(home, landings)
 	if err != nil {
 		return nil, err
+	}
+	remaining, err := h.outOfReach(landings)
+	if err != nil {
+		return nil, err
+	} else if len(remaining) > 0 && !slices.ContainsFunc(announced, step.hasFile) {
+		return nil, fmt.Errorf("nothing was undone: the run's changes to %s are not in the working directory. If they are stashed or on another branch, bring them back first", Brief(pathsOf(remaining)))
+	} else if len(remaining) > 0 {
+		h.repo.notify(fmt.Sprintf("the run's changes to %s are not in the working directory; if they come back, undo takes them out then", Brief(pathsOf(remaining))))
 	}
 	if err := confirm(describeUndo(announced, home.root)); err != nil {
 		return nil, err
@@ -74,12 +72,26 @@ func (h *History) Undo(ctx context.Context, confirm func([]FileChange) error) (s
 		if saved, err = h.saveBeforeUndo(steps); err != nil {
 			return err
 		}
-		if err := home.apply(&pending{RunID: h.runID, Wanted: steps, IsUndo: true}); err != nil {
+		branch, err := h.repo.checkedOut()
+		if err != nil {
+			return err
+		}
+		if err := home.apply(&pending{RunID: h.runID, Wanted: steps, IsUndo: true, Remaining: remaining, CheckedOut: branch}); err != nil {
 			return fmt.Errorf("nothing was undone: %w", err)
 		}
 		return nil
 	})
 	return saved, err
+}
+
+// outOfReach returns the landed steps that are not in the working directory now, as after git stash.
+func (h *History) outOfReach(landings []landing) ([]step, error) {
+	missing, err := h.Missing()
+	gone, net := pathSetOf(slices.Concat(slices.Collect(maps.Values(missing))...)), netSteps{}
+	for _, l := range landings {
+		net.add(only(l.steps, gone.hasPathOf))
+	}
+	return net.steps(), err
 }
 
 func (h *History) planUndo(home *tree, landings []landing) ([]step, error) {
@@ -92,10 +104,10 @@ func (h *History) planUndo(home *tree, landings []landing) ([]step, error) {
 }
 
 // describeUndo has one line for each file, and one for each folder of packages or build output.
-func describeUndo(steps []step, root string) (changes []FileChange) {
+func describeUndo(steps []step, root string) (changes []result.FileChange) {
 	folders := &layout{files: filesIn(root), folders: map[string]folderUse{}}
 	for _, s := range only(steps, step.hasFile) {
-		change := FileChange{"revert", s.Path}
+		change := result.FileChange{Action: "revert", Path: s.Path}
 		use := folders.useOf(s.Path, false)
 		switch {
 		case s.Kind == installed && use.packages != "":
@@ -112,9 +124,11 @@ func describeUndo(steps []step, root string) (changes []FileChange) {
 
 // saveBeforeUndo puts the files that are about to be replaced under a ref or, if git should not have them, in a folder.
 func (h *History) saveBeforeUndo(steps []step) (saved []string, err error) {
-	nested := h.repo.nestedRepositories()
-	fitsInGit := func(s step) bool { return isSource(s) && nested(s.Path) == "" }
 	present := only(reversed(steps), func(s step) bool { return s.Kind != installed && s.hasFile() })
+	fitsInGit, err := h.repo.fitsInGit(present)
+	if err != nil {
+		return nil, err
+	}
 	earlier, err := h.repo.refs(refsOf(h.runID) + "before-undo/")
 	if err != nil {
 		return nil, err

@@ -1,8 +1,10 @@
 package workspace
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/copies"
@@ -28,40 +30,70 @@ func (w *Workspace) copyOfCommit(commit string) (*copies.Copy, error) {
 func (s *copySite) commitForRemote(made *captured) (*state.Change, error) {
 	a := s.attempt
 	strays := only(slices.Concat(made.steps, made.kept), func(step step) bool { return step.Kind == ignored && step.To.isFile() })
-	if len(strays) > 0 && a.Access >= executor.Edit && a.Task.Run == "" {
+	if len(strays) > 0 && a.Task.Access >= taskgraph.EditAccess {
 		_, _ = fmt.Fprintf(a.Log, "detoks: left out, since git ignores them: %s\n", Brief(pathsOf(strays)))
 	}
 	steps := only(made.steps, func(step step) bool { return isSource(step) && step.hasFile() })
-	isRevision := a.From != nil && a.Access >= executor.Edit
-	change := &state.Change{Base: s.start, Result: s.start}
-	var err error
-	if len(steps) > 0 {
-		change.Base, change.Result, err = s.repo.commitSteps(s.start, "Work of "+s.Name, s.store, steps)
+	if len(steps) == 0 {
+		return nil, nil
 	}
+	base, result, err := s.repo.commitSteps(a.Start, "Work of "+s.Name, s.store, steps)
+	return &state.Change{Files: pathsOf(steps), Base: base, Result: result}, err
+}
+
+// commitLanding lands changes on a commit, by the merge that git would make. Nothing but its Head shows for it.
+type commitLanding struct {
+	*Workspace
+	// head has the changes that are committed, and merged also those that are only merged.
+	head, merged string
+}
+
+func (l *commitLanding) Head() string { return l.head }
+
+func (l *commitLanding) Forget() { l.merged = l.head }
+
+func (*commitLanding) Close() {}
+
+// Keep has nothing to do, since every change is on the remote.
+func (*commitLanding) Keep(*state.Change) error { return nil }
+
+func (l *commitLanding) Merge(task *taskgraph.Task, change *state.Change) (unseen []string, err error) {
+	merged, err := l.mergeOnto(l.merged, task, change)
 	if err != nil {
 		return nil, err
 	}
-	// A revision lands together with the draft that it is made on.
-	if isRevision {
-		change.Base = a.From.Base
-	}
-	change.Files, err = s.repo.list("diff-tree", "-r", "-z", "--name-only", "--no-renames", change.Base, change.Result)
-	if len(change.Files) == 0 {
-		return nil, err
-	}
-	return change, err
+	l.merged = merged
+	tasks, err := l.repo.run("log", "--reverse", "--format=%(trailers:key="+taskTrailer+",valueonly)", change.Base+".."+l.head, "--")
+	return strings.FieldsFunc(tasks, func(r rune) bool { return r == '\n' }), err
 }
 
-// MergeOnto returns the commit that adds a change to head, by the merge that lands one in a working directory.
-func (w *Workspace) MergeOnto(head string, task *taskgraph.Task, change *state.Change) (string, error) {
-	files, conflicts, err := w.repo.merge(change.Base, head, change.Result)
+func (l *commitLanding) HasMoved(change *state.Change) (bool, error) {
+	later, err := l.repo.run("rev-list", "--max-count=1", change.Base+".."+l.head, "--")
+	return later != "", err
+}
+
+func (l *commitLanding) Enter(ctx context.Context, a *executor.Attempt) (leave func(), err error) {
+	a.Start = l.merged
+	return l.enterForCheck(ctx, a, nil)
+}
+
+func (l *commitLanding) Commit(task *taskgraph.Task, change *state.Change) error {
+	head, err := l.mergeOnto(l.head, task, change)
+	if err == nil {
+		l.head, l.merged = head, head
+	}
+	return err
+}
+
+func (l *commitLanding) mergeOnto(head string, task *taskgraph.Task, change *state.Change) (string, error) {
+	files, conflicts, err := l.repo.merge(change.Base, head, change.Result)
 	if err != nil {
 		return "", err
 	} else if len(conflicts) > 0 {
-		return "", &executor.Error{Verdict: executor.Outrun, Reason: fmt.Sprintf("its change to %s conflicts with that of another task", Brief(conflicts))}
+		return "", &executor.Error{Verdict: executor.Conflicted, Reason: fmt.Sprintf("its change to %s conflicts with that of another task", Brief(conflicts))}
 	}
-	if before, err := w.repo.run("rev-parse", head+"^{tree}"); err != nil || before == files {
+	if before, err := l.repo.run("rev-parse", head+"^{tree}"); err != nil || before == files {
 		return head, err
 	}
-	return w.repo.userCommit(files, w.commitMessage(task), head)
+	return l.repo.userCommit(files, l.commitMessage(task), head)
 }

@@ -8,13 +8,15 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/copies"
+	"github.com/detoks/detoks/internal/folders"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // Options describes the workspace of one run.
@@ -54,6 +56,8 @@ type Workspace struct {
 	// These change only while home is still. checkedOut is the branch that the run is on.
 	landed     []landing
 	checkedOut string
+	// landings is the length of landed, for reading at any time.
+	landings atomic.Int64
 
 	// checkout guards the commit that a cluster's worker has checked out.
 	checkout         sync.Mutex
@@ -92,11 +96,33 @@ func Open(ctx context.Context, o Options, runID string) (w *Workspace, err error
 		}
 	}
 	return w, w.home.whileStill(func() (err error) {
-		if w.landed, err = w.store.landings(); err == nil {
-			w.checkedOut, err = w.repo.checkedOut()
+		if w.landed, err = w.store.landings(); err != nil {
+			return err
 		}
+		w.landings.Store(int64(len(w.landed)))
+		w.checkedOut, err = w.repo.checkedOut()
 		return err
 	})
+}
+
+func (w *Workspace) addLanding(l landing) {
+	w.landed = append(w.landed, l)
+	w.landings.Add(1)
+}
+
+// recordInPlace records what a command has changed in the tree itself. The tree is still.
+func (w *Workspace) recordInPlace(name, task string, steps []step) error {
+	if err := w.store.save("landed", landingName(len(w.landed)+1, name), &record{Steps: steps, Task: task}); err != nil {
+		return err
+	}
+	w.addLanding(landing{work: name, task: task, steps: steps})
+	return nil
+}
+
+func (w *Workspace) inPlace() executor.InPlace {
+	return executor.InPlace{Root: w.Root, Dir: w.Dir, Skip: func(dir string) bool {
+		return dir == w.StateDir || filepath.Base(dir) == ".git" || folders.IsToolsOwn(filepath.Base(dir))
+	}}
 }
 
 // Close ends the run's use of the workspace. The stage of a run that is not complete stays,
@@ -119,12 +145,12 @@ func (w *Workspace) Close(isComplete bool) error {
 func (w *Workspace) Enter(ctx context.Context, a *executor.Attempt, place executor.Place) (executor.Site, error) {
 	a.Dir, a.Root, a.Origin, a.Lasting = w.Dir, w.Root, w.Root, place != executor.InCopy
 	switch {
-	case place == executor.InCopy && a.Access < executor.Edit:
+	case place == executor.InCopy && a.Task.Run == "" && a.Task.Access < taskgraph.EditAccess:
 		return w.enterCopy(ctx, a, readerScope)
 	case place == executor.InCopy:
 		return w.enterCopy(ctx, a, editorScope)
 	case place == executor.ReadsTree:
-		return &treeSite{}, nil
+		return w.inPlace().Enter(ctx, a, place)
 	case w.stage != nil:
 		return w.enterStage(ctx, a)
 	}
@@ -135,14 +161,12 @@ func (w *Workspace) Enter(ctx context.Context, a *executor.Attempt, place execut
 	if w.HasEditors {
 		return w.enterWatched(a, release)
 	}
-	site := &treeSite{release: release}
-	if place == executor.EditsTree {
-		site.capture, err = watchInPlace(w.Root, w.StateDir)
-	}
+	site, err := w.inPlace().Enter(ctx, a, place)
 	if err != nil {
-		return nil, errors.Join(err, site.Leave(nil))
+		release()
+		return nil, err
 	}
-	return site, nil
+	return lockedSite{site, release}, nil
 }
 
 // lockTree keeps changes from landing under a command, also one of another run.
@@ -157,22 +181,13 @@ func lockTree(ctx context.Context, stateDir string, exclusive bool) (release fun
 	return state.Lock(ctx, filepath.Join(stateDir, "tree.lock"), exclusive)
 }
 
-// treeSite is the working directory itself, of which no record is kept. Either function may be nil.
-type treeSite struct {
-	capture func() (*state.Change, error)
+// lockedSite holds the tree's lock until it is left.
+type lockedSite struct {
+	executor.Site
 	release func()
 }
 
-func (s *treeSite) Capture() (*state.Change, error) {
-	if s.capture == nil {
-		return nil, nil
-	}
-	return s.capture()
-}
-
-func (s *treeSite) Leave(*executor.Ending) error {
-	if s.release != nil {
-		s.release()
-	}
-	return nil
+func (s lockedSite) Leave(end *executor.Ending) error {
+	defer s.release()
+	return s.Site.Leave(end)
 }

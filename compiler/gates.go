@@ -1,0 +1,120 @@
+package compiler
+
+import (
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/shell"
+	"github.com/detoks/detoks/splitter"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// needsApproval reports whether a step leaves the machine or cannot be undone.
+func needsApproval(s *step) bool {
+	if s.run != "" {
+		return isRisky(s.run)
+	}
+	if s.reads() || s.is(taskgraph.Planning, taskgraph.Document) {
+		return false
+	}
+	if len(s.Main) > 0 && (s.Main[0].Is("program") || s.Main[0].Is("file-program")) && s.Main[0].Text != "make" && isRisky(s.Main.String()) {
+		return true
+	}
+	if s.Type == taskgraph.Execute {
+		for _, c := range append([]*splitter.Clause{s.Clause}, s.details...) {
+			if c.Main.Has("outward") || slices.ContainsFunc(c.Main, func(w splitter.Word) bool { return w.IsLiteral() && isRisky(w.Text) }) {
+				return true
+			}
+		}
+		return false
+	}
+	// "If it passes, fix the notes and deploy" is typed by its first verb.
+	for i := range s.Main {
+		if w := &s.Main[i]; len(s.Condition) > 0 && w.Is("always-outward") && i > 0 && (s.Main[i-1].Is("and") || s.Main[i-1].Is("then")) {
+			return true
+		}
+	}
+	return s.Verb.Has("destroys") && s.Object.Has("stored-data")
+}
+
+var (
+	outwardWord = regexp.MustCompile(`(^|[^a-z])(deploy|redeploy|publish|unpublish|push|upload|destroy|drop|dropdb|truncate|prune|purge|wipe|flushall|flushdb|uninstall)($|[^a-z])`)
+	resets      = regexp.MustCompile(`^(\w+:)?(reset|flush)$`)
+	sweeping    = regexp.MustCompile(`^-\w*[rR]|^--recursive|[*$]`)
+	destroysSQL = regexp.MustCompile(`\b(drop\s+(table|database|schema|index|view|column)|truncate\s|delete\s+from)`)
+
+	// riskyCalls lists, by program, the arguments that make it reach out or destroy. None means always.
+	riskyCalls = map[string][]string{
+		"ssh": nil, "scp": nil, "sftp": nil, "rsync": nil, "dd": nil, "shred": nil, "mkfs": nil, "sudo": nil, "reboot": nil, "shutdown": nil,
+		"mail": nil, "sendmail": nil, "ansible-playbook": nil, "vercel": nil, "goreleaser": nil, "semantic-release": nil,
+		"git":       {"clean", "--hard", "-D", "restore", "--force", "-f", "clear", "--", "filter-branch", "send-email"},
+		"find":      {"-delete", "rm"},
+		"xargs":     {"rm"},
+		"curl":      {"-X", "--request", "-d", "--data", "--data-binary", "--data-raw", "--json", "-F", "--form", "-T", "-XPOST", "-XPUT", "-XDELETE", "-XPATCH"},
+		"gh":        {"create", "merge", "delete", "close", "comment", "edit", "api", "run"},
+		"kubectl":   {"apply", "delete", "create", "patch", "replace", "scale", "rollout", "drain", "set"},
+		"helm":      {"install", "upgrade", "rollback", "delete"},
+		"terraform": {"apply", "import", "force-unlock", "rm"}, "tofu": {"apply", "import", "force-unlock", "rm"}, "pulumi": {"up"},
+		"docker": {"rm", "rmi", "--volumes"},
+		"aws":    {"cp", "sync", "rm", "mv", "rb"}, "gcloud": {"create", "delete", "update"}, "az": {"create", "delete", "update"},
+		"make": {"release"}, "just": {"release"}, "task": {"release"}, "npm": {"release"}, "yarn": {"release"}, "pnpm": {"release"},
+	}
+	wrappers = []string{"sh", "bash", "zsh", "env", "npx", "time", "nohup", "timeout", "exec", "eval", "command", "nice"}
+)
+
+func isRisky(command string) bool {
+	command = strings.TrimSpace(command)
+	return destroysSQL.MatchString(strings.ToLower(command)) || slices.ContainsFunc(shell.Calls(command), isRiskyCall)
+}
+
+func isRiskyCall(words []string) bool {
+	program := path.Base(words[0])
+	if slices.Contains(wrappers, program) {
+		// Any argument may begin the wrapped command, or be all of it.
+		for i := 1; i < min(len(words), 8); i++ {
+			if !slices.Contains(wrappers, path.Base(words[i])) && (isRiskyCall(words[i:]) || strings.Contains(words[i], " ") && isRisky(words[i])) {
+				return true
+			}
+		}
+		return false
+	}
+	if arguments, listed := riskyCalls[program]; listed && (arguments == nil || slices.ContainsFunc(words[1:], func(word string) bool { return slices.Contains(arguments, word) })) {
+		return true
+	}
+	has := func(word string) bool { return slices.Contains(words[1:], word) }
+	if program == "git" && has("checkout") && has(".") || has("down") && has("-v") || program != "git" && slices.ContainsFunc(words[1:], resets.MatchString) {
+		return true
+	}
+	if program == "rm" {
+		return slices.ContainsFunc(words[1:], sweeping.MatchString)
+	}
+	if program == "git" && slices.Contains(words, "stash") && !slices.Contains(words, "drop") || program == "echo" || program == "printf" || program == "grep" || program == "cat" || program == "touch" || program == "ls" {
+		return false
+	}
+	// A subcommand or script name says what it does; a path or a message does not.
+	return outwardWord.MatchString(strings.ToLower(program)) || slices.ContainsFunc(words[1:], func(word string) bool {
+		if ending := path.Ext(word); ending == ".sh" || ending == ".py" || ending == ".js" {
+			word = path.Base(word)
+		}
+		return !strings.ContainsAny(word, "/ ") && !strings.Contains(word, "test") && outwardWord.MatchString(strings.ToLower(word))
+	})
+}
+
+// Gate sets approval on the tasks of someone else's graph wherever the compiler would have.
+func Gate(g *taskgraph.Graph) {
+	for i := range g.Tasks {
+		t := &g.Tasks[i]
+		t.Approval = t.Approval || isRisky(t.Run) || isRisky(t.Check) || t.NeedsAgent() && asksForRisk(t.Text)
+	}
+}
+
+func asksForRisk(text string) bool {
+	result, err := Request(text, nil)
+	if err != nil {
+		return errors.Is(err, ErrTooLong)
+	}
+	return slices.ContainsFunc(result.Graph.Tasks, func(part taskgraph.Task) bool { return part.Approval })
+}

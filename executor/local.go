@@ -1,0 +1,304 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Executor drives an Engine on this machine. One goroutine owns the run, and
+// stores each decision before it acts on it. An Executor runs once.
+type Executor struct {
+	Journal *state.Journal
+	// Plan is the journal's plan.
+	Plan *AssignedPlan
+	Worker
+	// Observer and Approver may be nil.
+	Observer Observer
+	Approver Approver
+	// Allowed holds the nodes whose gates, and whose commands, the user allowed in advance. AllAllowed is all of them.
+	Allowed    []int
+	AllAllowed bool
+	// Earlier holds the results of the runs that this one continues, newest first.
+	Earlier []Input
+	// Hurry is closed to end running tasks without grace.
+	Hurry <-chan struct{}
+
+	// inbox carries work from other goroutines to the run's own, until closed is.
+	inbox   chan func()
+	closed  chan struct{}
+	prepare sync.Once
+	others  sync.WaitGroup
+
+	run       *state.Run
+	engine    *Engine
+	questions questions
+	// tasks is the context of attempts, which ends when the user interrupts. cancels ends one node's.
+	tasks     context.Context
+	stopTasks context.CancelCauseFunc
+	cancels   map[int]context.CancelCauseFunc
+	// err is the first failure of the journal or the logs.
+	err error
+}
+
+// pollInterval is how often answers from other terminals are looked for.
+const pollInterval = 100 * time.Millisecond
+
+func (x *Executor) makeInbox() {
+	x.prepare.Do(func() { x.inbox, x.closed = make(chan func(), 64), make(chan struct{}) })
+}
+
+// Run runs the plan until it is done, needs a person, or ctx ends. The outcome
+// is the journal's run; an error means that the run could not be recorded.
+func (x *Executor) Run(ctx context.Context) error {
+	x.makeInbox()
+	x.run, x.cancels = x.Journal.Run, map[int]context.CancelCauseFunc{}
+	x.Observer = cmp.Or[Observer](x.Observer, unobserved{})
+	x.engine = NewEngine(x.run, x.Plan.Jobs(), Carryover{}, x.record)
+	x.tasks, x.stopTasks = context.WithCancelCause(context.WithoutCancel(ctx))
+	defer x.stopTasks(nil)
+
+	x.fail(x.saveLongTexts())
+	x.engine.Allow(x.Allowed, x.AllAllowed)
+	for i := range x.run.Tasks {
+		if decision := x.run.Tasks[i].Decision; decision != nil {
+			x.engine.DecideIfCurrent(i, *decision)
+		}
+	}
+	x.drive(ctx)
+	x.questions.dismiss()
+	close(x.closed)
+	x.others.Wait()
+
+	x.engine.Settle()
+	x.engine.End()
+	return cmp.Or(x.err, x.Journal.Summarize())
+}
+
+func (x *Executor) drive(ctx context.Context) {
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	// began is when the run would have begun, had it never stopped.
+	began, interrupt := time.Now().Add(-x.run.Elapsed), ctx.Done()
+	for {
+		if interrupt != nil && ctx.Err() != nil {
+			interrupt = nil
+			x.interrupt(StoppedByUser)
+		}
+		x.carryOut(x.engine.Next(time.Since(began)))
+		x.ask()
+		if x.engine.Idle() && !x.questions.isAsking() && len(x.inbox) == 0 {
+			// An answer that came a moment ago should not need a resume.
+			if x.tasks.Err() != nil || !x.takeAnswers() {
+				return
+			}
+			continue
+		}
+		select {
+		case handle := <-x.inbox:
+			handle()
+			for len(x.inbox) > 0 {
+				(<-x.inbox)()
+			}
+		case <-poll.C:
+			x.takeAnswers()
+		case <-interrupt:
+		}
+	}
+}
+
+func (x *Executor) interrupt(reason string) {
+	x.engine.Interrupt()
+	x.stopTasks(&Error{Stopped, reason})
+}
+
+// fail stops the run when it can no longer be recorded, since further work would be lost.
+func (x *Executor) fail(err error) {
+	if err != nil && x.err == nil {
+		x.err = err
+		x.interrupt("stopped: the run could not be recorded")
+	}
+}
+
+// post hands work to the run's goroutine from another.
+func (x *Executor) post(handle func()) {
+	select {
+	case x.inbox <- handle:
+	case <-x.closed:
+	}
+}
+
+// ErrEnded means that a run was asked for something after it had ended.
+var ErrEnded = errors.New("the run has ended")
+
+// call is post for work that answers.
+func (x *Executor) call(handle func() error) error {
+	x.makeInbox()
+	answer := make(chan error, 1)
+	x.post(func() { answer <- handle() })
+	select {
+	case err := <-answer:
+		return err
+	case <-x.closed:
+	}
+	if len(answer) > 0 {
+		return <-answer
+	}
+	return ErrEnded
+}
+
+// Extend adds tasks to the run, from any goroutine but an Observer's Event. assign says what runs the extended plan.
+func (x *Executor) Extend(extension taskgraph.Extension, assign func(*taskgraph.Plan) (*AssignedPlan, error)) error {
+	return x.call(func() error {
+		if err := x.extend(extension, assign); err != nil {
+			return err
+		}
+		return x.Journal.Flush()
+	})
+}
+
+func (x *Executor) extend(extension taskgraph.Extension, assign func(*taskgraph.Plan) (*AssignedPlan, error)) error {
+	plan, err := x.run.CheckExtension(extension)
+	if err != nil {
+		return err
+	}
+	assigned, err := assign(plan)
+	if err != nil {
+		return err
+	}
+	if err := x.engine.Extend(extension, assigned.Jobs()); err != nil {
+		return err
+	}
+	x.Plan = assigned
+	return nil
+}
+
+// StopTask stops one task, from any goroutine but an Observer's Event. It fails, its work is kept, and the rest goes on.
+func (x *Executor) StopTask(id string) error {
+	return x.call(func() error {
+		i, err := x.run.Plan.Find(id)
+		if err != nil {
+			return err
+		}
+		return x.engine.StopTask(i)
+	})
+}
+
+func (x *Executor) record(e *state.Event) {
+	x.fail(x.Journal.Record(e))
+	x.Observer.Event(x.run, e)
+	x.questions.notice(x.run, e)
+}
+
+func (x *Executor) carryOut(orders []Order) {
+	// After a failure here the context of attempts has ended, so none of them does anything.
+	x.fail(x.Journal.Flush())
+	for _, order := range orders {
+		switch order.Action {
+		case Start:
+			x.start(order.Node, order.Brief)
+		case Land:
+			x.land(order.Changes)
+		case Rest:
+			time.AfterFunc(order.Delay, func() { x.post(func() { x.engine.Wake(order.Node) }) })
+		case Finish:
+			x.others.Go(func() { x.post(func() { x.engine.Ended(order.Node, order.Ending) }) })
+		case Cancel:
+			if cancel := x.cancels[order.Node]; cancel != nil {
+				cancel(&Error{Stopped, StoppedByUser})
+			}
+		}
+	}
+}
+
+func (x *Executor) start(i int, brief *Brief) {
+	a, job := &Attempt{Brief: *brief, Host: Host{Results: x.Journal.Dir(), Hurry: x.Hurry}}, &x.Plan.Assignments[i]
+	if a.Task.Run == "" {
+		a.Context.Earlier, a.Ask, a.Exhausted = x.Earlier, x.commandAsker(a.Task.ID), x.exhausted
+		a.Spend = func(usage state.Usage) { x.post(func() { x.engine.Spent(i, usage) }) }
+	}
+	ctx, cancel := context.WithCancelCause(x.tasks)
+	x.cancels[i] = cancel
+	x.others.Go(func() {
+		defer cancel(nil)
+		end, err := x.attempt(ctx, job, a)
+		x.post(func() {
+			delete(x.cancels, i)
+			x.fail(err)
+			x.engine.Ended(i, end)
+		})
+	})
+}
+
+// attempt runs on a goroutine of its own, and touches nothing that the run's owns. An error means that the run's own storage failed.
+func (x *Executor) attempt(ctx context.Context, job *Assignment, a *Attempt) (end Ending, err error) {
+	if ctx.Err() != nil {
+		return endingOf(context.Cause(ctx)), nil
+	}
+	watcher := x.Observer.Output(a.Task.ID)
+	defer func() { _ = watcher.Close() }()
+	log := x.Journal.CreateLog(state.LogName(a.Number), watcher)
+	var failures [3]error
+	a.Log, a.Told = log, func(prompt string) { failures[0] = x.Journal.Save(state.PromptName(a.Number), prompt) }
+	end = x.Do(ctx, job, a)
+	end.Output, failures[1] = log.Close()
+	if end.Answer != "" {
+		failures[2] = x.Journal.Save(state.AnswerName(a.Number), end.Answer)
+		if failures[2] == nil {
+			end.Output = state.AnswerName(a.Number)
+		}
+	}
+	return end, cmp.Or(failures[:]...)
+}
+
+func (x *Executor) land(proposals []Proposal) {
+	batch, unrecorded := Batch{RunID: x.run.ID, Plan: x.Plan, Proposals: proposals, Hurry: x.Hurry}, x.err != nil
+	x.others.Go(func() {
+		endings := slices.Repeat([]Ending{{Verdict: Stopped, Reason: "not landed: the run could not be recorded"}}, len(proposals))
+		if !unrecorded {
+			endings, _ = x.Land(x.tasks, batch)
+		}
+		x.post(func() {
+			for n, end := range endings {
+				x.engine.Ended(proposals[n].Node, end)
+			}
+		})
+	})
+}
+
+// exhausted is asked from an attempt's goroutine, and answers for all that any attempt has spent.
+func (x *Executor) exhausted() (limit string) {
+	_ = x.call(func() error {
+		limit = Reached(x.run, 0)
+		return nil
+	})
+	return limit
+}
+
+// saveLongTexts writes the files that a shortened request or note points to.
+func (x *Executor) saveLongTexts() error {
+	graph := x.run.Plan.Graph
+	notes := strings.Join(graph.Notes, "\n\n")
+	if max(len(graph.Request), len(notes)) <= cmp.Or(x.ContextBudget, DefaultContextBudget)/2 {
+		return nil
+	}
+	return cmp.Or(x.Journal.Save(requestFile, graph.Request), x.Journal.Save(notesFile, notes))
+}
+
+type unobserved struct{}
+
+func (unobserved) Event(*state.Run, *state.Event) {}
+
+func (u unobserved) Output(string) io.WriteCloser { return u }
+
+func (unobserved) Write(p []byte) (int, error) { return len(p), nil }
+
+func (unobserved) Close() error { return nil }
