@@ -53,7 +53,8 @@ var senses = sync.OnceValue(func() map[string]sense {
 
 func (o override) match(c *splitter.Clause) (evidence splitter.Words, holds bool) {
 	for _, condition := range o.conditions {
-		if evidence, holds = condition.match(c); !holds {
+		evidence, holds = condition.match(c)
+		if !holds {
 			return nil, false
 		}
 	}

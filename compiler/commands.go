@@ -38,7 +38,8 @@ func bindCommands(steps []*step, project Commands) []*step {
 			commands = nil
 		}
 		parts := s.split(commands)
-		if bound = append(bound, parts...); parts[0].run != "" {
+		bound = append(bound, parts...)
+		if parts[0].run != "" {
 			lastCommand = parts[len(parts)-1]
 		}
 	}
@@ -113,7 +114,8 @@ func (s *step) commands(project Commands, last *step) []command {
 		if length == 0 {
 			return nil
 		}
-		if words = words[length:]; len(words) > 0 && !words[0].Is("and") && !words[0].Is("with-noun") && !strings.ContainsAny(s.between(next.words, words), ",과와랑") && !s.saysThen(next.words, words) {
+		words = words[length:]
+		if len(words) > 0 && !words[0].Is("and") && !words[0].Is("with-noun") && !strings.ContainsAny(s.between(next.words, words), ",과와랑") && !s.saysThen(next.words, words) {
 			return nil
 		}
 		next.precedes = len(words) > 0 && s.saysThen(next.words, words)

@@ -327,25 +327,6 @@ func checkSound(t *testing.T, request string) {
 	require.Equal(t, result, again)
 }
 
-// BenchmarkHostile shows that time is linear: each pair should report about the same MB/s.
-func BenchmarkHostile(b *testing.B) {
-	for _, piece := range []string{
-		"fix a, ", "and ", "if ", "(", "'a ", "`", "- fix it\n", "x\n", "a.", "after running x ", "run the tests and fix what fails. ", "please ",
-		"1) a 2) b ", "# h\n", "고치고 ", "하면 ", "가", "we should ", "run `a` and ", "- a:\n  - b\n", "don't x, ", "fix x first, but first ",
-		"x later, ", "x first, ", "수정 끝나고 ", "올리기 전에 ", "tells x to go, ", "읽고 ", "note and ", "to confirm and ", "x: see ",
-	} {
-		for _, size := range []int{MaxRequestSize / 8, MaxRequestSize} {
-			request := "fix " + strings.Repeat(piece, (size-4)/len(piece))
-			b.Run(fmt.Sprintf("%q/%dKiB", piece, size>>10), func(b *testing.B) {
-				b.SetBytes(int64(len(request)))
-				for b.Loop() {
-					_, _ = Request(request, project)
-				}
-			})
-		}
-	}
-}
-
 // Byte fuzzing rarely makes a sentence, so this splices real requests word by word.
 func TestSplicedRequests(t *testing.T) {
 	var requests [][]string

@@ -102,7 +102,8 @@ func (c labelled) judge(g *taskgraph.Graph, report func(figure string, held bool
 	homes, residents := make([]int, len(c.Tasks)), map[int]int{}
 	for n, label := range c.Tasks {
 		holds := func(text string) bool { return strings.Contains(text, folded(label.Anchor)) }
-		if homes[n] = slices.IndexFunc(texts, holds); homes[n] >= 0 && slices.ContainsFunc(texts[homes[n]+1:], holds) {
+		homes[n] = slices.IndexFunc(texts, holds)
+		if homes[n] >= 0 && slices.ContainsFunc(texts[homes[n]+1:], holds) {
 			homes[n] = -1
 		}
 		residents[homes[n]]++
@@ -158,7 +159,8 @@ func TestCorpus(t *testing.T) {
 				requireNoWordLost(t, c.Prompt, result.Graph)
 				c.judge(result.Graph, func(figure string, held bool, what string) {
 					count := total[figure]
-					if count[1]++; held {
+					count[1]++
+					if held {
 						count[0]++
 					} else if what != "" && strings.Contains(*misses, figure) {
 						fmt.Printf("%s %s: %s\n", c.ID, figure, what)

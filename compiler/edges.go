@@ -59,7 +59,8 @@ func inferWindow(order *ordering, edges [][]edge, carried []edge) []edge {
 			}
 		}
 		slices.Reverse(edges[j])
-		if awaited |= ancestors[j]; len(edges[j]) == 0 {
+		awaited |= ancestors[j]
+		if len(edges[j]) == 0 {
 			edges[j] = carried
 		}
 	}

@@ -92,7 +92,8 @@ func Order(items []Item, tasks []taskgraph.Task) [][]Edge {
 			count++
 		}
 		own := clauses[:count]
-		if clauses = clauses[count:]; count == 0 {
+		clauses = clauses[count:]
+		if count == 0 {
 			own = []splitter.Clause{{Block: &splitter.Block{Foreign: true}}}
 		}
 		s := &step{Clause: &own[0], id: item.ID, index: i, run: tasks[i].Run, scope: in, link: own[0].Link, connective: own[0].Connective}

@@ -75,7 +75,8 @@ func (m model) likeliest(steps []*step, i int) taskgraph.Type {
 	typeFeatures(steps, i, m.types.adder(sums))
 	for n, kind := range types {
 		if kind == steps[i].Type && !steps[i].Guess {
-			if sums[n] += ruleBonus; steps[i].With != "" {
+			sums[n] += ruleBonus
+			if steps[i].With != "" {
 				sums[n] += 3 * ruleBonus / 2
 			}
 		}

@@ -122,7 +122,8 @@ func missesOf(values []float64, row []int, answers int, accepted []int) []float6
 		right += odds[answer]
 	}
 	for answer := range odds {
-		if misses[answer] = odds[answer] / all; slices.Contains(accepted, answer) {
+		misses[answer] = odds[answer] / all
+		if slices.Contains(accepted, answer) {
 			misses[answer] -= odds[answer] / right
 		}
 	}

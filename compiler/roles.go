@@ -223,14 +223,16 @@ func isLabel(c *splitter.Clause) bool {
 // sentence before it if that asked for several things, else of what follows.
 func (r *roles) applyOrder(remark *splitter.Clause, in *scope, earlier []*step) *scope {
 	stated := *in
-	if stated.readOrder(remark); stated.anyOrder == in.anyOrder && stated.inOrder == in.inOrder {
+	stated.readOrder(remark)
+	if stated.anyOrder == in.anyOrder && stated.inOrder == in.inOrder {
 		return in
 	}
 	if len(earlier) < 2 {
 		return &stated
 	}
 	for i := len(earlier) - 1; i >= max(0, len(earlier)-lookahead); i-- {
-		if earlier[i].scope = &stated; earlier[i].link == splitter.Then {
+		earlier[i].scope = &stated
+		if earlier[i].link == splitter.Then {
 			break
 		}
 	}
@@ -266,7 +268,8 @@ func (r *roles) task(c *splitter.Clause, in *scope) {
 
 // adoptComplaint makes one task of "The tooltip is clipped. Fix it."
 func (r *roles) adoptComplaint(s *step) {
-	if s.start = s.Start; len(s.remarks) == 0 || len(r.notes) == 0 || s.Mood != splitter.Command {
+	s.start = s.Start
+	if len(s.remarks) == 0 || len(r.notes) == 0 || s.Mood != splitter.Command {
 		return
 	}
 	remark, last := s.remarks[len(s.remarks)-1], len(r.notes)-1

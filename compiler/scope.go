@@ -49,7 +49,8 @@ func under(parent *scope, clauses []splitter.Clause, indent int) *scope {
 		s.then = words.Find("wrap-up").String()
 	case short && !s.lead.Asks() && s.inOrder == "":
 		// Groups that are independent of each other may each have an order of their own.
-		if s.group = &s; !words.Has("any-order") {
+		s.group = &s
+		if !words.Has("any-order") {
 			s.anyOrder = ""
 		}
 	}

@@ -20,7 +20,8 @@ func sequence(steps []*step) []*step {
 			places[s], later.after = order.InsertBefore(s, places[later]), append(later.after, s)
 			continue
 		}
-		if later = nil; s.link != splitter.Earlier || i == 0 {
+		later = nil
+		if s.link != splitter.Earlier || i == 0 {
 			places[s] = order.PushBack(s)
 			continue
 		}
@@ -31,7 +32,8 @@ func sequence(steps []*step) []*step {
 		later.after = append(later.after, s)
 	}
 	for _, ref := range itemReferences(steps) {
-		if ref.from.after = append(ref.from.after, ref.to); ref.from.link == splitter.First {
+		ref.from.after = append(ref.from.after, ref.to)
+		if ref.from.link == splitter.First {
 			ref.from.link = splitter.Unlinked // "2 goes first" is said of the other item
 		}
 		if ref.to.Start > ref.from.Start {

@@ -56,7 +56,8 @@ func (o *ordering) readLink(j int) {
 			own.beside = j - 1
 		}
 	case s.link == splitter.Meanwhile:
-		if own.thread = j; sameLine || own.backref != "" || s.Block.Kind == splitter.Item {
+		own.thread = j
+		if sameLine || own.backref != "" || s.Block.Kind == splitter.Item {
 			own.beside = j - 1
 		}
 	case s.scope.then != "" && s.scope.lead != previous.scope.lead:

@@ -194,7 +194,8 @@ func (in *Input) read(size int, budget *int) (err error) {
 	if in.Path == "" {
 		return nil
 	}
-	if in.Text, err = state.Excerpt(in.Path, size, in.Log); err != nil {
+	in.Text, err = state.Excerpt(in.Path, size, in.Log)
+	if err != nil {
 		return fmt.Errorf("cannot read the result of %s: %w", in.ID, err)
 	}
 	*budget -= min(size, len(in.Text))

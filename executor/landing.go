@@ -59,7 +59,8 @@ func (w *Worker) Land(ctx context.Context, batch Batch) (endings []Ending, head 
 		all = append(all, n)
 	}
 	var err error
-	if l.landing, err = w.Workspace.BeginLanding(ctx, batch.Start); err != nil {
+	l.landing, err = w.Workspace.BeginLanding(ctx, batch.Start)
+	if err != nil {
 		for n := range l.endings {
 			l.endings[n] = cannotLand(err)
 		}

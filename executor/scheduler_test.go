@@ -95,8 +95,10 @@ func drawWorld(t *rapid.T) *world {
 		for range min(i, rapid.IntRange(0, 2).Draw(t, "deps")) {
 			task.DependsOn = append(task.DependsOn, earlier())
 		}
-		if g.Tasks = append(g.Tasks, task); i > 0 && often("repairs", 20) {
-			if g.Tasks[i].Repairs = (taskgraph.IDs{earlier()}); len(taskgraph.DAGValidator{}.Validate(g)) > 0 {
+		g.Tasks = append(g.Tasks, task)
+		if i > 0 && often("repairs", 20) {
+			g.Tasks[i].Repairs = (taskgraph.IDs{earlier()})
+			if len(taskgraph.DAGValidator{}.Validate(g)) > 0 {
 				g.Tasks[i].Repairs = nil
 			}
 		}
@@ -197,7 +199,8 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 			continue
 		case w.run.Plan.Nodes[i].Duty == taskgraph.Judge && verdict == executor.Succeeded:
 			review := &state.Review{Passed: rapid.Bool().Draw(w.t, "passed")}
-			if w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Review: review}); !review.Passed {
+			w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Review: review})
+			if !review.Passed {
 				verdict = executor.Objected
 			}
 		case action == executor.Start && verdict == executor.Succeeded && w.jobs[i].Place == executor.InCopy && w.run.Plan.HasResult(i):

@@ -252,7 +252,8 @@ func (e *englishCut) clauseAt(d *draft, i int) (draft, bool) {
 func (e *englishCut) trailingAction(d *draft, i int) (draft, bool) {
 	ws, at := e.words, i
 	for ws.at(at).Text == "," || ws.at(at).Is("but") || ws.at(at).Is("though") || ws.at(at).Text == "only" {
-		if at++; at > i+2 {
+		at++
+		if at > i+2 {
 			break
 		}
 	}

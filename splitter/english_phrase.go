@@ -300,7 +300,8 @@ func (ws Words) objects(p phrase) (object, place Words) {
 			break
 		}
 		if ws[i].Is("into") && !ws[i].bracketed {
-			if place = ws.nounPhrase(i + 1); place.Has("docs") || place.hasPath() {
+			place = ws.nounPhrase(i + 1)
+			if place.Has("docs") || place.hasPath() {
 				break
 			}
 		}

@@ -84,7 +84,8 @@ func (ws Words) predicateAt(i int) (predicate, bool) {
 		tail += strings.TrimSuffix(next.Text, "좀")
 		p.end++
 	}
-	if p.ending = endingOf(tail, p, known); ws.at(i-1).Text == "안" && permission.MatchString(tail) {
+	p.ending = endingOf(tail, p, known)
+	if ws.at(i-1).Text == "안" && permission.MatchString(tail) {
 		p.ending = forbids // 안 돌려도 돼
 	}
 	if !known && p.ending == leadsTo || !known && p.ending == joins && !ws.followsObject(i, tail) || !known && p.end == i+1 && p.ending != requests && p.ending != supposes && p.ending != joins && p.ending != wishes && !strings.Contains(tail, "지마") && !strings.Contains(tail, "지말") && !strings.Contains(tail, "고나") {

@@ -120,7 +120,10 @@ func scanBlocks(request string, blocks []*Block) []*Block {
 	for _, block := range blocks {
 		if block.Kind == Verbatim {
 			scanned = append(scanned, block)
-		} else if block.words = scan(request, block.Span); len(block.words) > 0 {
+			continue
+		}
+		block.words = scan(request, block.Span)
+		if len(block.words) > 0 {
 			scanned = append(scanned, enumerated(block)...)
 		}
 	}

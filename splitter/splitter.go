@@ -90,7 +90,8 @@ func Split(request string) []Clause {
 	var clauses []Clause
 	sentence := 0
 	for _, block := range blocks {
-		if block.Foreign = foreign; block.Kind == Verbatim || foreign {
+		block.Foreign = foreign
+		if block.Kind == Verbatim || foreign {
 			clause := Clause{Span: block.Span, Mood: Pasted, Block: block, Sentence: sentence}
 			if block.Kind != Verbatim {
 				clause.Mood, clause.Words, clause.Main = Fragment, block.words, block.words

@@ -56,7 +56,8 @@ func (l *lexicon) load(text string) {
 			class, line, _ = strings.Cut(line, ":")
 		}
 		for phrase := range strings.SplitSeq(line, ",") {
-			if phrase = strings.TrimSpace(phrase); phrase != "" {
+			phrase = strings.TrimSpace(phrase)
+			if phrase != "" {
 				l.add(class, phrase)
 			}
 		}
@@ -151,7 +152,8 @@ func (l *lexicon) isVerb(word string) bool { return l.senseOf(word) != "" }
 func (l *lexicon) senseOf(words ...string) string {
 	at := &l.root
 	for _, word := range words {
-		if at = at.next[word]; at == nil {
+		at = at.next[word]
+		if at == nil {
 			return ""
 		}
 	}

@@ -20,7 +20,8 @@ func (s *Store) Import(from string) error {
 		return err
 	}
 	runs, err := old.List()
-	if err = cmp.Or(err, old.Close()); err != nil {
+	err = cmp.Or(err, old.Close())
+	if err != nil {
 		return err
 	}
 	for _, run := range runs {

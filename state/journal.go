@@ -59,7 +59,8 @@ func (s *Store) Begin(plan *taskgraph.Plan, settings Settings, planning *Usage) 
 		}
 		return err
 	})
-	if j.unwritten = nil; err != nil {
+	j.unwritten = nil
+	if err != nil {
 		j.Close()
 		return nil, errors.Join(s.explain(err), os.RemoveAll(j.Dir()))
 	}
@@ -144,7 +145,8 @@ func (j *Journal) Flush() (err error) {
 	db := j.store.db
 	if j.insert == nil {
 		// One statement is one transaction, at a third of the cost of BEGIN and COMMIT around two.
-		if j.insert, err = db.Prepare("INSERT INTO events (run, data) SELECT ?, value FROM json_each(?)"); err != nil {
+		j.insert, err = db.Prepare("INSERT INTO events (run, data) SELECT ?, value FROM json_each(?)")
+		if err != nil {
 			return j.store.explain(err)
 		}
 	}

@@ -33,7 +33,8 @@ func (s *Store) List() ([]Summary, error) {
 		if err := rows.Scan(&run.ID, &run.Status, &started, &run.Tasks, &run.Title); err != nil {
 			return nil, s.explain(err)
 		}
-		if run.Started = time.UnixMicro(started); run.Status == Running && !s.IsLive(run.ID) {
+		run.Started = time.UnixMicro(started)
+		if run.Status == Running && !s.IsLive(run.ID) {
 			run.Status = Interrupted
 		}
 		runs = append(runs, run)

@@ -22,7 +22,8 @@ func Lock(ctx context.Context, path string, exclusive bool) (release func(), err
 		mode = syscall.LOCK_EX
 	}
 	for {
-		if release, err = tryLock(path, mode); !errors.Is(err, syscall.EWOULDBLOCK) {
+		release, err = tryLock(path, mode)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return release, err
 		}
 		select {
@@ -52,7 +53,8 @@ func tryLock(path string, mode int) (release func(), err error) {
 // claim takes an exclusive lock. It waits for processes that are only asking isClaimed.
 func claim(path string) (release func(), err error) {
 	for {
-		if release, err = tryLock(path, syscall.LOCK_EX); !errors.Is(err, syscall.EWOULDBLOCK) {
+		release, err = tryLock(path, syscall.LOCK_EX)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return release, err
 		}
 		if isClaimed(path) {

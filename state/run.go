@@ -146,7 +146,8 @@ func (r *Run) replan(e *Event) (err error) {
 	}
 	plan := e.Plan
 	if plan == nil {
-		if plan, err = taskgraph.NewPlan(e.Graph); err != nil {
+		plan, err = taskgraph.NewPlan(e.Graph)
+		if err != nil {
 			return err
 		}
 	}
@@ -202,7 +203,8 @@ func (r *Run) extend(e *Event) (err error) {
 	}
 	plan := e.Plan
 	if plan == nil {
-		if plan, err = r.CheckExtension(*e.Extension); err != nil {
+		plan, err = r.CheckExtension(*e.Extension)
+		if err != nil {
 			return err
 		}
 	}

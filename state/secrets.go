@@ -70,7 +70,8 @@ func (s *Secrets) hideBeginnings(text string) string {
 				after = after[1:]
 			}
 			// If the word goes on, it is another that begins alike, as all JWTs do.
-			if parts[i] = secret.value[:shortestKey] + parts[i]; !keyCharacter.MatchString(after) {
+			parts[i] = secret.value[:shortestKey] + parts[i]
+			if !keyCharacter.MatchString(after) {
 				parts[i] = secret.placeholder() + after
 			}
 		}

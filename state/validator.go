@@ -33,7 +33,8 @@ func (v StateValidator) Validate(run *Run) error {
 				blocker = unmet[dep]
 			}
 		}
-		if unmet[i] = i; task.Status == Completed || task.Status == Unneeded {
+		unmet[i] = i
+		if task.Status == Completed || task.Status == Unneeded {
 			unmet[i] = blocker
 		}
 		if problem := v.task(run, i, blocker); problem != "" {
@@ -83,13 +84,15 @@ func (StateValidator) peel(nodes []taskgraph.Node) ([]int, error) {
 			}
 			dependents[dep] = append(dependents[dep], i)
 		}
-		if waiting[i] = len(nodes[i].Deps); waiting[i] == 0 {
+		waiting[i] = len(nodes[i].Deps)
+		if waiting[i] == 0 {
 			order = append(order, i)
 		}
 	}
 	for next := 0; next < len(order); next++ {
 		for _, dependent := range dependents[order[next]] {
-			if waiting[dependent]--; waiting[dependent] == 0 {
+			waiting[dependent]--
+			if waiting[dependent] == 0 {
 				order = append(order, dependent)
 			}
 		}

@@ -89,7 +89,8 @@ func (p taskPlaces) need(n int) Position {
 	if n < len(p.dependsOn) {
 		return p.dependsOn[n]
 	}
-	if n -= len(p.dependsOn); n < len(p.repairs) {
+	n -= len(p.dependsOn)
+	if n < len(p.repairs) {
 		return p.repairs[n]
 	}
 	return p.task

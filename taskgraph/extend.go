@@ -45,7 +45,8 @@ func (p *Plan) Extend(x Extension) (extended *Plan, rewired []int, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if extended, err = NewPlan(graph); err != nil {
+	extended, err = NewPlan(graph)
+	if err != nil {
 		return nil, nil, err
 	}
 	for i := range p.Nodes {

@@ -27,7 +27,8 @@ func (s *suggester) suggest(typed string, known []string) string {
 	folded := []rune(strings.ToLower(typed))
 	best, bestDistance := "", len(folded)/3+2
 	for _, name := range known {
-		if s.compared += 16 + len(typed)*min(len(name), maxSuggestedLength); s.compared > maxComparedLetters {
+		s.compared += 16 + len(typed)*min(len(name), maxSuggestedLength)
+		if s.compared > maxComparedLetters {
 			return ""
 		}
 		if len(name) > maxSuggestedLength {

@@ -99,7 +99,8 @@ func (c *cluster) addWorker(name string, slots int) {
 	c.t.Cleanup(func() {
 		_ = worker.Process.Signal(syscall.SIGTERM)
 		_ = worker.Wait()
-		if _ = log.Close(); c.t.Failed() {
+		_ = log.Close()
+		if c.t.Failed() {
 			c.t.Logf("worker %s:\n%.3000s", name, c.read("../"+name+".log"))
 		}
 	})

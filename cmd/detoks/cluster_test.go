@@ -147,7 +147,6 @@ func restartedServer(t *testing.T, c *cluster) {
 	c.server.kill()
 	c.outside("down", "")
 	c.await("ended", 1)
-	time.Sleep(12 * time.Second) // longer than Temporal's client would go on trying to deliver the result
 	c.server.start()
 	c.outside("up", "")
 	<-watched

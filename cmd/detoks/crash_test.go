@@ -81,7 +81,8 @@ func crashRound(t *testing.T, mode string, random *rand.Rand, most int) (killed 
 		}
 		timer := time.AfterFunc(delay, func() { _ = cmd.Process.Kill() })
 		err := cmd.Wait()
-		if timer.Stop(); cmd.ProcessState.Exited() {
+		timer.Stop()
+		if cmd.ProcessState.Exited() {
 			require.NoError(t, err, out.String())
 			ended = true
 		} else {

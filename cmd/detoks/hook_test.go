@@ -43,7 +43,7 @@ func hooks(t *testing.T, review http.HandlerFunc) (s *sandbox, posted func(role 
 	}))
 	t.Cleanup(server.Close)
 	s = newSandbox(t, map[string]string{
-		"detoks.yaml": fmt.Sprintf(`{runner: w, runners: {w: {kind: http, url: "%[1]s/worker"}, r: {kind: http, url: "%[1]s/reviewer", timeout: 2s, headers: {Authorization: "Bearer ${HOOK}"}}}}`, server.URL),
+		"detoks.yaml": fmt.Sprintf(`{runner: w, runners: {w: {kind: http, url: "%[1]s/worker"}, r: {kind: http, url: "%[1]s/reviewer", timeout: 900ms, headers: {Authorization: "Bearer ${HOOK}"}}}}`, server.URL),
 		"graph.yaml":  `{request: Closed Friday, notes: [Be brief], tasks: [{id: date, run: echo May}, {id: notice, text: Write a notice, review: r, depends_on: date}, {id: title, text: Make a title, depends_on: notice}]}`,
 	})
 	s.env = append(s.env, "HOOK=from-the-environment")
@@ -90,7 +90,7 @@ func TestHooksThatBreakTheContractNeverPass(t *testing.T) {
 		"over the limit of 4 MiB":        replying(strings.Repeat(" ", 5<<20)),
 		"HTTP 404":                       http.NotFound,
 		"another host":                   http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP,
-		"no reply within 2s":             func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"no reply within 900ms":          func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	} {
 		s, _ := hooks(t, review)
 		run := s.detoks("run", "-f", "graph.yaml")

@@ -103,7 +103,7 @@ func schedules(t *testing.T, d *driver) {
 - {id: b, run: "true"}
 - {id: c, run: meet slow, depends_on: b}`)
 	d.run(0, `
-- {id: slow, run: sleep 1; echo slow >>$WORK/order}
+- {id: slow, run: sleep 0.3; echo slow >>$WORK/order}
 - {id: b, run: "true"}
 - {id: c, run: echo c >>$WORK/order, depends_on: b}`, "--schedule", "stages")
 	assert.Equal(t, []string{"slow", "c"}, d.words("order"))
@@ -224,7 +224,7 @@ func budgets(t *testing.T, d *driver) {
 	assert.Equal(t, 360, r.Tokens)
 	assert.Equal(t, new(0.75), r.Cost)
 
-	r = d.run(3, " [{id: first, run: sleep 4}, {id: second, run: 'true', depends_on: first}]", "--max-time", "4s")
+	r = d.run(3, " [{id: first, run: sleep 0.3}, {id: second, run: 'true', depends_on: first}]", "--max-time", "300ms")
 	assert.Equal(t, "pending", r.task("second").Status)
 	d.exits(0, "resume", "--max-time", "1h")
 }

@@ -68,7 +68,8 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 	s = &assigned{agents: map[string]*agent{}}
 	hasAgents := hasAgentTask(plan)
 	if how.Branch != "" || hasAgents && !how.InPlace {
-		if s.repository, err = a.repository(); err != nil {
+		s.repository, err = a.repository()
+		if err != nil {
 			return nil, err
 		}
 	}

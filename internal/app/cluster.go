@@ -44,7 +44,8 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if repository == nil {
 		return nil, cmp.Or(err, errors.New("code reaches the workers through git, and this is no git repository"))
 	}
-	if s.Settings.Dir, err = filepath.Rel(repository.Top(), a.Dir); err != nil {
+	s.Settings.Dir, err = filepath.Rel(repository.Top(), a.Dir)
+	if err != nil {
 		return nil, err
 	}
 	if within, _ := filepath.Rel(repository.Top(), filepath.Join(a.Root, compiled.Source)); compiled.list != nil && filepath.IsLocal(within) {
@@ -82,7 +83,8 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if len(outgoing.Left) > 0 {
 		a.Notify(fmt.Sprintf("files that git does not track, such as %s, are not sent; git add those that the tasks need", outgoing.Left[0]))
 	}
-	if s.GraphCommit, err = destination.Store(map[string]string{GraphFile: graph.String()}); err != nil {
+	s.GraphCommit, err = destination.Store(map[string]string{GraphFile: graph.String()})
+	if err != nil {
 		return nil, err
 	}
 	s.Remote = destination.URL

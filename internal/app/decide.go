@@ -11,10 +11,12 @@ import (
 // Decide records a person's answer for a task, and returns the run and the task's node.
 func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
-		if run, err = store.LoadRevealed(id); err != nil {
+		run, err = store.LoadRevealed(id)
+		if err != nil {
 			return err
 		}
-		if i, err = Decidable(run, task, approved); err != nil {
+		i, err = Decidable(run, task, approved)
+		if err != nil {
 			return err
 		}
 		return store.Decide(id, run.Plan.Nodes[i].ID, state.Decision{Approved: approved, Fingerprint: executor.Fingerprints(run.Plan)[i]})
@@ -24,7 +26,8 @@ func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, 
 
 // Decidable returns the node that an answer for a task is meant for, or why there is none.
 func Decidable(run *state.Run, task string, approved bool) (i int, err error) {
-	if i, err = run.Plan.Find(task); err != nil {
+	i, err = run.Plan.Find(task)
+	if err != nil {
 		return 0, err
 	}
 	// The user names a reviewed task, whichever of its steps is waiting.

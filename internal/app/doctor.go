@@ -44,7 +44,8 @@ func (a *App) Doctor() []result.Section {
 func (a *App) checkProject() []result.Finding {
 	git := result.Finding{Name: "git"}
 	version, err := workspace.GitVersion(a.environ)
-	if git.Value = cmp.Or(version, "not found"); err != nil {
+	git.Value = cmp.Or(version, "not found")
+	if err != nil {
 		git.Fix, git.Fatal = err.Error(), true
 		return []result.Finding{{Name: "root", Value: a.Root}, git}
 	}

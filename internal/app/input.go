@@ -70,7 +70,8 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 	}
 	// A model would not give the same graph twice, so a resume keeps the one that it gave.
 	if a.isRegular(in.File) && in.Planner == nil {
-		if compiled.Source, err = filepath.Rel(a.Root, a.path(in.File)); err != nil {
+		compiled.Source, err = filepath.Rel(a.Root, a.path(in.File))
+		if err != nil {
 			return Compiled{}, err
 		}
 	}
@@ -92,7 +93,8 @@ func (a *App) Edited(was Compiled, text []byte) (Compiled, error) {
 	if err != nil || reflect.DeepEqual(edited.Graph.Tasks, was.Graph.Tasks) && slices.Equal(edited.Graph.Notes, was.Graph.Notes) {
 		return was, err
 	}
-	if edited.planning = was.planning; was.Source != "" {
+	edited.planning = was.planning
+	if was.Source != "" {
 		a.Notify("the edited graph is no longer tied to " + was.Source + ", which will not be ticked or read again")
 	}
 	return edited, nil
@@ -152,7 +154,8 @@ func (a *App) read(in Input) (name string, data []byte, isGraph bool, err error)
 		return stdinName, data, opensAsGraph(data), err
 	}
 	limit := compiler.MaxRequestSize
-	if isGraph = slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(in.File))); isGraph {
+	isGraph = slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(in.File)))
+	if isGraph {
 		limit = taskgraph.MaxFileSize
 	}
 	data, err = textfile.ReadFile(in.File, a.path(in.File), limit)

@@ -44,7 +44,8 @@ func (a *App) Logs(ctx context.Context, w io.Writer, runID, task string, nth int
 				if attempt != shown {
 					shown, offset = attempt, 0
 				}
-				if offset, err = copyFrom(w, filepath.Join(store.RunDir(id), state.LogName(attempt)), offset); err != nil {
+				offset, err = copyFrom(w, filepath.Join(store.RunDir(id), state.LogName(attempt)), offset)
+				if err != nil {
 					return err
 				}
 			}

@@ -56,7 +56,8 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	if err != nil {
 		return nil, err
 	}
-	if resumption.Plan, err = a.lower(graph, resumption.Settings); err != nil {
+	resumption.Plan, err = a.lower(graph, resumption.Settings)
+	if err != nil {
 		return nil, err
 	}
 	for _, id := range r.From {

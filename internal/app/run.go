@@ -61,7 +61,8 @@ func (a *App) Settings(adjust func(*state.Settings)) (state.Settings, error) {
 		Jobs: max(4, runtime.NumCPU()), Schedule: string(executor.Eager),
 		Limits: state.Limits{Tokens: config.MaxTokens, Cost: config.MaxCost, Time: config.MaxTime, Steps: config.MaxSteps},
 	}
-	if how.Dir, err = filepath.Rel(a.Root, a.Dir); adjust != nil {
+	how.Dir, err = filepath.Rel(a.Root, a.Dir)
+	if adjust != nil {
 		adjust(&how)
 	}
 	return how, err
@@ -78,20 +79,23 @@ type launch struct {
 
 func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool, hasUnlanded bool) (l *launch, err error) {
 	l = &launch{how: how}
-	if l.assigned, err = a.assign(plan, how); err != nil {
+	l.assigned, err = a.assign(plan, how)
+	if err != nil {
 		return nil, err
 	}
 	if err := l.Err(finished); err != nil {
 		return nil, err
 	}
-	if l.opened, err = session.Opened(plan); err != nil {
+	l.opened, err = session.Opened(plan)
+	if err != nil {
 		return nil, err
 	}
 	var repository *workspace.Repository
 	if how.Branch != "" || hasUnlanded || l.hasPlace(executor.InCopy) {
 		repository = l.repository
 	}
-	if l.workspace, err = a.workspaceOptions(repository); err != nil {
+	l.workspace, err = a.workspaceOptions(repository)
+	if err != nil {
 		return nil, err
 	}
 	l.workspace.Branch = how.Branch
@@ -144,7 +148,8 @@ func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, ses
 			return nil
 		})
 	}
-	if err = cmp.Or(err, l.workspace.Check(false)); err != nil {
+	err = cmp.Or(err, l.workspace.Check(false))
+	if err != nil {
 		return nil, err
 	}
 	var outcome *result.Outcome
@@ -154,7 +159,8 @@ func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, ses
 			return err
 		}
 		defer journal.Close()
-		if outcome, err = a.execute(ctx, store, journal, l, session, nil); outcome == nil {
+		outcome, err = a.execute(ctx, store, journal, l, session, nil)
+		if outcome == nil {
 			err = errors.Join(err, a.forget(journal, l.workspace.Repository))
 		}
 		return err

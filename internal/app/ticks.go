@@ -106,7 +106,8 @@ type ticker struct {
 
 // Event implements executor.Observer.
 func (t *ticker) Event(run *state.Run, e *state.Event) {
-	if t.Observer.Event(run, e); e.Kind == state.Moved && e.Status == state.Completed {
+	t.Observer.Event(run, e)
+	if e.Kind == state.Moved && e.Status == state.Completed {
 		t.tick(e.Task, run.Settings.List.Marks[e.Task])
 	}
 }

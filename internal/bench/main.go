@@ -95,7 +95,8 @@ func (b *bench) once(argv ...string) sample {
 	start := time.Now()
 	err = cmd.Run()
 	wall := time.Since(start)
-	if must(out.Close()); err != nil {
+	must(out.Close())
+	if err != nil {
 		text, _ := os.ReadFile(out.Name())
 		log.Panicf("%v: %v\n%s", argv, err, text[max(0, len(text)-2000):])
 	}

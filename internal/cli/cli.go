@@ -144,7 +144,8 @@ func version() string {
 }
 
 func (c *cli) open() (err error) {
-	if c.App, err = app.New(func(notice string) { c.progress.Say("note: " + view.Visible(notice) + "\n") }); err != nil {
+	c.App, err = app.New(func(notice string) { c.progress.Say("note: " + view.Visible(notice) + "\n") })
+	if err != nil {
 		return err
 	}
 	if isTerminal(c.stdin) && isTerminal(c.stderr) {

@@ -175,7 +175,8 @@ func (c *clusterCLI) follow(cmd *cobra.Command, cluster Cluster, id string, asJS
 	defer signal.Stop(c.signals)
 	go func() {
 		for cancels := own; ; cancels = false {
-			if <-c.signals; !cancels {
+			<-c.signals
+			if !cancels {
 				leave()
 				return
 			}

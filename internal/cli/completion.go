@@ -30,7 +30,8 @@ func (c *cli) complete(commands []*cobra.Command) {
 func (c *cli) completion(list func(*cobra.Command) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		var err error
-		if c.App, err = app.New(func(string) {}); err != nil {
+		c.App, err = app.New(func(string) {})
+		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
 		return list(cmd), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder

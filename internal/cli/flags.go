@@ -84,7 +84,8 @@ func (c *choice) String() string { return c.value }
 func (c *choice) Type() string { return strings.Join(c.allowed, "|") }
 
 func (c *choice) Set(value string) error {
-	if c.value = value; !slices.Contains(c.allowed, value) {
+	c.value = value
+	if !slices.Contains(c.allowed, value) {
 		return fmt.Errorf("want one of %s", strings.Join(c.allowed, ", "))
 	}
 	return nil

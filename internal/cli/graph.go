@@ -81,11 +81,11 @@ func (c *cli) inspect() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		staffing, err := c.Inspect(compiled, how)
+		plan, err := c.Inspect(compiled, how)
 		if err != nil {
 			return err
 		}
-		return c.printInspection(view.Inspect(staffing, compiled.Types), format.value)
+		return c.printInspection(view.Inspect(plan, compiled.Types), format.value)
 	}
 	return cmd
 }

@@ -84,7 +84,8 @@ func (c *cli) consider(ctx context.Context, compiled app.Compiled, adjust func(*
 			problem = c.showPlan(compiled, adjust)
 		}
 		question := "[r]un, [e]dit or [d]rop? "
-		if c.complain(problem); problem != nil {
+		c.complain(problem)
+		if problem != nil {
 			question = "[e]dit or [d]rop? "
 		}
 		switch answer, typed := c.progress.Ask(ctx, question); strings.ToLower(answer) {
@@ -94,7 +95,8 @@ func (c *cli) consider(ctx context.Context, compiled app.Compiled, adjust func(*
 			}
 		case "e", "edit":
 			// A graph with a mistake is kept as it was typed, for the next edit.
-			if graph, problem = c.edit(graph); problem == nil {
+			graph, problem = c.edit(graph)
+			if problem == nil {
 				compiled, problem = c.Edited(compiled, graph)
 			}
 		case "d", "drop", "n", "no":

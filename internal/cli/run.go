@@ -53,7 +53,8 @@ func (c *cli) run() *cobra.Command {
 			}
 		}
 		if *edits {
-			if compiled, err = c.consider(cmd.Context(), compiled, flags.adjust(cmd)); err != nil {
+			compiled, err = c.consider(cmd.Context(), compiled, flags.adjust(cmd))
+			if err != nil {
 				return err
 			}
 		}
@@ -68,7 +69,7 @@ func (c *cli) run() *cobra.Command {
 }
 
 func (c *cli) dryRun(cmd *cobra.Command, flags *sessionFlags, compiled app.Compiled) error {
-	staffing, err := c.DryRun(compiled, flags.session(cmd))
+	plan, err := c.DryRun(compiled, flags.session(cmd))
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (c *cli) dryRun(cmd *cobra.Command, flags *sessionFlags, compiled app.Compi
 	if flags.json {
 		format = "json"
 	}
-	return c.printInspection(view.Inspect(staffing, compiled.Types), format)
+	return c.printInspection(view.Inspect(plan, compiled.Types), format)
 }
 
 func (c *cli) resume() *cobra.Command {
@@ -100,7 +101,8 @@ A run that came from a file reads that file again.`,
 		if err := flags.validate(cmd); err != nil {
 			return err
 		}
-		if r.RunID = *runID; r.Hint != "" && len(r.From) == 0 {
+		r.RunID = *runID
+		if r.Hint != "" && len(r.From) == 0 {
 			return errors.New("--hint needs --from TASK, to say whose agent gets it")
 		}
 		return c.attend(cmd, &flags, *runID, func(ctx context.Context, session app.Session) (*result.Outcome, error) {
@@ -116,7 +118,8 @@ func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, star
 	ctx, hurry, release := c.interruptible(cmd.Context())
 	session.Hurry = hurry
 	outcome, err := c.watched(session, func(session app.Session) (*result.Outcome, error) { return start(ctx, session) })
-	if release(); outcome == nil {
+	release()
+	if outcome == nil {
 		return err
 	}
 	return c.conclude(outcome, err, hintsFor(runID, outcome.Run), flags.json)
@@ -124,7 +127,8 @@ func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, star
 
 // watched gives a session its screen, and its person if there is one.
 func (c *cli) watched(session app.Session, run func(app.Session) (*result.Outcome, error)) (*result.Outcome, error) {
-	if session.Watcher = c.progress; c.terminal != nil {
+	session.Watcher = c.progress
+	if c.terminal != nil {
 		session.Approver = c.progress
 	}
 	if c.wantsLiveView() {
@@ -146,13 +150,15 @@ func (c *cli) conclude(outcome *result.Outcome, err error, hints view.Hints, asJ
 		return err
 	}
 	var shown error
-	if c.progress.Say("\n"); asJSON {
+	c.progress.Say("\n")
+	if asJSON {
 		c.progress.Say(view.Summary(outcome, hints, false))
 		shown = view.WriteJSON(c.stdout, outcome, c.Secrets)
 	} else {
 		shown = c.print(view.Answers(outcome) + view.Summary(outcome, hints, false))
 	}
-	if err = errors.Join(err, shown); err != nil {
+	err = errors.Join(err, shown)
+	if err != nil {
 		return exitError{exitFailed, err}
 	}
 	return exitError{code: map[state.Status]int{

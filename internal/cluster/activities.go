@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/internal/textfile"
@@ -26,7 +28,7 @@ func (w *machine) inCheckout(ctx context.Context, s *app.Shipment, spent *meter,
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
 	defer context.AfterFunc(w.life, stop)()
-	defer beat(ctx, w.server, spent, stop)()
+	defer beat(ctx, w.server, activity.GetInfo(ctx), spent, stop)()
 	here, err := w.enter(s)
 	if err == nil {
 		defer w.leave(here)
@@ -70,10 +72,12 @@ func (here *checkout) shareExtendedGraph(job *extending) (shape taskgraph.Extens
 		return shape, "", err
 	}
 	text, err := here.remote.Read(job.Extension, extensionFile)
-	if err = cmp.Or(err, json.Unmarshal(text, &shape)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(text, &shape))
+	if err != nil {
 		return shape, "", err
 	}
-	if plan, _, err = plan.Extend(shape); err != nil {
+	plan, _, err = plan.Extend(shape)
+	if err != nil {
 		return shape, "", err
 	}
 	var graph strings.Builder
@@ -100,7 +104,8 @@ func (w *machine) attempt(ctx context.Context, job assignment) (r outcome, err e
 		a.Host = executor.Host{Results: here.results, Log: log, Spend: spent.add, Hurry: w.hurry}
 		w.app.Notify("run " + job.ID + ": started " + a.Task.ID)
 		r.Ending = here.run.Do(working, &here.run.Assignments[job.Node], a)
-		if r.Output, err = log.Close(); err != nil {
+		r.Output, err = log.Close()
+		if err != nil {
 			return err
 		}
 		return here.send(a, &r)
@@ -136,7 +141,8 @@ func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 	const largestLog, mostIssues = 4 << 20, 20
 	hide, files := here.run.Secrets.Hide, map[string]string{}
 	if r.Output != "" {
-		if files[r.Output], err = state.Excerpt(filepath.Join(here.results, r.Output), largestLog, ""); err != nil {
+		files[r.Output], err = state.Excerpt(filepath.Join(here.results, r.Output), largestLog, "")
+		if err != nil {
 			return err
 		}
 	}
@@ -148,7 +154,8 @@ func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 		files[filesName(r.Change)] = strings.Join(r.Change.Files, "\x00")
 	}
 	if len(files) > 0 {
-		if r.Files, err = here.remote.Store(files); err != nil {
+		r.Files, err = here.remote.Store(files)
+		if err != nil {
 			return err
 		}
 	}
@@ -160,7 +167,8 @@ func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 		}
 	}
 	commits := map[workspace.RefKind]string{workspace.Text: r.Files}
-	if r.Answer, r.Reason = "", brief(hide(r.Reason)); r.Change != nil {
+	r.Answer, r.Reason = "", brief(hide(r.Reason))
+	if r.Change != nil {
 		commits[workspace.Code], r.Change.Ref, r.Change.Files = r.Change.Result, r.Change.Result, r.Change.Files[:min(len(r.Change.Files), mostFiles)]
 	}
 	if r.Review != nil {

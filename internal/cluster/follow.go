@@ -95,7 +95,8 @@ func (v *view) outcome() (*result.Outcome, error) {
 	}
 	var problem error
 	if v.last.Problem != "" {
-		if problem = errors.New(v.last.Problem); v.run.Attempts == 0 {
+		problem = errors.New(v.last.Problem)
+		if v.run.Attempts == 0 {
 			return nil, problem
 		}
 	}

@@ -38,8 +38,7 @@ func (m *meter) read() state.Usage {
 // beat sends an activity's heartbeats, and calls stop once its work is no longer wanted. Temporal's own
 // RecordHeartbeat gives up at the first that fails, which would throw away paid work whenever the server restarts.
 // The returned function ends the beats, at a moment when the server is there to take the result.
-func beat(ctx context.Context, server client.Client, spent *meter, stop func()) (end func()) {
-	info := activity.GetInfo(ctx)
+func beat(ctx context.Context, server client.Client, info activity.Info, spent *meter, stop func()) (end func()) {
 	done, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -58,7 +57,8 @@ func beat(ctx context.Context, server client.Client, spent *meter, stop func()) 
 			if answered {
 				heard = time.Now()
 			}
-			if givenUp = givenUp || time.Since(heard) > info.HeartbeatTimeout; givenUp || temporal.IsCanceledError(err) {
+			givenUp = givenUp || time.Since(heard) > info.HeartbeatTimeout
+			if givenUp || temporal.IsCanceledError(err) {
 				stop()
 			}
 			if givenUp || answered && finished == nil {

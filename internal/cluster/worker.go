@@ -142,7 +142,8 @@ func (w *machine) enter(s *app.Shipment) (*checkout, error) {
 }
 
 func (w *machine) open(here *checkout, s *app.Shipment) (err error) {
-	if here.remote, err = openRemote(filepath.Dir(w.dir), s); err != nil {
+	here.remote, err = openRemote(filepath.Dir(w.dir), s)
+	if err != nil {
 		return err
 	}
 	top := filepath.Join(here.dir, "project")
@@ -157,7 +158,8 @@ func (w *machine) open(here *checkout, s *app.Shipment) (err error) {
 	if err := here.remote.CheckOut(s.Start, top); err != nil {
 		return err
 	}
-	if here.run, here.misconfigured = w.app.OpenRemoteRun(top, s, plan.Graph, filepath.Join(here.dir, "copies"), proc.MarkVariable(w.mark)); here.misconfigured != nil {
+	here.run, here.misconfigured = w.app.OpenRemoteRun(top, s, plan.Graph, filepath.Join(here.dir, "copies"), proc.MarkVariable(w.mark))
+	if here.misconfigured != nil {
 		here.run = &app.RemoteRun{AssignedPlan: &executor.AssignedPlan{}}
 	}
 	return nil
@@ -183,7 +185,8 @@ func (w *machine) leave(here *checkout) {
 func (w *machine) close(here *checkout) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if here.users--; here.users == 0 {
+	here.users--
+	if here.users == 0 {
 		delete(w.checkouts, here.key)
 		_ = disk.RemoveAll(here.dir)
 	}

@@ -84,7 +84,7 @@ func runWorkflow(ctx workflow.Context, l ledger) (ledger, error) {
 			d.engine.Interrupt()
 		}
 		d.engine.End()
-		// A run that waits for a person or a budget checkouts open, since a closed one is deleted after a while.
+		// A run that waits for a person or a budget stays open, since a closed one is deleted after a while.
 		if d.cancelled() || !slices.ContainsFunc(d.run.Tasks, func(t state.Record) bool { return t.Status == state.Pending || t.Status == state.Waiting }) {
 			return d.close(), nil
 		}
@@ -101,7 +101,8 @@ func (d *driver) restore() error {
 	if err != nil {
 		return err
 	}
-	if d.Status, d.AsOf = state.Running, workflow.Now(d.ctx); d.Started.IsZero() {
+	d.Status, d.AsOf = state.Running, workflow.Now(d.ctx)
+	if d.Started.IsZero() {
 		d.Started = d.AsOf
 	}
 	d.files, d.changed = make([]string, len(plan.Nodes)), slices.Repeat([]int{d.Version}, len(plan.Nodes))

@@ -154,12 +154,13 @@ func (u *update) apply(want stamps, write func(file string, e *entry) error) err
 	err := disk.Each(u.files, func(file string) error {
 		e := u.result[file]
 		err := write(file, e)
-		if errors.Is(err, errVanished) {
+		switch {
+		case errors.Is(err, errVanished):
 			e.Source = Stamp{} // so that the next update looks for it again
 			return nil
-		} else if errors.Is(err, errUnreadable) {
+		case errors.Is(err, errUnreadable):
 			return nil
-		} else if err == nil {
+		case err == nil:
 			e.Own, err = stampAt(u.dir, file)
 		}
 		return err

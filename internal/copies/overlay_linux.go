@@ -44,7 +44,8 @@ func (o *overlay) open() (err error) {
 	if inside(o.root(), logs) == "" || !disk.Exists(logs) {
 		logs = ""
 	}
-	if o.namespace, err = mountOverlay(o.dir, lower, o.root(), logs); err != nil {
+	o.namespace, err = mountOverlay(o.dir, lower, o.root(), logs)
+	if err != nil {
 		return err
 	}
 	o.renames, err = helpRenames(func(dir string) bool {
@@ -73,7 +74,8 @@ func (o *overlay) touched() (stamps, error) {
 	}
 	found := stamps{}
 	for file, stamp := range upper {
-		if found[file] = stamp; stamp == whiteout {
+		found[file] = stamp
+		if stamp == whiteout {
 			found[file] = Stamp{}
 		}
 		was := o.base.listing[file]

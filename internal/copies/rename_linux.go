@@ -229,7 +229,8 @@ func moveFolder(from, to string) error {
 		return err
 	}
 	entries, err := os.ReadDir(from)
-	if err = cmp.Or(err, os.MkdirAll(to, 0o700)); err != nil {
+	err = cmp.Or(err, os.MkdirAll(to, 0o700))
+	if err != nil {
 		return err
 	}
 	for _, entry := range entries {

@@ -102,7 +102,8 @@ func (p *Pool) snapshotShowing(kind string, project *survey) (*snapshot, error) 
 		return nil, err
 	}
 	updated, err := p.refresh(p.known(name), project)
-	if p.snapshots[name] = updated; err != nil {
+	p.snapshots[name] = updated
+	if err != nil {
 		delete(p.snapshots, name)
 	}
 	return updated, err

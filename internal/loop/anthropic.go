@@ -60,7 +60,8 @@ func (a Anthropic) Reply(ctx context.Context, c *Conversation) (Reply, error) {
 	usage := message.Usage
 	reply := Reply{native: message.ToParam(), Tokens: Tokens{usage.InputTokens, usage.CacheCreationInputTokens, usage.CacheReadInputTokens, usage.OutputTokens}}
 	for _, block := range message.Content {
-		if reply.Text += block.Text; block.Type == "tool_use" {
+		reply.Text += block.Text
+		if block.Type == "tool_use" {
 			reply.Calls = append(reply.Calls, Call{block.ID, block.Name, string(block.Input)})
 		}
 	}

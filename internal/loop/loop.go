@@ -85,7 +85,8 @@ func (l *Loop) Run(ctx context.Context, c *Conversation) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		switch l.Heard(reply); {
+		l.Heard(reply)
+		switch {
 		case reply.Unfinished != "":
 			return reply.Text, errors.New("the model's reply " + reply.Unfinished)
 		case len(reply.Calls) == 0:

@@ -60,12 +60,14 @@ func replyOf(response openai.ChatCompletionResponse, turn int) Reply {
 	choice := response.Choices[0]
 	for n := range choice.Message.ToolCalls {
 		call := &choice.Message.ToolCalls[n]
-		if call.Index = nil; call.ID == "" { // some local servers give none
+		call.Index = nil
+		if call.ID == "" { // some local servers give none
 			call.ID = fmt.Sprintf("call_%d_%d", turn, n)
 		}
 		reply.Calls = append(reply.Calls, Call{call.ID, call.Function.Name, call.Function.Arguments})
 	}
-	switch reply.Text, reply.native = choice.Message.Content, choice.Message; {
+	reply.Text, reply.native = choice.Message.Content, choice.Message
+	switch {
 	case choice.Message.Refusal != "" || choice.FinishReason == openai.FinishReasonContentFilter:
 		reply.Unfinished = strings.TrimSuffix("is a refusal: "+choice.Message.Refusal, ": ")
 	case choice.FinishReason != openai.FinishReasonStop && choice.FinishReason != openai.FinishReasonToolCalls:

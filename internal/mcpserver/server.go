@@ -114,11 +114,11 @@ func inspect(ctx context.Context, c *call, in input) error {
 	if err != nil {
 		return err
 	}
-	staffing, err := c.Inspect(compiled, state.Settings{})
+	plan, err := c.Inspect(compiled, state.Settings{})
 	if err != nil {
 		return err
 	}
-	return taskgraph.Encode(&c.out, view.Inspect(staffing, compiled.Types), taskgraph.JSON)
+	return taskgraph.Encode(&c.out, view.Inspect(plan, compiled.Types), taskgraph.JSON)
 }
 
 func run(ctx context.Context, c *call, in runInput) error {

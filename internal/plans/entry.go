@@ -34,7 +34,8 @@ func (l *line) entry() *entry {
 	case e.box != nil:
 		e.title, e.optional = e.box.rest, e.box.optional
 	case l.level == 0:
-		if e.title = bullet.ReplaceAllString(l.text, ""); e.title == l.text {
+		e.title = bullet.ReplaceAllString(l.text, "")
+		if e.title == l.text {
 			return nil
 		}
 	}
@@ -58,7 +59,8 @@ func (e *entry) readID() (named bool) {
 	match := leadingNumber.FindStringSubmatch(e.title)
 	if match != nil && match[3]+match[4]+match[5] != "" {
 		e.id, e.optional, named = match[2], e.optional || match[4] != "", match[1] != "" && e.level > 0
-		if e.weak = match[1]+match[3] == "" && !strings.Contains(e.id, "."); !e.weak {
+		e.weak = match[1]+match[3] == "" && !strings.Contains(e.id, ".")
+		if !e.weak {
 			e.title = strings.TrimSpace(e.title[len(match[0]):])
 		}
 	} else if e.box != nil {

@@ -61,7 +61,8 @@ func readMarkdown(source Source) *Outline {
 	for i := range m.lines {
 		entries[i] = m.lines[i].entry()
 	}
-	if m.Format = m.recognise(entries, source.Text); m.Format == "" {
+	m.Format = m.recognise(entries, source.Text)
+	if m.Format == "" {
 		return nil
 	}
 	for i, e := range entries {
@@ -78,7 +79,8 @@ func readMarkdown(source Source) *Outline {
 			m.warn(f.line, "this code fence is never closed, so what follows is read as code")
 		}
 	}
-	if m.order = m.orderItems; m.Format == Checklist {
+	m.order = m.orderItems
+	if m.Format == Checklist {
 		m.keepProse()
 	}
 	return m.Outline
@@ -134,7 +136,8 @@ func (m *markdown) read(l *line, e *entry, afterBlank bool) {
 	switch {
 	case e != nil && m.isStep(e, owner):
 		owner.steps++
-		if owner.marks = append(owner.marks, m.marker.ofBox(e.box)); e.box.ticked() {
+		owner.marks = append(owner.marks, m.marker.ofBox(e.box))
+		if e.box.ticked() {
 			owner.stepsDone++
 		}
 		owner.details = append(owner.details, l)
@@ -150,7 +153,8 @@ func (m *markdown) read(l *line, e *entry, afterBlank bool) {
 	case l.level > 0:
 		m.enter(l)
 	case !l.hidden && l.text != "" && !ruleLine.MatchString(l.text) && !isFenceMark(l.text):
-		if m.prose = append(m.prose, l); len(l.text) < 60 && strings.HasSuffix(strings.TrimRight(l.text, "*"), ":") {
+		m.prose = append(m.prose, l)
+		if len(l.text) < 60 && strings.HasSuffix(strings.TrimRight(l.text, "*"), ":") {
 			m.label = l.text
 		}
 	}
@@ -212,7 +216,8 @@ func (m *markdown) enter(l *line) {
 
 func (m *markdown) begin(e *entry, owner *draft) {
 	it := &item{line: e.number, optional: e.optional, parallel: e.parallel, heading: &heading{line: &line{}}}
-	if it.Title = e.title; len(m.headings) > 0 {
+	it.Title = e.title
+	if len(m.headings) > 0 {
 		it.heading = m.headings[len(m.headings)-1]
 	}
 	if owner != nil {
@@ -236,7 +241,8 @@ func (m *markdown) identify(it *item, e *entry) {
 		it.Title = strings.TrimSpace(strings.TrimPrefix(it.Title, e.id))
 	}
 	dot := strings.LastIndexByte(e.id, '.')
-	switch it.ID = e.id; {
+	it.ID = e.id
+	switch {
 	case e.id == "" && it.parent != nil:
 		it.ID = fmt.Sprint(it.parent.ID, ".", len(it.parent.children)+1)
 	case e.id == "" && m.Format == Checklist:

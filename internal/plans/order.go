@@ -136,7 +136,8 @@ func (m *markdown) referencesOf(d *draft) []reference {
 						references = append(references, reference{id, l.number})
 					}
 				}
-				if rest = rest[len(match[0]):]; strings.HasSuffix(match[0], "(") {
+				rest = rest[len(match[0]):]
+				if strings.HasSuffix(match[0], "(") {
 					break
 				}
 			}

@@ -102,7 +102,8 @@ func (o *Outline) Graph(commands compiler.Commands) (*taskgraph.Graph, map[strin
 	for _, it := range o.items {
 		var evidence classifier.Result
 		it.task, evidence = it.Task(commands)
-		if it.passDown(); !it.isJoin() || it.endsWithAPerson() {
+		it.passDown()
+		if !it.isJoin() || it.endsWithAPerson() {
 			types[it.ID] = evidence
 		}
 	}
@@ -130,7 +131,8 @@ func (o *Outline) graph() *taskgraph.Graph {
 			t = it.task
 			t.Text, t.Manual, t.Approval = it.text(), it.manual, t.Approval && !it.manual || it.gated
 		}
-		if t.ID, t.Source, t.Done, t.Optional = it.ID, o.at(it.line).String(), it.done, it.optional; t.Manual {
+		t.ID, t.Source, t.Done, t.Optional = it.ID, o.at(it.line).String(), it.done, it.optional
+		if t.Manual {
 			t.Run = ""
 		}
 		for _, n := range it.needs {

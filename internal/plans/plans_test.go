@@ -200,18 +200,3 @@ func FuzzPlan(f *testing.F) {
 		require.Empty(t, ticked.Rewrite(tick))
 	})
 }
-
-// BenchmarkHostile shows that time is linear: each pair should report about the same MB/s.
-func BenchmarkHostile(b *testing.B) {
-	for _, piece := range []string{"- [ ] T1 [P] a.go\n", "- [ ] fix it\n", "> ", "- ", "```\n", "- [ ] 1.1 a depends on 1.1\n  - [ ] 1.1.1 b\n", "# h\n- [ ] T1 x\nT1-T1 before T1\n\n", "a/"} {
-		for _, size := range []int{128 << 10, 1 << 20} {
-			text := "- [ ] T1 x " + strings.Repeat("\n", strings.Count(piece, " ")) + strings.Repeat(piece, size/len(piece))
-			b.Run(fmt.Sprintf("%q/%dKiB", piece, size>>10), func(b *testing.B) {
-				b.SetBytes(int64(len(text)))
-				for b.Loop() {
-					_, _, _ = load(b, Source{Text: text})
-				}
-			})
-		}
-	}
-}

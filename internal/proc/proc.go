@@ -78,7 +78,8 @@ func Run(ctx context.Context, c Command) error {
 			finished, overdue = nil, time.After(lingerAfterResult)
 			continue
 		case <-exited:
-			if err = exit; !c.KeepChildren || err != nil {
+			err = exit
+			if !c.KeepChildren || err != nil {
 				family.stop(c.Hurry)
 			}
 		case <-overdue:
@@ -131,7 +132,8 @@ func (c *Command) start() (*os.Process, *streams, error) {
 func startHere(argv []string, attributes *os.ProcAttr) (process *os.Process, err error) {
 	path := argv[0]
 	if !strings.Contains(path, "/") {
-		if path, err = exec.LookPath(path); err != nil {
+		path, err = exec.LookPath(path)
+		if err != nil {
 			return nil, err
 		}
 	}

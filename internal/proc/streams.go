@@ -31,7 +31,8 @@ func openStreams(c *Command) (*streams, []*os.File, error) {
 	if err == nil {
 		stdout, err = s.collect(c.Stdout)
 	}
-	if stderr = stdout; err == nil && c.Stderr != nil {
+	stderr = stdout
+	if err == nil && c.Stderr != nil {
 		stderr, err = s.collect(c.Stderr)
 	}
 	if err != nil {

@@ -61,11 +61,13 @@ func (p Project) Commands(config Config) (commands Commands, files map[string]st
 			data, err := textfile.ReadFile(name, filepath.Join(dir, source.files[i]), maxFileSize)
 			var found Commands
 			if err == nil {
-				if found, err = source.read(dir, string(data)); err != nil {
+				found, err = source.read(dir, string(data))
+				if err != nil {
 					err = fmt.Errorf("%s: %w", name, err)
 				}
 			}
-			if commands.fill(found, p.Dir, dir, name, files); err != nil {
+			commands.fill(found, p.Dir, dir, name, files)
+			if err != nil {
 				notices = append(notices, "no commands were read from "+err.Error())
 			}
 		}

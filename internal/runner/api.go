@@ -91,14 +91,16 @@ func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, 
 			return s.nextStep()
 		},
 		Heard: func(reply loop.Reply) {
-			if s.spend(api.usage(reply.Tokens)); reply.Text != "" {
+			s.spend(api.usage(reply.Tokens))
+			if reply.Text != "" {
 				s.say("%s", reply.Text)
 			}
 		},
 		Used: func(call loop.Call, result loop.Result) {
 			var input toolInput
 			_ = json.Unmarshal([]byte(call.Arguments), &input) // it only labels the line
-			if s.activity(call.Name, input.String()); result.Failed {
+			s.activity(call.Name, input.String())
+			if result.Failed {
 				s.activity("failed:", result.Text)
 			}
 		},

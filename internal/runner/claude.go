@@ -30,7 +30,8 @@ func launchClaude(p *Program, a *executor.Attempt, l *launch) error {
 	}
 	var allowed []string
 	for _, g := range p.grants(a) {
-		if allowed = append(allowed, "Bash("+g.command+")"); g.withArguments {
+		allowed = append(allowed, "Bash("+g.command+")")
+		if g.withArguments {
 			allowed = append(allowed, "Bash("+g.command+" *)")
 		}
 	}

@@ -59,7 +59,8 @@ func (h Hook) Run(ctx context.Context, a *executor.Attempt) (executor.Result, er
 		return executor.Result{}, cmp.Or(context.Cause(ctx), err)
 	}
 	if !a.Context.Reviewing {
-		if reply, err = draftIn(reply); err != nil {
+		reply, err = draftIn(reply)
+		if err != nil {
 			return executor.Result{}, err
 		}
 	}

@@ -41,7 +41,8 @@ func launchOpenCode(p *Program, a *executor.Attempt, l *launch) error {
 	}
 	commands := []string{rule("*", "deny")}
 	for _, g := range p.grants(a) {
-		if commands = append(commands, rule(g.command, "allow")); g.withArguments {
+		commands = append(commands, rule(g.command, "allow"))
+		if g.withArguments {
 			commands = append(commands, rule(g.command+" *", "allow"))
 		}
 	}
@@ -135,7 +136,8 @@ func (s *session) endOpenCodeStep(reason string) {
 	case "length", "content-filter":
 		s.finish(fmt.Errorf("opencode's reply was cut off: %s", reason))
 	default:
-		if s.stalls++; s.stalls >= mostStalls {
+		s.stalls++
+		if s.stalls >= mostStalls {
 			s.stop(errors.New("opencode's replies keep breaking off"))
 		}
 	}

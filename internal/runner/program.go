@@ -72,7 +72,8 @@ func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result
 	d := p.dialect
 	l := launch{escape: func(prompt string) string { return prompt }}
 	var err error
-	if l.scratch, err = os.MkdirTemp("", "detoks-"); err != nil {
+	l.scratch, err = os.MkdirTemp("", "detoks-")
+	if err != nil {
 		return executor.Result{}, err
 	}
 	defer func() { _ = os.RemoveAll(l.scratch) }()

@@ -90,7 +90,8 @@ func overSteps(limit int) error {
 
 func (s *session) spend(usage state.Usage) {
 	// One attempt is one call, however many of its steps have a price.
-	if usage.Priced = min(usage.Priced, 1-s.spent.Priced); usage != (state.Usage{}) {
+	usage.Priced = min(usage.Priced, 1-s.spent.Priced)
+	if usage != (state.Usage{}) {
 		s.spent.Add(usage)
 		s.attempt.Spend(usage)
 	}

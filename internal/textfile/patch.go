@@ -53,7 +53,8 @@ func Patch(dir, file string, edits func(text string) []Edit) error {
 		patched.WriteString(edit.Text)
 		text, at = text[edit.End-edit.Start:], edit.End
 	}
-	if text, err = saved.NewEncoder().String(patched.String() + text); err != nil {
+	text, err = saved.NewEncoder().String(patched.String() + text)
+	if err != nil {
 		return err
 	}
 	return replace(root, file, text)
@@ -81,7 +82,8 @@ func replace(root *os.Root, path, text string) error {
 		return err
 	}
 	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Chmod(info.Mode()), file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Chmod(info.Mode()), file.Sync(), file.Close())
+	if err == nil {
 		err = root.Rename(temporary, path)
 	}
 	if err != nil {

@@ -46,7 +46,8 @@ type calculation struct {
 }
 
 func (c *calculation) fail(err error) *big.Rat {
-	if c.tokens = nil; c.err == nil {
+	c.tokens = nil
+	if c.err == nil {
 		c.err = err
 	}
 	return big.NewRat(1, 1)

@@ -43,7 +43,8 @@ func checkWritable(root *os.Root, path string) error {
 	reached, rest, links := ".", strings.Split(path, "/"), 0
 	for len(rest) > 0 {
 		name := rest[0]
-		if rest = rest[1:]; isInternal(name) {
+		rest = rest[1:]
+		if isInternal(name) {
 			return fmt.Errorf("%s is in %s, which cannot be written to", path, name)
 		}
 		target, err := root.Readlink(filepath.Join(reached, name))
@@ -51,7 +52,8 @@ func checkWritable(root *os.Root, path string) error {
 			reached = filepath.Join(reached, name)
 			continue
 		}
-		if links++; links > mostLinks || filepath.IsAbs(target) {
+		links++
+		if links > mostLinks || filepath.IsAbs(target) {
 			return fmt.Errorf("%s leads through a link that cannot be followed", path)
 		}
 		rest = append(strings.Split(target, "/"), rest...)

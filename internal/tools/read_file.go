@@ -17,7 +17,8 @@ func readFile(env Env) Tool {
 			var part strings.Builder
 			number := 0
 			for line := range strings.Lines(text) {
-				if number++; part.Len() > 0 && part.Len()+len(line) > MaxOutput-100 {
+				number++
+				if part.Len() > 0 && part.Len()+len(line) > MaxOutput-100 {
 					fmt.Fprintf(&part, "[The file goes on at line %d.]", number)
 					break
 				}

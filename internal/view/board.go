@@ -60,7 +60,8 @@ func (b *board) update(run *state.Run, e *state.Event) {
 	}
 	if r := b.rowOf[e.Task]; r != nil {
 		i, _ := run.Plan.Index(e.Task)
-		if r.record = run.Tasks[i]; e.Attempt > 0 {
+		r.record = run.Tasks[i]
+		if e.Attempt > 0 {
 			r.activity = ""
 		}
 	}

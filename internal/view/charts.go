@@ -99,7 +99,8 @@ func slowestChain(run *state.Run) map[int]bool {
 				took[i], before[i] = took[dep], dep
 			}
 		}
-		if took[i] += run.Tasks[i].Took; took[i] > took[last] {
+		took[i] += run.Tasks[i].Took
+		if took[i] > took[last] {
 			last = i
 		}
 	}
@@ -134,7 +135,8 @@ func timelineOf(run *state.Run, critical map[int]bool) timeline {
 	for _, i := range started {
 		from, to := run.Tasks[i].Started, cmp.Or(run.Tasks[i].Ended, time.Now())
 		start := total + min(from.Sub(cmp.Or(reached, from)), time.Second)
-		if spans = append(spans, [2]time.Duration{start, start + to.Sub(from)}); to.After(reached) {
+		spans = append(spans, [2]time.Duration{start, start + to.Sub(from)})
+		if to.After(reached) {
 			reached, total = to, start+to.Sub(from)
 		}
 	}

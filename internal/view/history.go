@@ -61,7 +61,8 @@ func Cleaned(cleanings []result.Cleaning, keep int) string {
 	if keep > 0 {
 		text += fmt.Sprintf(", and kept the newest %d (--keep 0 removes all)", keep)
 	}
-	if text += ".\n" + kept.String(); kept.Len() > 0 {
+	text += ".\n" + kept.String()
+	if kept.Len() > 0 {
 		text += "Those were kept; detoks clean --yes removes them.\n"
 	}
 	return text

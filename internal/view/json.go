@@ -99,7 +99,8 @@ func WriteJSON(w io.Writer, o *result.Outcome, secrets *state.Secrets) error {
 		if change := record.Change; change != nil {
 			task.Files, task.Landed, task.Ref = change.Files, change.Landed, change.Ref
 		}
-		if data, err = taskgraph.MarshalJSON(task); err != nil {
+		data, err = taskgraph.MarshalJSON(task)
+		if err != nil {
 			return err
 		}
 		_, _ = out.WriteString(separator)

@@ -20,7 +20,8 @@ func readLine(ctx context.Context, terminal *os.File, pasted bool) (text string,
 			continue
 		}
 		n, err := terminal.Read(buffer)
-		if text += string(buffer[:n]); err != nil {
+		text += string(buffer[:n])
+		if err != nil {
 			break
 		}
 		typed = true

@@ -33,7 +33,8 @@ func (in *Inspection) drawing() string {
 	pictures, widest := make([]string, len(tasks)), 0
 	for n, t := range tasks {
 		pictures[n], lanes = drawRow(t, lanes, needed)
-		if widest = max(widest, len(lanes)); widest > mostLanes {
+		widest = max(widest, len(lanes))
+		if widest > mostLanes {
 			return ""
 		}
 	}
@@ -49,13 +50,15 @@ func drawRow(t *InspectedTask, lanes []string, needed map[string]int) (picture s
 	own, touched := -1, []int{}
 	for lane, from := range lanes {
 		if slices.Contains(t.DependsOn, from) {
-			if touched, needed[from] = append(touched, lane), needed[from]-1; needed[from] == 0 {
+			touched, needed[from] = append(touched, lane), needed[from]-1
+			if needed[from] == 0 {
 				own = lane
 			}
 		}
 	}
 	if own < 0 {
-		if own = slices.Index(lanes, ""); own < 0 {
+		own = slices.Index(lanes, "")
+		if own < 0 {
 			own, lanes = len(lanes), append(lanes, "")
 		}
 	}
@@ -76,7 +79,8 @@ func drawRow(t *InspectedTask, lanes []string, needed map[string]int) (picture s
 		default:
 			cells.WriteRune(junctions[sides])
 		}
-		if cells.WriteRune(junctions[sides&8]); lane == own {
+		cells.WriteRune(junctions[sides&8])
+		if lane == own {
 			lanes[lane] = t.ID
 		}
 		if needed[lanes[lane]] == 0 {

@@ -26,7 +26,8 @@ func (t *taskLines) Write(p []byte) (int, error) {
 		line := textfile.Clip(strings.TrimRight(string(t.pending), "\r\n"), longestShown)
 		t.pending = t.pending[:0]
 		// A progress bar redraws its line, of which only the last state matters.
-		if line = Plain(line[strings.LastIndexByte(line, '\r')+1:]); strings.TrimSpace(line) != "" {
+		line = Plain(line[strings.LastIndexByte(line, '\r')+1:])
+		if strings.TrimSpace(line) != "" {
 			lines = append(lines, line)
 		}
 	}

@@ -72,7 +72,7 @@ var powers = map[taskgraph.Access]string{
 }
 
 func runsWith(s *executor.AssignedPlan, i int) string {
-	node, job := &s.Plan.Nodes[i], &s.Assignments[i]
+	node, job := &s.Nodes[i], &s.Assignments[i]
 	switch {
 	case node.Join:
 		return "nothing: it only gathers dependencies"
@@ -161,7 +161,8 @@ func PlanLines(s *executor.AssignedPlan) string {
 	plan, shown, columns := s.Plan, 0, idWidth(s.Plan)
 	for stage, nodes := range plan.Stages {
 		for n, i := range slices.DeleteFunc(slices.Clone(nodes), func(i int) bool { return plan.Nodes[i].Done || plan.Nodes[i].Join }) {
-			if shown++; shown > mostListed {
+			shown++
+			if shown > mostListed {
 				text.WriteString("  … and more; detoks inspect shows them all\n")
 				return text.String()
 			}

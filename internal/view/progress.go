@@ -44,7 +44,8 @@ func (p *Progress) divert(to func(text string)) {
 func (p *Progress) Say(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if text = p.secrets.Hide(text); p.diverted != nil {
+	text = p.secrets.Hide(text)
+	if p.diverted != nil {
 		p.diverted(text)
 		return
 	}
@@ -171,7 +172,8 @@ func (p *Progress) read(ctx context.Context, prompt string, pasted bool) (answer
 	answer, typed = readLine(ctx, p.terminal, pasted)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.prompt = ""; !typed {
+	p.prompt = ""
+	if !typed {
 		_, _ = io.WriteString(p.out, "\n")
 		return "", false
 	}

@@ -69,7 +69,8 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 		if !node.Join {
 			counts[record.Status]++
 		}
-		if taskTime += record.Took; task.Attempts > 0 {
+		taskTime += record.Took
+		if task.Attempts > 0 {
 			task.Took = duration(record.Took)
 			prompt, _ := state.Excerpt(filepath.Join(o.Dir, state.PromptName(record.Attempts[task.Attempts-1])), longest, "")
 			task.Prompt = safe(prompt)

@@ -88,7 +88,8 @@ func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 	var taskTime time.Duration
 	for i := range run.Tasks {
 		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
-		if taskTime += record.Took; node.Join {
+		taskTime += record.Took
+		if node.Join {
 			continue
 		}
 		if run.Repaired(i) {

@@ -82,7 +82,8 @@ func (s *stage) advance(task *taskgraph.Task, steps []step) error {
 	file := func(v version) (disk.File, error) { return s.ForProject(s.w.store.file(v)) }
 	var trees [3]string
 	for n, change := range [][]step{nil, startOf(steps), steps} {
-		if trees[n], err = s.w.repo.treeWith(s.git, tip, change, file); err != nil {
+		trees[n], err = s.w.repo.treeWith(s.git, tip, change, file)
+		if err != nil {
 			return err
 		}
 	}

@@ -236,10 +236,12 @@ func (c *capturer) wasPlaced(file string) bool {
 }
 
 func (c *capturer) read(found *candidate) (err error) {
-	if found.after, err = c.now(found.Path); err != nil {
+	found.after, err = c.now(found.Path)
+	if err != nil {
 		return err
 	}
-	if found.To, err = describe(found.after); err != nil {
+	found.To, err = describe(found.after)
+	if err != nil {
 		return err
 	}
 	if !found.To.Exists && found.isIgnored {

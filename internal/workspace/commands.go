@@ -87,7 +87,8 @@ func (w *Workspace) enterWatched(a *executor.Attempt, release func()) (executor.
 	}
 	if err == nil && c.watch == nil {
 		c.recorded = map[string]given{}
-		if c.head, err = w.repo.head(); err == nil {
+		c.head, err = w.repo.head()
+		if err == nil {
 			c.watch, err = w.watchSource()
 		}
 	}
@@ -146,7 +147,8 @@ func (s *commandSite) record() (*state.Change, error) {
 	for _, step := range steps {
 		c.recorded[step.Path] = given{Changed: true, From: &step.To}
 	}
-	if steps, err = s.withoutCheckedOut(steps); err != nil {
+	steps, err = s.withoutCheckedOut(steps)
+	if err != nil {
 		return nil, err
 	}
 	steps = only(steps, func(step step) bool { return step.Path != s.TaskList })
@@ -180,7 +182,8 @@ func (s *commandSite) withoutCheckedOut(steps []step) ([]step, error) {
 	}
 	before := c.head
 	var err error
-	if c.head, err = s.repo.head(); err != nil || before == c.head || before == "" || c.head == "" {
+	c.head, err = s.repo.head()
+	if err != nil || before == c.head || before == "" || c.head == "" {
 		return steps, err
 	}
 	moved, err := s.repo.list("diff-tree", "-r", "-t", "-z", "--name-only", "--no-renames", before, c.head)

@@ -32,7 +32,8 @@ func (r *Repository) treeWith(g git, commit string, steps []step, file func(vers
 		}
 		content, err := file(s.To)
 		target := filepath.Join(workTree, s.Path)
-		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o700), content.Create(target)); err != nil {
+		err = cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o700), content.Create(target))
+		if err != nil {
 			return "", err
 		}
 		written = append(written, s.Path)
@@ -95,7 +96,8 @@ func (r *Repository) commitSteps(parent, message string, content *store, steps [
 	}
 	base = parent
 	if committed, _ := r.run("rev-parse", parent+"^{tree}"); committed != before {
-		if base, err = r.commit(before, "The files that the next commit was made on", parent); err != nil {
+		base, err = r.commit(before, "The files that the next commit was made on", parent)
+		if err != nil {
 			return "", "", err
 		}
 	}
@@ -144,7 +146,8 @@ func (r *Repository) stepsBetween(content *store, from, to string) ([]step, erro
 	isIgnored, err := r.ignoredAmong(paths, filesIn(r.dir))
 	steps := make([]step, len(paths))
 	for i, file := range paths {
-		if steps[i] = byPath[file]; isIgnored[file] {
+		steps[i] = byPath[file]
+		if isIgnored[file] {
 			steps[i].Kind = ignored
 		}
 	}
@@ -161,7 +164,8 @@ func (r *Repository) versionsOf(content *store, d difference) (before, after ver
 			continue
 		}
 		stored[n], err = r.output("cat-file", "blob", blobs[n])
-		if written[n] = stored[n]; err == nil && mode != symlink {
+		written[n] = stored[n]
+		if err == nil && mode != symlink {
 			written[n], err = r.output("cat-file", "--filters", "--path="+d.path, blobs[n])
 		}
 		if err != nil {
@@ -180,7 +184,8 @@ func (r *Repository) versionsOf(content *store, d difference) (before, after ver
 			if isNormalized && mode != symlink {
 				written[n] = withLineEndsOf(working, written[n])
 			}
-			if versions[n], err = content.put(file.With(written[n])); err != nil {
+			versions[n], err = content.put(file.With(written[n]))
+			if err != nil {
 				return version{}, version{}, err
 			}
 		}

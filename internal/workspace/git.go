@@ -178,7 +178,8 @@ func (g git) merge(base, ours, theirs string) (tree string, conflicts []string, 
 	// Before 2.40, merge-tree finds the base by itself, so both sides get it as their only parent.
 	sides := []string{ours, theirs}
 	for i, name := range []string{"ours", "theirs"} {
-		if sides[i], err = g.commit(sides[i], name, base); err != nil {
+		sides[i], err = g.commit(sides[i], name, base)
+		if err != nil {
 			return "", nil, err
 		}
 	}

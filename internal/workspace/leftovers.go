@@ -32,7 +32,8 @@ func (r *Repository) unfinished(runID string) (found []unfinished, err error) {
 	}
 	held, stage := pool.Held(owner(runID, "")), stageOf(pool, runID)
 	if stage != nil {
-		if pool, err = r.pool(stage.Root(), copies.Clone); err != nil {
+		pool, err = r.pool(stage.Root(), copies.Clone)
+		if err != nil {
 			return nil, err
 		}
 		held = append(held, pool.Held(owner(runID, ""))...)
@@ -59,7 +60,8 @@ func (r *Repository) Salvage(runID string) (places []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if places, err = r.salvageWorktrees(runID); err != nil {
+	places, err = r.salvageWorktrees(runID)
+	if err != nil {
 		return nil, err
 	}
 	attempts, err := r.unfinished(runID)
@@ -153,7 +155,8 @@ func (r *Repository) Forget(runID string) error {
 		return err
 	}
 	refs, err := r.refs(refsOf(runID))
-	if err = cmp.Or(err, r.removeStage(pool, runID), r.removeWorktree(stageWorktree(runID))); err != nil {
+	err = cmp.Or(err, r.removeStage(pool, runID), r.removeWorktree(stageWorktree(runID)))
+	if err != nil {
 		return err
 	}
 	for _, held := range pool.Held(owner(runID, "")) {

@@ -196,7 +196,8 @@ func (m merger) mergeSides(base, ours, theirs side) (results side, conflicts map
 		if conflicts[d.path] {
 			continue
 		}
-		if results[d.path], err = m.mergedVersion(s, d, cmp.Or(theirs[d.path], ours[d.path]).Mode); err != nil {
+		results[d.path], err = m.mergedVersion(s, d, cmp.Or(theirs[d.path], ours[d.path]).Mode)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

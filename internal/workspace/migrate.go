@@ -156,7 +156,8 @@ func (r *Repository) adoptBuiltFiles(runID, stage string) error {
 			continue
 		}
 		target := filepath.Join(stage, name)
-		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o777), os.RemoveAll(target), file.Create(target)); err != nil {
+		err = cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o777), os.RemoveAll(target), file.Create(target))
+		if err != nil {
 			return err
 		}
 	}

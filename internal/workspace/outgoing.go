@@ -54,7 +54,8 @@ func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	index := r.withIndex(filepath.Join(scratch, "index")).with("GIT_LITERAL_PATHSPECS=1")
-	if out.Commit, err = r.head(); err != nil || out.Commit == "" {
+	out.Commit, err = r.head()
+	if err != nil || out.Commit == "" {
 		return out, errors.Join(err, errors.New("the repository has no commit for a branch to start from"))
 	}
 	if err := copyIndex(r.index, filepath.Join(scratch, "index")); err != nil {
@@ -63,7 +64,8 @@ func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
 	if _, err := index.run("add", "--update"); err != nil {
 		return out, err
 	}
-	if out.Edited, err = index.list("diff-index", "--cached", "--name-only", "-z", out.Commit); err != nil {
+	out.Edited, err = index.list("diff-index", "--cached", "--name-only", "-z", out.Commit)
+	if err != nil {
 		return out, err
 	}
 	for _, path := range slices.DeleteFunc(slices.Clone(named), func(path string) bool { return !strings.HasPrefix(path, r.dir+"/") }) {
@@ -80,7 +82,8 @@ func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
 	if err := index.feedList(out.Added, "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
 		return out, err
 	}
-	if out.Left, err = index.list("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"); err != nil {
+	out.Left, err = index.list("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+	if err != nil {
 		return out, err
 	}
 	files, err := index.run("write-tree")

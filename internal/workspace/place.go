@@ -67,7 +67,8 @@ func (m merger) mergeAroundConflicts(change, conflicts []step) (steps []step, er
 		if unmergeable != nil {
 			continue // it is binary
 		}
-		if conflict.To, err = m.store.put(ours.With(content)); err != nil {
+		conflict.To, err = m.store.put(ours.With(content))
+		if err != nil {
 			return nil, err
 		}
 		steps = append(steps, conflict)

@@ -119,14 +119,17 @@ func (r *Remote) chain(commits map[RefKind]string) error {
 func (r *Remote) Publish(commit, branch string) (tip string, err error) {
 	branch = "refs/heads/" + branch
 	listed, err := r.local.run("ls-remote", "--", r.URL, branch)
-	if err = cmp.Or(err, r.Fetch(Code, commit)); err != nil {
+	err = cmp.Or(err, r.Fetch(Code, commit))
+	if err != nil {
 		return "", err
 	}
 	theirs, _, _ := strings.Cut(listed, "\t")
-	if tip = commit; theirs == commit {
+	tip = commit
+	if theirs == commit {
 		return tip, nil
 	} else if theirs != "" {
-		if tip, err = r.join(commit, theirs, branch); err != nil {
+		tip, err = r.join(commit, theirs, branch)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -144,14 +147,16 @@ func (r *Remote) join(ours, theirs, branch string) (joined string, err error) {
 		return "", err
 	}
 	base, err := r.local.run("merge-base", ours, theirs)
-	if joined = theirs; err != nil || base == theirs {
+	joined = theirs
+	if err != nil || base == theirs {
 		return ours, err
 	} else if base != ours {
 		files, conflicts, err := r.local.merge(base, ours, theirs)
 		if err != nil || len(conflicts) > 0 {
 			return "", cmp.Or(err, fmt.Errorf("what was pushed to it conflicts in %s; merge the two there, and resume", Brief(conflicts)))
 		}
-		if joined, err = r.local.commit(files, "Merge the work of detoks run "+r.RunID, theirs, ours); err != nil {
+		joined, err = r.local.commit(files, "Merge the work of detoks run "+r.RunID, theirs, ours)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -123,7 +123,8 @@ func (r *Repository) workingTree() *tree { return &tree{repo: r, root: r.dir, di
 func (r *Repository) pool(dir string, mode copies.Mode) (_ *copies.Pool, err error) {
 	folder := r.Copies
 	if folder == "" {
-		if folder, err = copies.Folder(); err != nil {
+		folder, err = copies.Folder()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -96,7 +96,8 @@ func writeSides(w *bufio.Writer, content *store, sides []side) error {
 			}
 			_, _ = fmt.Fprintf(w, "M %s inline \"%s\"\ndata %d\n", gitMode(v.Mode), quote.Replace(file), stored.Size)
 			_, err = io.Copy(w, data)
-			if err = cmp.Or(err, data.Close(), w.WriteByte('\n')); err != nil {
+			err = cmp.Or(err, data.Close(), w.WriteByte('\n'))
+			if err != nil {
 				return err
 			}
 		}

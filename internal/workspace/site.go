@@ -95,7 +95,8 @@ func (s *copySite) take() (err error) {
 	// Counted first: a landing that comes in between is taken for unseen, which only costs a check.
 	s.Seen = int(s.landings.Load())
 	if s.stage == nil {
-		if s.MadeOn, err = s.repo.checkedOut(); err != nil {
+		s.MadeOn, err = s.repo.checkedOut()
+		if err != nil {
 			return err
 		}
 	}
@@ -103,7 +104,8 @@ func (s *copySite) take() (err error) {
 	if s.Scope == commandScope {
 		take = s.pool.TakeClone // a command may need sudo or Docker, and may leave a server running
 	}
-	if s.copy, err = take(s.home.whileStill); err != nil {
+	s.copy, err = take(s.home.whileStill)
+	if err != nil {
 		return err
 	}
 	if s.attempt.Task.Check != "" {
@@ -150,7 +152,8 @@ func (s *copySite) prepare(ctx context.Context, changes []*record) error {
 
 // placeChanges makes them part of an editor's own change.
 func (s *copySite) placeChanges(changes []*record) (err error) {
-	if s.placed, s.attempt.Context.Conflicts, err = s.place(s.copy, changes); err != nil || s.Scope != editorScope {
+	s.placed, s.attempt.Context.Conflicts, err = s.place(s.copy, changes)
+	if err != nil || s.Scope != editorScope {
 		return err
 	}
 	for _, step := range s.placed {

@@ -91,7 +91,8 @@ func (s *stage) followUser() error {
 
 func (w *Workspace) use(s *stage) (err error) {
 	w.stage = s
-	if w.home, err = w.repo.treeOfStage(s.Copy); err != nil {
+	w.home, err = w.repo.treeOfStage(s.Copy)
+	if err != nil {
 		return err
 	}
 	w.pool, err = w.repo.pool(s.Root(), w.Mode)
@@ -111,7 +112,8 @@ func (s *stage) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.uncommitted, err = w.repo.uncommitted(); err != nil {
+	s.uncommitted, err = w.repo.uncommitted()
+	if err != nil {
 		return err
 	}
 	// A merge or a rebase that the user is in the middle of is not the branch's.
@@ -149,7 +151,8 @@ func (s *stage) create(ctx context.Context) error {
 func (s *stage) catchUp(head, tip string) error {
 	if head == "" {
 		var err error
-		if head, err = s.w.repo.run("mktree"); err != nil {
+		head, err = s.w.repo.run("mktree")
+		if err != nil {
 			return err
 		}
 	}
@@ -280,7 +283,8 @@ func (s *stage) keepIgnored() error {
 	for file := range isIgnored {
 		content, err := held.After(file, touched[file])
 		target := filepath.Join(dir, file)
-		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o700), os.RemoveAll(target), content.Create(target)); err != nil {
+		err = cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o700), os.RemoveAll(target), content.Create(target))
+		if err != nil {
 			return err
 		}
 	}

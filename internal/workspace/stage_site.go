@@ -35,10 +35,12 @@ func (w *Workspace) enterStage(ctx context.Context, a *executor.Attempt) (site e
 }
 
 func (s *stageSite) open() (err error) {
-	if s.Tip, err = s.stage.git.resolve(s.stage.ref()); err != nil {
+	s.Tip, err = s.stage.git.resolve(s.stage.ref())
+	if err != nil {
 		return err
 	}
-	if s.watch, err = s.watchSource(); err != nil {
+	s.watch, err = s.watchSource()
+	if err != nil {
 		return err
 	}
 	s.Seen = int(s.landings.Load())
@@ -58,11 +60,13 @@ func (s *stageSite) Leave(end *executor.Ending) error {
 		if err != nil {
 			return err
 		}
-		if end.Change, err = s.store.saveWork(&s.work, made); err != nil {
+		end.Change, err = s.store.saveWork(&s.work, made)
+		if err != nil {
 			return err
 		}
 		if end.Verdict == executor.Succeeded {
-			if err = s.commit(end.Change, made.steps); err == nil {
+			err = s.commit(end.Change, made.steps)
+			if err == nil {
 				return nil
 			}
 		}

@@ -172,7 +172,8 @@ func (s *store) putAs(file disk.File, v version) (version, error) {
 	}
 	// The file may have been saved since it was described, so the name comes from what was really copied.
 	var err error
-	if v.Hash, err = hashOf(disk.File{Path: temporary}); err != nil {
+	v.Hash, err = hashOf(disk.File{Path: temporary})
+	if err != nil {
 		return v, err
 	}
 	return v, os.Rename(temporary, s.path("files", v.Hash))

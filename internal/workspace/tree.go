@@ -204,7 +204,8 @@ func (s *swap) plan() error {
 	inUse := pathSetOf(pathsOf(open))
 	planned = only(planned, func(step step) bool { return !inUse[step.Path] })
 	var blocking []step
-	if planned, s.Aside, blocking = settle(planned, append(conflicts, open...)); len(blocking) > 0 {
+	planned, s.Aside, blocking = settle(planned, append(conflicts, open...))
+	if len(blocking) > 0 {
 		return &conflictError{pathsOf(blocking)}
 	}
 	if err := s.checkWay(planned); err != nil {

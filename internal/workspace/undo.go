@@ -49,11 +49,12 @@ func (h *History) Undo(ctx context.Context, confirm func([]result.FileChange) er
 		return nil, err
 	}
 	remaining, err := h.outOfReach(landings)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if len(remaining) > 0 && !slices.ContainsFunc(announced, step.hasFile) {
+	case len(remaining) > 0 && !slices.ContainsFunc(announced, step.hasFile):
 		return nil, fmt.Errorf("nothing was undone: the run's changes to %s are not in the working directory. If they are stashed or on another branch, bring them back first", Brief(pathsOf(remaining)))
-	} else if len(remaining) > 0 {
+	case len(remaining) > 0:
 		h.repo.notify(fmt.Sprintf("the run's changes to %s are not in the working directory; if they come back, undo takes them out then", Brief(pathsOf(remaining))))
 	}
 	if err := confirm(describeUndo(announced, home.root)); err != nil {
@@ -69,7 +70,8 @@ func (h *History) Undo(ctx context.Context, confirm func([]result.FileChange) er
 		if err != nil {
 			return err
 		}
-		if saved, err = h.saveBeforeUndo(steps); err != nil {
+		saved, err = h.saveBeforeUndo(steps)
+		if err != nil {
 			return err
 		}
 		branch, err := h.repo.checkedOut()

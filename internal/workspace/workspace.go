@@ -84,19 +84,23 @@ func Open(ctx context.Context, o Options, runID string) (w *Workspace, err error
 	}
 	w.repo = o.Repository.forRun(runID)
 	w.home = w.repo.workingTree()
-	if w.store, err = w.repo.store(runID); err != nil {
+	w.store, err = w.repo.store(runID)
+	if err != nil {
 		return nil, err
 	}
-	if w.projectPool, err = w.repo.pool(w.repo.dir, o.Mode); err != nil {
+	w.projectPool, err = w.repo.pool(w.repo.dir, o.Mode)
+	if err != nil {
 		return nil, err
 	}
-	if w.pool = w.projectPool; o.Branch != "" {
+	w.pool = w.projectPool
+	if o.Branch != "" {
 		if err := w.openStage(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return w, w.home.whileStill(func() (err error) {
-		if w.landed, err = w.store.landings(); err != nil {
+		w.landed, err = w.store.landings()
+		if err != nil {
 			return err
 		}
 		w.landings.Store(int64(len(w.landed)))
