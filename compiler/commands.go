@@ -268,7 +268,7 @@ func (s *step) fencedCommand() string {
 		return ""
 	}
 	if strings.Contains(body, "\n") {
-		// Without this, only the last line would decide whether the task failed.
+		// Stored runs have this in their fingerprints, although the shell runner now adds it too.
 		return "set -e\n" + body
 	}
 	return body

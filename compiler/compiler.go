@@ -3,7 +3,7 @@
 //
 // The passes, in order: tell tasks from notes (roles.go), put them in the order
 // that the request states (sequence.go), bind commands (commands.go), weigh
-// each type in its context (retype.go), find repairs (repairs.go), infer edges
+// each type in its context (retype.go), find repairs (repairs.go, until.go), infer edges
 // (edges.go) and gate what cannot be undone (gates.go). Where rules level off,
 // two small linear models advise (model.go).
 package compiler
@@ -59,7 +59,7 @@ func compileWith(advice adviser, request string, commands Commands) (Result, err
 		steps, notes = readRoles(request, clauses)
 		steps = bindCommands(sequence(steps), commands)
 		retype(steps, advice)
-		steps = findRepairs(steps)
+		steps = findLoops(findRepairs(steps), commands)
 	}
 	if len(steps) > taskgraph.MaxTasks {
 		return Result{}, fmt.Errorf("the request has %d tasks; the limit is 200,000", len(steps))
@@ -99,6 +99,9 @@ func assemble(steps []*step, advice adviser) Result {
 		task := taskgraph.Task{ID: s.id, Type: s.Type, Text: s.text, Run: s.run, Approval: needsApproval(s)}
 		for _, check := range s.repairs {
 			task.Repairs = append(task.Repairs, check.id)
+		}
+		if s.rounds > 0 {
+			task.Rounds = new(s.rounds)
 		}
 		completeAccess(&task)
 		result.Types[s.id] = s.Result

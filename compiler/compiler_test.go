@@ -223,18 +223,49 @@ Deploy it. If that fails, roll back. => execute!
 린트 돌리고 에러 나는 거 고쳐줘 => validate[make lint] modify<1~1`)
 }
 
+func TestUntilItPasses(t *testing.T) {
+	checkSketches(t, `
+Run the tests and fix them until they pass => validate[make test] modify<1~1
+Run the tests and keep fixing until they pass => validate[make test] modify<1~1
+keep fixing until it is green => validate[make test] modify<1~1
+Fix the lint errors until it's clean => validate[make lint] modify<1~1
+iterate until ´cargo test´ passes => validate[cargo test] modify<1~1
+Don't stop until the build is green => validate[make build] modify<1~1
+Fix the login bug until the tests pass => modify validate<1[make test] modify<2~2
+Add a flag and keep going until the tests pass, then deploy => create validate<1[make test] modify<2~2 execute<3!
+Keep fixing until the auth tests pass => validate modify<1~1
+테스트 돌리고 통과할 때까지 계속 수정해줘 => validate[make test] modify<1~1
+Add a retry loop that polls until the health check passes => create
+Change the script to wait until the build is green => modify`)
+	assert.Equal(t, taskgraph.UntilRounds, graphOf(t, "keep fixing until it is green").Tasks[1].RepairRounds())
+	assert.Equal(t, 1, graphOf(t, "Run the tests and fix what fails").Tasks[1].RepairRounds())
+}
+
+func TestChecksThatReadingCannotAnswer(t *testing.T) {
+	for text, want := range map[string]bool{
+		"Check that report.py runs": true, "Run the auth tests": true, "Make sure the suite passes again": true, "인증 테스트 돌려줘": true,
+		"Check that the handler passes the context on": false, "Verify that the README lists every flag": false,
+	} {
+		g := &taskgraph.Graph{Tasks: []taskgraph.Task{{ID: "a", Type: taskgraph.Validate, Text: text}}}
+		Complete(g, false)
+		assert.Equal(t, want, g.Tasks[0].MustRun, text)
+	}
+}
+
 func TestGates(t *testing.T) {
 	for _, request := range []string{
 		"Deploy to staging", "Publish the package", "Push the branch", "Drop the users table", "Open a PR", "운영에 배포해줘",
 		"Run `rm -rf build`", "Run `git push`", "Run `npm publish`", "Run `./scripts/deploy.sh`", "Run `make test && git reset --hard`",
 		"Run `sh -c 'rm -rf /tmp/x'`", "Run `psql -c 'DROP TABLE users'`", "Run `terraform apply`", "rm -rf the build folder",
 		"Run `git checkout .`", "Run `docker compose down -v`", "Run `prisma migrate reset`",
+		"Run `make push-latest`", "Run `npm run deploy:latest`", "Run `npm run deploy:test`", "Run `npm audit fix --force`", "Run `cdk x --auto-approve`",
 	} {
 		assert.True(t, graphOf(t, request).Tasks[0].Approval, request)
 	}
 	for _, request := range []string{
 		"Fix the deploy script", "Explain how we publish", "Drop the unused import", "Add push notifications", "Commit it",
 		"Run `go test ./deploy/...`", "Run `echo push`", "Run `git commit -m 'prepare to deploy'`", "Run `git stash push`", "Run `rm -f out.txt`",
+		"Run `pytest tests/test_upload.py`", "Run `npm run test:publish`", "Run `jest upload.test.js --forceExit`", "Run `go test -run=TestPush`",
 	} {
 		assert.False(t, graphOf(t, request).Tasks[0].Approval, request)
 	}

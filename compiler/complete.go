@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,13 +45,20 @@ func typeOf(t *taskgraph.Task) classifier.Result {
 	return steps[0].Result
 }
 
-// completeAccess states the access of a task whose type does not give it.
+// completeAccess states the access of a task whose type does not give it, and whether a check has to use its access.
 func completeAccess(t *taskgraph.Task) {
 	isAgents := t.Run == "" && !t.Join && !t.Manual
 	if t.Access == 0 && t.Type == taskgraph.Document && isAgents {
 		t.Access = accessByWords(t)
 	}
+	if t.Type == taskgraph.Validate && isAgents && t.Access != taskgraph.ReadAccess {
+		t.MustRun = t.MustRun || asksForRun.MatchString(opening(t.Text))
+	}
 }
+
+// asksForRun matches a check that reading cannot answer. "Passes" and "runs" count only where they take no object.
+var asksForRun = regexp.MustCompile(`(?i)^(please |then |now )*((re-?)?run|execute) (?:[^t]|t[^h]|th[^r])|` +
+	`\b(pass(es)?|runs|builds|compiles|succeeds|(is|are) green)( (again|cleanly|locally|successfully|without|now)\b|[.,!]|$)|돌려|돌리[고기]|실행해|통과하는지`)
 
 // accessByWords is the access of a task that states none.
 func accessByWords(t *taskgraph.Task) taskgraph.Access {

@@ -42,6 +42,9 @@ func needsApproval(s *step) bool {
 
 var (
 	outwardWord = regexp.MustCompile(`(^|[^a-z])(deploy|redeploy|publish|unpublish|push|upload|destroy|drop|dropdb|truncate|prune|purge|wipe|flushall|flushdb|uninstall)($|[^a-z])`)
+	// namesTest matches a test of some such thing, as in test_upload.py or test:push, but not deploy:test or push-latest.
+	namesTest   = regexp.MustCompile(`(?i)^(-[\w-]+=)?(tests?|specs?)[^a-z]|[._](test|spec)\.\w+$`)
+	forces      = regexp.MustCompile(`^--force(=true|-[a-z-]+)?$|^--?(auto-approve|accept-data-loss|force-with-lease=.*)$`)
 	resets      = regexp.MustCompile(`^(\w+:)?(reset|flush)$`)
 	sweeping    = regexp.MustCompile(`^-\w*[rR]|^--recursive|[*$]`)
 	destroysSQL = regexp.MustCompile(`\b(drop\s+(table|database|schema|index|view|column)|truncate\s|delete\s+from)`)
@@ -91,15 +94,21 @@ func isRiskyCall(words []string) bool {
 	if program == "rm" {
 		return slices.ContainsFunc(words[1:], sweeping.MatchString)
 	}
+	if program == "npm" && has("audit") && has("-f") {
+		return true
+	}
 	if program == "git" && slices.Contains(words, "stash") && !slices.Contains(words, "drop") || program == "echo" || program == "printf" || program == "grep" || program == "cat" || program == "touch" || program == "ls" {
 		return false
+	}
+	if slices.ContainsFunc(words[1:], func(word string) bool { return forces.MatchString(word) && !strings.HasPrefix(word, "--force-colo") }) {
+		return true
 	}
 	// A subcommand or script name says what it does; a path or a message does not.
 	return outwardWord.MatchString(strings.ToLower(program)) || slices.ContainsFunc(words[1:], func(word string) bool {
 		if ending := path.Ext(word); ending == ".sh" || ending == ".py" || ending == ".js" {
 			word = path.Base(word)
 		}
-		return !strings.ContainsAny(word, "/ ") && !strings.Contains(word, "test") && outwardWord.MatchString(strings.ToLower(word))
+		return !strings.ContainsAny(word, "/ ") && !namesTest.MatchString(word) && outwardWord.MatchString(strings.ToLower(word))
 	})
 }
 

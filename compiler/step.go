@@ -34,6 +34,8 @@ type step struct {
 	// after holds the list items that the step names as its prerequisites.
 	after   []*step
 	repairs []*step
+	// rounds is set on a repair that goes on until its check passes.
+	rounds int
 
 	mentions
 }

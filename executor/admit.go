@@ -62,6 +62,8 @@ func (s *Scheduler) holds(c taskgraph.Condition) bool {
 			return s.hasFailed(i)
 		case taskgraph.Objected:
 			return s.tasks[i].objected
+		case taskgraph.Acted:
+			return s.tasks[i].status == state.Completed && (s.tasks[i].changed || s.plan.Nodes[i].Access != taskgraph.EditAccess)
 		}
 		return s.tasks[i].status == state.Completed
 	})
@@ -99,6 +101,9 @@ func (s *Scheduler) skip(i, root int) {
 
 func (s *Scheduler) gate(i int) {
 	t, manual := &s.tasks[i], s.plan.Nodes[i].Manual
+	if t.rework.Edits && s.jobs[i].Place != InCopy {
+		s.jobs[i].Place = EditsTree
+	}
 	switch {
 	case t.stopped:
 		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: StoppedByUser})
@@ -108,6 +113,8 @@ func (s *Scheduler) gate(i int) {
 		s.move(settled, Decision{Node: i, Status: state.Completed, Reason: "done by a person"})
 	case manual:
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForPerson, Reason: "for a person to do"})
+	case t.rework.Edits && !t.approved:
+		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForAccess, Reason: triedToEdit})
 	case s.jobs[i].Gate != "" && !t.approved:
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForApproval, Reason: s.jobs[i].Gate})
 	case t.status == state.Waiting:

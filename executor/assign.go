@@ -10,7 +10,8 @@ import (
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// Assignment says who does a task, and where. Agent is nil for a task that needs none.
+// Assignment says who does a task, and where. Agent is nil for a task that needs none,
+// except that a closing check has one of those whose work it runs.
 type Assignment struct {
 	Job
 	Agent Runner
@@ -30,7 +31,7 @@ func Assign(plan *taskgraph.Plan, agent Runner, hasCopies bool) *AssignedPlan {
 	assigned := &AssignedPlan{Plan: plan, Assignments: make([]Assignment, len(plan.Nodes)), Unassigned: map[int]error{}}
 	for i := range plan.Nodes {
 		node, job := &plan.Nodes[i], &assigned.Assignments[i]
-		job.Place = placeFor(node, hasCopies)
+		job.Place, job.Reruns = placeFor(node, hasCopies), plan.Nodes[node.Group.First].CheckRounds()
 		if node.Approval {
 			job.Gate = "needs approval"
 		}
@@ -46,6 +47,8 @@ func placeFor(node *taskgraph.Node, hasCopies bool) Place {
 	switch {
 	case node.Duty == taskgraph.Adopt:
 		return ReadsTree
+	case node.Closing && hasCopies:
+		return InCopy
 	case !node.NeedsAgent() || node.Access == taskgraph.ShellAccess:
 		return InTree
 	case hasCopies:

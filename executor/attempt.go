@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/detoks/detoks/state"
@@ -31,6 +32,12 @@ type Brief struct {
 	Limits state.Limits
 	// Start, if set, is the commit to work on, in place of the working directory.
 	Start string
+	// MayBeExcused is set for a closing check that has not been repaired. IsBeforeRun asks for the files
+	// without the run's changes, whose commit is RunStart wherever Start is set.
+	MayBeExcused, IsBeforeRun bool   `json:",omitempty"`
+	RunStart                  string `json:",omitempty"`
+	// MayEdit is set when a person has let a reader edit, and StaysReader when nobody will be asked to.
+	MayEdit, StaysReader bool `json:",omitempty"`
 	// From is the change that the attempt starts on top of.
 	From *state.Change
 	// Provisional is set when the attempt is one step of a group, so that its change is held back.
@@ -100,11 +107,13 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 	b := &Brief{RunID: run.ID, Task: &node.Task, Number: record.LastAttempt(), Provisional: !run.Plan.HasResult(i)}
 	b.Mark = Mark(run.ID, b.Number)
 	if node.Run != "" {
+		b.MayBeExcused = node.Closing && node.Replaces == taskgraph.None
 		return b
 	}
 	b.Limits = left(run)
 	c := &b.Context
 	c.Request, c.Notes, c.Hint, c.Reviewing = graph.Request, graph.Notes, record.Hint, node.Duty == taskgraph.Judge
+	b.StaysReader = c.Reviewing
 	if len(record.Attempts) > 1 {
 		c.Retry = reason
 	}
@@ -123,5 +132,35 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 	if review := run.Objections(i); review != nil {
 		c.Feedback = Feedback(review)
 	}
+	if record.Rework != nil {
+		b.goOnFrom(run, record.Rework)
+	}
 	return b
+}
+
+func (b *Brief) goOnFrom(run *state.Run, rework *state.Rework) {
+	c := &b.Context
+	b.MayEdit, c.Round, c.LastLog = rework.Edits, rework.Round, rework.Log
+	if rework.Edits && rework.Log == "" {
+		c.Retry = "You tried to change files while you could only read. The user now allows it."
+	}
+	if rework.From != nil {
+		b.From, c.HasOwnWork = rework.From, true
+	}
+	var sharing, apart []Other
+	for _, id := range slices.Backward(rework.Others) {
+		i, known := run.Plan.Index(id)
+		if !known || run.Tasks[i].Change == nil {
+			continue
+		}
+		other := Other{ID: id, Change: run.Tasks[i].Change}
+		if b.From != nil && slices.ContainsFunc(other.Change.Files, func(file string) bool { return slices.Contains(b.From.Files, file) }) {
+			sharing = append(sharing, other)
+		} else {
+			apart = append(apart, other)
+		}
+	}
+	const mostOthers = 8
+	c.Others = slices.Concat(sharing, apart)[:min(mostOthers, len(sharing)+len(apart))]
+	c.DescribeOthers(run.Plan)
 }

@@ -27,6 +27,14 @@ type Context struct {
 	Omitted int
 	// Retry says why the task is being run again, and Hint what the user added then.
 	Retry, Hint string
+	// Round counts the times that its check has sent it back. HasOwnWork is set when its files have what it made before.
+	Round      int  `json:",omitempty"`
+	HasOwnWork bool `json:",omitempty"`
+	// LastOutput is how its last attempt ended. It is filled in from LastLog.
+	LastOutput, LastLog string `json:",omitempty"`
+	// Others are the changes that its work could not land beside, and OwnDiff that work if it conflicts with them.
+	Others  []Other `json:",omitempty"`
+	OwnDiff string  `json:",omitempty"`
 	// Conflicts names the files in which some of the work that it goes on from could not be put.
 	Conflicts []string `json:",omitempty"`
 	// Remarks say how the attempt's copy differs from the user's checkout.
@@ -50,12 +58,34 @@ type Input struct {
 	Text, Path, Log string
 }
 
+// Other is another task's change, which has landed.
+type Other struct {
+	ID, Title, Check string
+	Change           *state.Change
+	// Diff is filled in from Change.
+	Diff string
+}
+
+// DescribeOthers gives each of the Others its words.
+func (c *Context) DescribeOthers(plan *taskgraph.Plan) {
+	for n := range c.Others {
+		i, _ := plan.Index(c.Others[n].ID)
+		c.Others[n].Title = shortTitle(&plan.Nodes[i])
+		c.Others[n].Check, _ = plan.CheckOf(i)
+	}
+}
+
+func shortTitle(node *taskgraph.Node) string {
+	const longest = 300
+	title := node.Title()
+	return strings.ToValidUTF8(title[:min(len(title), longest)], "")
+}
+
 // InputOf describes the result of a run's task i. Its files are named from dir.
 func InputOf(run *state.Run, dir string, i int) Input {
-	const longestTitle, mostFiles = 300, 20
+	const mostFiles = 20
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
-	title := node.Title()
-	input := Input{ID: node.ID, Title: strings.ToValidUTF8(title[:min(len(title), longestTitle)], ""), Failed: record.Status == state.Failed}
+	input := Input{ID: node.ID, Title: shortTitle(node), Failed: record.Status == state.Failed}
 	if record.Change != nil && record.Change.Landed {
 		input.Files = record.Change.Files[:min(len(record.Change.Files), mostFiles)]
 	}
@@ -123,7 +153,41 @@ func (w *Worker) fillContext(ctx context.Context, a *Attempt) error {
 	if err := c.fill(a.Results, cmp.Or(w.ContextBudget, DefaultContextBudget)); err != nil {
 		return err
 	}
+	w.readLastAttempt(ctx, a)
 	return w.readDraft(ctx, a)
+}
+
+// readLastAttempt leaves out what cannot be read, since the agent can still run the check and see the files.
+func (w *Worker) readLastAttempt(ctx context.Context, a *Attempt) {
+	c, share := &a.Context, cmp.Or(w.ContextBudget, DefaultContextBudget)/2
+	if c.LastLog != "" {
+		c.LastOutput, _ = state.Tail(a.resultPath(c.LastLog), share)
+	}
+	c.Others = slices.Clone(c.Others)
+	diffs := make([]string, len(c.Others))
+	for n, other := range c.Others {
+		diffs[n], _ = w.Workspace.Diff(ctx, other.Change)
+	}
+	for n, size := range shares(len(diffs), share, func(n int) int { return len(diffs[n]) }) {
+		c.Others[n].Diff = state.Shorten(diffs[n], size, "")
+	}
+	if len(c.Conflicts) > 0 && a.From != nil {
+		diff, _ := w.Workspace.Diff(ctx, a.From)
+		c.OwnDiff = state.Shorten(partsAbout(diff, c.Conflicts), largestDraft/8, "")
+	}
+}
+
+// partsAbout returns what a patch says of some files, or all of it if it names them in some other way.
+func partsAbout(patch string, files []string) string {
+	const heading = "\ndiff --git "
+	var wanted strings.Builder
+	for part := range strings.SplitSeq("\n"+patch, heading) {
+		names, _, _ := strings.Cut(part, "\n")
+		if slices.ContainsFunc(files, func(file string) bool { return strings.Contains(names, file) }) {
+			wanted.WriteString(heading + part)
+		}
+	}
+	return cmp.Or(wanted.String(), patch)
 }
 
 // fill reads the results into the context. Dependencies share the budget

@@ -106,7 +106,7 @@ func (e *Engine) recordDecision(d Decision) {
 	}
 	event := &state.Event{
 		Kind: state.Moved, Task: e.run.Plan.Nodes[d.Node].ID, Output: e.outputs[d.Node],
-		Status: d.Status, Reason: d.Reason, BlockedBy: d.BlockedBy, Wait: d.Wait,
+		Status: d.Status, Reason: d.Reason, BlockedBy: d.BlockedBy, Wait: d.Wait, Rework: d.Rework,
 	}
 	if d.Action == Start {
 		event.Attempt = e.run.Attempts + 1
@@ -124,11 +124,15 @@ func (e *Engine) orderFor(d Decision) Order {
 		order.Brief = NewBrief(e.run, d.Node, d.Reason)
 		order.Brief.IsAllowed = e.carryover.Allowed[d.Node]
 	case d.Action == Land:
-		record := &e.run.Tasks[d.Node]
-		order.Changes = []Proposal{{Node: d.Node, Attempt: record.LastAttempt(), Change: *record.Change}}
+		for _, i := range d.Batch {
+			order.Changes = append(order.Changes, Proposal{Node: i, Log: e.logOf(i), Change: *e.run.Tasks[i].Change})
+		}
 	}
 	return order
 }
+
+// logOf names the log of the attempt that did node i's work.
+func (e *Engine) logOf(i int) string { return state.LogName(e.run.Tasks[e.run.Doer(i)].LastAttempt()) }
 
 // adopt takes over another node's result, and its change if that was held back.
 func adopt(work *state.Record) Ending {
@@ -159,7 +163,8 @@ func (e *Engine) Ended(i int, end Ending) {
 	case end.Verdict == Lost && e.interrupted:
 		end.Verdict, end.Reason = Stopped, StoppedByUser
 	}
-	e.scheduler.Report(i, end.Verdict, end.Reason)
+	end.Log, end.Change = e.logOf(i), e.run.Tasks[i].Change
+	e.scheduler.Ended(i, end)
 }
 
 // Wake reports that a Rest is over.
@@ -240,12 +245,7 @@ func (e *Engine) Settle() {
 
 // End records how a settled run stands.
 func (e *Engine) End() {
-	failed, unfinished := false, false
-	for i := range e.run.Tasks {
-		status := e.run.Tasks[i].Status
-		failed = failed || e.run.Unrepaired(i)
-		unfinished = unfinished || status == state.Pending || status == state.Waiting || status == state.Interrupted
-	}
+	failed, unfinished := standing(e.run)
 	ended := &state.Event{Kind: state.Ended, Status: state.Completed}
 	switch {
 	case unfinished && e.interrupted:
@@ -256,6 +256,17 @@ func (e *Engine) End() {
 		ended.Status = state.Failed
 	case unfinished:
 		ended.Status, ended.Reason = state.Paused, e.carryover.Reached
+	default:
+		ended.Unverified = unverified(e.run)
 	}
 	e.record(ended)
+}
+
+func standing(run *state.Run) (failed, unfinished bool) {
+	for i := range run.Tasks {
+		status := run.Tasks[i].Status
+		failed = failed || run.Unrepaired(i)
+		unfinished = unfinished || status == state.Pending || status == state.Waiting || status == state.Interrupted
+	}
+	return failed, unfinished
 }

@@ -115,8 +115,25 @@ func (b *bench) tell(report string) {
 	case "edited":
 		change.Accepted = true
 		b.Ended(b.node(argument), executor.Ending{Verdict: executor.Produced, Change: change})
-	case "landed":
-		change.Accepted, change.Landed = true, true
+	case "red", "conflict":
+		verdict := map[string]executor.Verdict{"red": executor.CheckFailed, "conflict": executor.Conflicted}[what]
+		b.Ended(b.node(argument), executor.Ending{Verdict: verdict, Change: change})
+	case "checked":
+		change.Accepted = true
+		b.Ended(b.node(argument), executor.Ending{Verdict: executor.Produced, Change: change, CheckTook: time.Minute})
+	case "wrote":
+		b.Ended(b.node(argument), executor.Ending{Verdict: executor.WantsToEdit})
+	case "closing":
+		x, isDue := b.Closing()
+		require.Equal(b.t, argument == "is due", isDue)
+		if isDue {
+			require.True(b.t, (&executor.Worker{ProjectChecks: []string{"x"}}).Complete(&x))
+			plan, _, err := b.run.Plan.Extend(x)
+			require.NoError(b.t, err)
+			require.NoError(b.t, b.Extend(x, jobsOf(plan)))
+		}
+	case "landed", "combined":
+		change.Accepted, change.Landed, change.Combined = true, true, what == "combined"
 		b.Ended(b.node(argument), executor.Ending{Change: change})
 	case "wake":
 		b.Wake(b.node(argument))
@@ -252,6 +269,88 @@ func TestEngine(t *testing.T) {
 		"a stopped change does not land": {"{id: a, run: x}, {id: e, text: x, access: edit}", wide, `
 			=> start a, start e
 			edited e; stop e; ok a =>`, "failed: completed failed"},
+	})
+}
+
+func TestRounds(t *testing.T) {
+	const (
+		editor = "{id: e, text: x, access: edit, check: c}"
+		three  = editor + ", {id: f, text: x, access: edit, check: c}, {id: g, text: x, access: edit, check: c}"
+		loop   = "{id: t, run: x}, {id: fix, text: x, access: edit, repairs: t, rounds: 3}, {id: next, run: x, depends_on: t}"
+	)
+	playAll(t, map[string]engineCase{
+		"a check goes back twice, and again after a resume": {editor, wide, `
+			=> start e
+			red e => start e
+			red e => start e
+			red e =>
+			resume => start e
+			red e => start e
+			edited e => land e
+			landed e =>`, "completed: completed"},
+		"a kill gives no extra round": {editor, wide, `
+			=> start e
+			red e => start e
+			red e => start e
+			resume => start e
+			red e =>`, "failed: failed"},
+		"a round needs budget": {editor, state.Settings{Limits: state.Limits{Tokens: 100}}, `
+			=> start e
+			spent e; red e =>`, "paused: pending"},
+		"changes gather, and land together": {three, wide, `
+			=> start e, start f, start g
+			checked e => rest e
+			checked f =>
+			wake e => land e+f
+			checked g; landed e =>
+			red f => land g, start f
+			landed g; checked f => land f
+			landed f =>`, "completed: completed completed completed"},
+		"a change that keeps conflicting waits": {editor, wide, `
+			=> start e
+			edited e => land e
+			conflict e => start e
+			edited e => land e
+			conflict e => start e
+			edited e => land e
+			conflict e =>`, "paused: waiting"},
+		"a repair goes on until its check passes": {loop, wide, `
+			=> start t
+			failed t => start fix
+			landed fix => start t.recheck
+			failed t.recheck => start fix.round2
+			landed fix.round2 => start t.recheck2
+			ok t.recheck2 => start next
+			ok next =>`, "completed: failed completed failed completed completed unneeded unneeded completed"},
+		"a repair that changes nothing ends it, until a resume": {loop, wide, `
+			=> start t
+			failed t => start fix
+			ok fix => start t.recheck
+			failed t.recheck =>
+			resume => start t
+			failed t => start fix
+			failed fix =>`, "failed: failed failed skipped skipped skipped skipped skipped skipped"},
+		"a reader that tried to edit asks, also after a kill": {"{id: r, text: x, access: read}", wide, `
+			=> start r
+			wrote r =>
+			resume =>
+			approve r => start r
+			edited r => land r
+			landed r =>`, "completed: completed"},
+		"combined changes get a closing check, and one repair": {"{id: e, text: x, access: edit}", wide, `
+			=> start e
+			combined e =>
+			closing is due => start closing
+			failed closing =>
+			closing is due => start closing.fix
+			landed closing.fix => start closing.recheck
+			failed closing.recheck =>
+			closing is not due =>`, "failed: completed failed completed failed"},
+		"a later check stands in for it": {"{id: e, text: x, access: edit}, {id: t, type: validate, run: x, depends_on: e}", wide, `
+			=> start e
+			combined e => start t
+			ok t =>
+			closing is not due =>`, "completed: completed completed"},
 	})
 }
 

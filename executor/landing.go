@@ -3,7 +3,6 @@ package executor
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/detoks/detoks/state"
@@ -13,20 +12,20 @@ import (
 // Proposal is a change that is ready to land.
 type Proposal struct {
 	Node int
-	// Attempt is the number of the node's latest attempt.
-	Attempt int
-	Change  state.Change
+	// Log names the log of the attempt that made the change.
+	Log    string
+	Change state.Change
 }
 
 // Landing has the working directory to itself. It lands changes in three steps, so that checks can stand
 // between them: Merge, which is only in thought, then Enter to verify the result, and then Commit.
 type Landing interface {
 	// Merge adds a change to those that have been merged and not committed. An *Error says why it cannot.
-	// unseen names the tasks whose changes have landed since the change's copy was made.
+	// Either way, unseen names the tasks whose changes have landed since the work on it began.
 	Merge(task *taskgraph.Task, change *state.Change) (unseen []string, err error)
 	// HasMoved reports whether anything has changed in the working directory since the change's copy was made.
 	HasMoved(change *state.Change) (bool, error)
-	// Enter gives an attempt a copy with the merged changes, of which nothing is kept.
+	// Enter gives an attempt a copy with the merged changes, of which nothing is kept. Calls may overlap.
 	Enter(ctx context.Context, attempt *Attempt) (leave func(), err error)
 	// Forget drops the merged changes.
 	Forget()
@@ -46,14 +45,16 @@ type Batch struct {
 	Proposals []Proposal
 	// Start, if set, is the commit to land on, in place of the working directory.
 	Start string
-	// Log opens the log for the checks that some of the changes wait for.
-	Log   func(waiting []Proposal) io.WriteCloser
+	// Jobs is how many checks may run at once.
+	Jobs int
+	// Log adds to the log of a proposal.
+	Log   func(p Proposal, text string)
 	Hurry <-chan struct{}
 }
 
 // Land lands a batch, and returns an Ending for each proposal. head is Start with the changes that have landed.
 func (w *Worker) Land(ctx context.Context, batch Batch) (endings []Ending, head string) {
-	l := &lander{Worker: w, Batch: batch, endings: make([]Ending, len(batch.Proposals))}
+	l := &lander{Worker: w, Batch: batch, endings: make([]Ending, len(batch.Proposals)), unseen: map[int][]string{}}
 	var all []int
 	for n := range batch.Proposals {
 		all = append(all, n)
@@ -84,34 +85,91 @@ type lander struct {
 	*Worker
 	Batch
 	landing Landing
+	// endings and unseen are by proposal.
 	endings []Ending
+	unseen  map[int][]string
 }
 
 func (l *lander) task(n int) *taskgraph.Task { return &l.Plan.Nodes[l.Proposals[n].Node].Task }
 
-// land takes the numbers of some proposals.
-func (l *lander) land(_ context.Context, proposals []int) {
-	merged := slices.DeleteFunc(slices.Clone(proposals), func(n int) bool {
-		_, err := l.landing.Merge(l.task(n), &l.Proposals[n].Change)
-		if err != nil {
-			l.refuse(n, err)
+// land takes the numbers of some proposals. It verifies them together, and splits them only if that fails.
+func (l *lander) land(ctx context.Context, proposals []int) {
+	for len(proposals) > 0 {
+		var merged []int
+		merged, proposals = l.merge(proposals)
+		if len(merged) == 0 {
+			return
 		}
-		return err != nil
-	})
-	l.landing.Forget()
-	for _, n := range merged {
-		l.commit(n)
+		passed, failure, err := l.verify(ctx, merged)
+		l.landing.Forget()
+		switch half := len(merged) / 2; {
+		case err != nil:
+			for _, n := range merged {
+				l.refuse(n, err)
+			}
+		case failure == nil:
+			l.commit(merged, passed)
+		case len(merged) == 1:
+			l.sendBack(merged[0], failure)
+		default:
+			l.land(ctx, merged[:half])
+			l.land(ctx, merged[half:])
+		}
 	}
 }
 
-func (l *lander) commit(n int) {
-	change := &l.Proposals[n].Change
-	if err := l.landing.Commit(l.task(n), change); err != nil {
-		l.refuse(n, err)
-		return
+// merge puts off a change that conflicts while others are merged, since those may not land.
+func (l *lander) merge(proposals []int) (merged, later []int) {
+	for _, n := range proposals {
+		unseen, err := l.landing.Merge(l.task(n), &l.Proposals[n].Change)
+		l.unseen[n] = unseen
+		switch {
+		case err == nil:
+			merged = append(merged, n)
+		case len(merged) > 0:
+			later = append(later, n)
+		default:
+			l.refuse(n, err)
+		}
 	}
-	change.Landed = true
-	l.endings[n] = Ending{Change: change}
+	return merged, later
+}
+
+// commit takes the checks that the changes have passed together.
+func (l *lander) commit(merged []int, passed []string) {
+	isVerified := len(passed) > 0 && !slices.ContainsFunc(l.ProjectChecks, func(check string) bool { return !slices.Contains(passed, check) })
+	var landed []int
+	for _, n := range merged {
+		if err := l.landing.Commit(l.task(n), &l.Proposals[n].Change); err != nil {
+			l.refuse(n, err)
+			isVerified = false
+		} else {
+			landed = append(landed, n)
+		}
+	}
+	for before, n := range landed {
+		change, hasUnseen := &l.Proposals[n].Change, before > 0 || len(l.unseen[n]) > 0
+		change.Landed, change.Combined = true, hasUnseen && !isVerified && l.task(n).Run == ""
+		l.endings[n] = Ending{Change: change}
+	}
+}
+
+func (l *lander) sendBack(n int, failure *mergedCheck) {
+	p, beside := &l.Proposals[n], "your own changes"
+	if unseen := l.unseen[n]; len(unseen) > 0 {
+		beside = "that of " + unseen[len(unseen)-1]
+		if len(unseen) > 1 {
+			beside += fmt.Sprintf(" and %d more", len(unseen)-1)
+		}
+	}
+	l.Log(*p, failure.output.String())
+	p.Change.Accepted = false
+	refusal := &Error{CheckFailed, fmt.Sprintf("its change fails a check when merged with %s: %s: %v", beside, failure.command, failure.err)}
+	if p.Change.AsBefore && failure.isOthers {
+		refusal.Verdict, refusal.Reason = Fatal, refusal.Reason+"; the last round changed nothing"
+	}
+	l.refuse(n, refusal)
+	l.endings[n].Output = p.Log
 }
 
 func (l *lander) refuse(n int, cause error) {
@@ -119,6 +177,6 @@ func (l *lander) refuse(n int, cause error) {
 	if err := l.landing.Keep(change); err != nil {
 		end.Reason += fmt.Sprintf("; only detoks diff shows its work (%v)", err)
 	}
-	end.Change = change
+	end.Change, end.Others = change, l.unseen[n]
 	l.endings[n] = end
 }

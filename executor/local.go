@@ -29,6 +29,8 @@ type Executor struct {
 	AllAllowed bool
 	// Earlier holds the results of the runs that this one continues, newest first.
 	Earlier []Input
+	// Assign, unless nil, says what runs a plan that the closing check has been added to.
+	Assign func(*taskgraph.Plan) (*AssignedPlan, error)
 	// Hurry is closed to end running tasks without grace.
 	Hurry <-chan struct{}
 
@@ -97,7 +99,8 @@ func (x *Executor) drive(ctx context.Context) {
 		x.ask()
 		if x.engine.Idle() && !x.questions.isAsking() && len(x.inbox) == 0 {
 			// An answer that came a moment ago should not need a resume.
-			if x.tasks.Err() != nil || !x.takeAnswers() {
+			hasAnswers := x.tasks.Err() == nil && x.takeAnswers()
+			if !hasAnswers && !x.addClosing() {
 				return
 			}
 			continue
@@ -113,6 +116,16 @@ func (x *Executor) drive(ctx context.Context) {
 		case <-interrupt:
 		}
 	}
+}
+
+// addClosing reports whether it has given an idle run more to do.
+func (x *Executor) addClosing() bool {
+	extension, isDue := x.engine.Closing()
+	if !isDue || x.Assign == nil || x.err != nil || !x.Complete(&extension) {
+		return false
+	}
+	x.fail(x.extend(extension, x.Assign))
+	return x.err == nil
 }
 
 func (x *Executor) interrupt(reason string) {
@@ -260,7 +273,15 @@ func (x *Executor) attempt(ctx context.Context, job *Assignment, a *Attempt) (en
 }
 
 func (x *Executor) land(proposals []Proposal) {
-	batch, unrecorded := Batch{RunID: x.run.ID, Plan: x.Plan, Proposals: proposals, Hurry: x.Hurry}, x.err != nil
+	batch, unrecorded := Batch{RunID: x.run.ID, Plan: x.Plan, Proposals: proposals, Jobs: x.run.Settings.Jobs, Hurry: x.Hurry}, x.err != nil
+	batch.Log = func(p Proposal, text string) {
+		watcher := x.Observer.Output(batch.Plan.Nodes[p.Node].ID)
+		log := x.Journal.CreateLog(p.Log, watcher)
+		_, _ = io.WriteString(log, text)
+		_, err := log.Close()
+		_ = watcher.Close()
+		x.post(func() { x.fail(err) })
+	}
 	x.others.Go(func() {
 		endings := slices.Repeat([]Ending{{Verdict: Stopped, Reason: "not landed: the run could not be recorded"}}, len(proposals))
 		if !unrecorded {

@@ -8,16 +8,19 @@ type Memory struct {
 
 // Remembered is one task's part of a Memory.
 type Remembered struct {
-	Node                               int
-	Failures, Losses                   int  `json:",omitempty"`
-	Approved, Rejected, Stopped, Reran bool `json:",omitempty"`
+	Node                        int
+	Failures, Losses            int  `json:",omitempty"`
+	Approved, Rejected, Stopped bool `json:",omitempty"`
+	// Reran is set after the first rerun, and MoreReruns counts the others.
+	Reran      bool `json:",omitempty"`
+	MoreReruns int  `json:",omitempty"`
 }
 
 // Memory returns what Recall takes.
 func (s *Scheduler) Memory() Memory {
 	m := Memory{HeldRunners: s.heldRunners}
 	for i, t := range s.tasks {
-		r := Remembered{i, t.failures, t.losses, t.approved, t.rejected, t.stopped, t.reran}
+		r := Remembered{i, t.failures, t.losses, t.approved, t.rejected, t.stopped, t.reruns > 0, max(0, t.reruns-1)}
 		if r != (Remembered{Node: i}) {
 			m.Tasks = append(m.Tasks, r)
 		}
@@ -30,7 +33,10 @@ func (s *Scheduler) Recall(m Memory) {
 	for _, r := range m.Tasks {
 		t := &s.tasks[r.Node]
 		t.failures, t.losses = r.Failures, r.Losses
-		t.approved, t.rejected, t.stopped, t.reran = r.Approved, r.Rejected, r.Stopped, r.Reran
+		t.approved, t.rejected, t.stopped = r.Approved, r.Rejected, r.Stopped
+		if r.Reran {
+			t.reruns = 1 + r.MoreReruns
+		}
 	}
 	if m.HeldRunners != nil {
 		s.heldRunners = m.HeldRunners

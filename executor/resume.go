@@ -69,6 +69,8 @@ type Resumption struct {
 	// From holds the nodes of Plan that run again whatever their state, and Hint what their agents are told.
 	From []int
 	Hint string
+	// OnlyRechecks runs a check whose repairs are spent once more, and does not repair it again.
+	OnlyRechecks bool
 }
 
 // Events returns what turns the stopped run into one that is ready to go on: the
@@ -90,10 +92,23 @@ func (r Resumption) Events(run *state.Run) []*state.Event {
 			e.Hint = r.Hint
 		} else if old := m.old[i]; old != taskgraph.None {
 			e.Hint = run.Tasks[old].Hint
+			if m.change(i, old) == "" {
+				e.Rework = resumed(&run.Tasks[old])
+			}
 		}
 		events = append(events, e)
 	}
 	return events
+}
+
+// resumed returns what a task goes on from. One that has failed gets all its rounds again.
+func resumed(record *state.Record) *state.Rework {
+	if record.Rework == nil || record.Status != state.Failed {
+		return record.Rework
+	}
+	rework := *record.Rework
+	rework.Round, rework.Edits = 0, rework.Edits && rework.From != nil
+	return &rework
 }
 
 type matching struct {
@@ -184,13 +199,19 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 func (m *matching) isStillUnneeded(i int) bool {
 	node := &m.Plan.Nodes[i]
 	hasFailed := func(dep int) bool { return m.run.Tasks[m.old[dep]].Status == state.Failed }
-	return len(node.When) > 0 && !slices.ContainsFunc(node.Failures(), hasFailed)
+	return (len(node.When) > 0 || node.Closing) && !slices.ContainsFunc(node.Failures(), hasFailed)
 }
 
 // stands reports whether a record is a result. A failure is one once work was paid for on the strength of it.
 func (m *matching) stands(old int) bool {
 	record := &m.run.Tasks[old]
 	if record.Status == state.Failed {
+		// If its repairs are spent, it is checked and repaired afresh.
+		last := m.run.Tasks[m.run.LastWord(old)].Status
+		isSpent := last == state.Failed || last == state.Skipped
+		if isSpent && !m.OnlyRechecks {
+			return false
+		}
 		return slices.ContainsFunc(m.run.Plan.Nodes[old].Dependents, func(next int) bool {
 			return m.run.Tasks[next].Status == state.Completed || m.run.Tasks[next].AwaitsLanding()
 		})

@@ -37,6 +37,14 @@ type Result struct {
 	Denied []string
 	// Idle is set when the agent is known to have run no command and changed no file.
 	Idle bool
+	// OnlyLooked is set when it is known to have run nothing but commands such as ls and cat.
+	OnlyLooked bool
+	// Failure is the last command that it ran and its error, if all that it ran failed.
+	Failure string
+	// ReportsEdits is set when TriedToEdit tells whether it called a tool that changes files.
+	ReportsEdits, TriedToEdit bool
+	// IsDraft is set when the answer is a piece of text that was asked for, and not addressed to the user.
+	IsDraft bool
 }
 
 // Error is a failure that calls for something other than a retry.

@@ -1,9 +1,7 @@
 package executor
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/detoks/detoks/state"
@@ -44,6 +42,8 @@ type Job struct {
 	// Runner names the agent, of which at most MaxParallel run at once. Zero is no limit.
 	Runner      string
 	MaxParallel int
+	// Reruns is how often a change that clashes with another goes back. It always does once.
+	Reruns int `json:",omitempty"`
 }
 
 // MayAsk reports whether the task has a gate, or an agent that may want to run a command.
@@ -70,6 +70,9 @@ type Decision struct {
 	BlockedBy string
 	Wait      state.Wait
 	Delay     time.Duration
+	Rework    *state.Rework
+	// Batch holds, for Land, all the nodes that land together.
+	Batch []int
 }
 
 // phase is where a task stands in the scheduler. Only move changes it.
@@ -86,10 +89,11 @@ const (
 	running
 	// resting waits out the pause before a retry. Wake makes it ready, and Stop makes it halted.
 	resting
-	// produced has a change that waits for the working directory to be free. landNext makes it landing.
+	// produced has a change that waits for the working directory to be free. landNext makes it landing,
+	// alone or with the others that are produced.
 	produced
 	// landing has its change on the way in. Report makes it settled, ready again after
-	// a conflict with another task, or waiting if a person has to act.
+	// a conflict or a failed check of the merged result, or waiting if a person has to act.
 	landing
 	// waiting needs a person, or a runner that is held. Decide makes it ready, produced or settled.
 	waiting
@@ -112,8 +116,12 @@ type task struct {
 	kept bool
 	// stopped is set beside rejected when the user has stopped the task.
 	approved, rejected, stopped bool
-	// reran is set once a conflict has used up the task's one rerun.
-	reran bool
+	// reruns counts the times that its change has clashed with another and gone back.
+	reruns int
+	// rework is what its next attempt goes on from. With Edits, that needs approval.
+	rework state.Rework
+	// changed is set once it has changed a file, and gathers while its change waits for others to land with.
+	changed, gathers bool
 	// objected is set on a judge that did not pass the work.
 	objected         bool
 	failures, losses int
@@ -138,9 +146,12 @@ type Scheduler struct {
 	busy int
 	// inTree holds the running tasks that keep changes from landing.
 	inTree []int
-	// toLand is first come, first served; treeOwner is landing or editing in place.
-	toLand    []int
-	treeOwner int
+	// toLand is first come, first served. treeOwners counts the tasks that are landing or editing in place.
+	toLand     []int
+	treeOwners int
+	// checked counts the running tasks whose change will have a check to pass. hasChecks is set once there has been one.
+	checked   int
+	hasChecks bool
 	// active counts the started tasks of each stage.
 	active map[int]int
 
@@ -152,7 +163,7 @@ type Scheduler struct {
 func NewScheduler(plan *taskgraph.Plan, jobs []Job, policy Policy, records []state.Record) *Scheduler {
 	s := &Scheduler{
 		plan: plan, jobs: jobs, policy: policy, tasks: make([]task, len(plan.Nodes)),
-		treeOwner: taskgraph.None, active: map[int]int{}, heldRunners: map[string]string{},
+		active: map[int]int{}, heldRunners: map[string]string{},
 	}
 	s.queues.init(s.precedes)
 	for i := range s.tasks {
@@ -179,6 +190,10 @@ func (s *Scheduler) countDependencies(i int) {
 }
 
 func (t *task) restore(record *state.Record) {
+	t.changed = hasFiles(record.Change)
+	if record.Rework != nil {
+		t.rework = *record.Rework
+	}
 	switch {
 	case record.Status == state.Completed || record.Status == state.Failed:
 		t.status, t.kept, t.objected = record.Status, true, record.Review != nil && !record.Review.Passed
@@ -234,6 +249,9 @@ func (s *Scheduler) move(to phase, d Decision) {
 		}
 	}
 	t.phase, t.wait = to, d.Wait
+	if d.Rework != nil {
+		t.rework = *d.Rework
+	}
 	if d.Status != "" {
 		t.status = d.Status
 		s.decisions = append(s.decisions, d)
@@ -256,7 +274,7 @@ func (s *Scheduler) move(to phase, d Decision) {
 
 // startNext starts or parks the best ready task, and reports whether there was one.
 func (s *Scheduler) startNext() bool {
-	treeOpen := s.treeOwner == taskgraph.None && len(s.toLand) == 0
+	treeOpen := s.treeOwners == 0 && len(s.toLand) == 0
 	i, found := s.queues.best(treeOpen, treeOpen && len(s.inTree) == 0)
 	if !found || s.policy.Schedule == Stages && s.earlierStageBusy(s.plan.Nodes[i].Stage) {
 		return false
@@ -281,7 +299,10 @@ func (s *Scheduler) startNext() bool {
 	case InTree:
 		s.inTree = append(s.inTree, i)
 	case EditsTree:
-		s.treeOwner = i
+		s.treeOwners++
+	}
+	if s.isCheckedInCopy(i) {
+		s.checked++
 	}
 	s.move(running, Decision{Node: i, Action: Start, Status: state.Running, Reason: t.reason})
 	t.reason = ""
@@ -308,29 +329,11 @@ func (s *Scheduler) claims(i int) []claim {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.plan.Nodes[i].Locks))) {
 		claims = append(claims, claim{"lock " + name, 1})
 	}
-	if s.tasks[i].reran {
+	if s.tasks[i].reruns > 0 {
 		// Reruns take turns, or two that clashed with a third would clash with each other.
 		claims = append(claims, claim{"rerun", 1})
 	}
 	return claims
-}
-
-func (s *Scheduler) queueLanding(i int) {
-	d := Decision{Node: i, Status: state.Running, Reason: "landing"}
-	if len(s.inTree) > 0 {
-		d.Reason = fmt.Sprintf("waits to land until %s ends", strings.Join(s.plan.IDs(s.inTree), ", "))
-	}
-	s.toLand = append(s.toLand, i)
-	s.move(produced, d)
-}
-
-func (s *Scheduler) landNext() {
-	if len(s.toLand) == 0 || s.treeOwner != taskgraph.None || len(s.inTree) > 0 {
-		return
-	}
-	s.treeOwner, s.toLand = s.toLand[0], s.toLand[1:]
-	s.move(landing, Decision{Node: s.treeOwner})
-	s.decisions = append(s.decisions, Decision{Node: s.treeOwner, Action: Land})
 }
 
 // Stop starts nothing more. What is running still reports, and what is produced still lands.

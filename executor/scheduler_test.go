@@ -89,6 +89,9 @@ func drawWorld(t *rapid.T) *world {
 			ID: fmt.Sprint("t", i), Text: "x", Retries: rapid.IntRange(0, 1).Draw(t, "retries"), Done: often("done", 10),
 			Locks: rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 0, 2).Draw(t, "locks"),
 		}
+		if often("checked", 30) {
+			task.Check = "x"
+		}
 		if often("reviewed", 15) {
 			task.Review = "reviewer"
 		}
@@ -98,6 +101,7 @@ func drawWorld(t *rapid.T) *world {
 		g.Tasks = append(g.Tasks, task)
 		if i > 0 && often("repairs", 20) {
 			g.Tasks[i].Repairs = (taskgraph.IDs{earlier()})
+			g.Tasks[i].Rounds = new(rapid.IntRange(1, 3).Draw(t, "rounds"))
 			if len(taskgraph.DAGValidator{}.Validate(g)) > 0 {
 				g.Tasks[i].Repairs = nil
 			}
@@ -149,21 +153,25 @@ func (w *world) observe(d executor.Decision) {
 	if d.Action != executor.Record {
 		w.open[d.Node] = d.Action
 	}
-	var running, agents, commands, writers int
+	for _, i := range d.Batch {
+		w.open[i] = executor.Land
+	}
+	var running, agents, commands, editors, landings int
 	for i, action := range w.open {
 		switch job := w.jobs[i]; action {
 		case executor.Land:
-			writers++
+			landings = 1
 		case executor.Start:
 			running, agents = running+1, agents+min(1, job.MaxParallel)
 			switch job.Place {
 			case executor.InTree:
 				commands++
 			case executor.EditsTree:
-				writers++
+				editors++
 			}
 		}
 	}
+	writers := editors + landings
 	require.LessOrEqual(w.t, running, w.policy.Jobs)
 	require.LessOrEqual(w.t, agents, 2)
 	require.True(w.t, writers == 0 || writers == 1 && commands == 0, "the working directory changes under a command")
@@ -206,7 +214,7 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 		case action == executor.Start && verdict == executor.Succeeded && w.jobs[i].Place == executor.InCopy && w.run.Plan.HasResult(i):
 			verdict = executor.Produced
 			w.apply(&state.Event{Kind: state.Produced, Task: w.run.Plan.Nodes[i].ID, Change: &state.Change{Accepted: true}})
-		case action == executor.Land && verdict != executor.Succeeded:
+		case action == executor.Land && verdict != executor.Succeeded && verdict != executor.CheckFailed:
 			verdict = executor.Conflicted
 		}
 		if verdict != executor.Produced {
@@ -220,7 +228,7 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 func TestSchedulerOnAnyGraph(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := drawWorld(t)
-		w.play(1000, executor.Succeeded, executor.Succeeded, executor.Succeeded, executor.Failed, executor.Lost)
+		w.play(1000, executor.Succeeded, executor.Succeeded, executor.Succeeded, executor.Failed, executor.Lost, executor.CheckFailed)
 		for i, record := range w.run.Tasks {
 			if record.Status == state.Pending {
 				behindPerson := slices.ContainsFunc(w.run.Plan.Nodes[i].Deps, func(dep int) bool {
@@ -238,13 +246,15 @@ func TestAnyKilledRunResumesToTheEnd(t *testing.T) {
 		w.play(rapid.IntRange(0, 30).Draw(t, "steps"), executor.Succeeded, executor.Succeeded, executor.Failed)
 		w.run.Interrupt()
 		before := slices.Clone(w.run.Tasks)
+		// Repairs that are spent begin again.
+		isSpent := slices.ContainsFunc(w.run.Plan.Order, func(i int) bool { return w.run.Unrepaired(i) && len(w.run.Plan.Nodes[i].When) > 0 })
 		w.apply(executor.Resumption{Plan: w.run.Plan}.Events(w.run)...)
 		w.play(1000, executor.Succeeded)
 		for i, record := range w.run.Tasks {
 			node := &w.run.Plan.Nodes[i]
 			repaired := record.Status == state.Failed && !w.run.Unrepaired(i)
 			require.True(t, record.Status == state.Completed || record.Status == state.Unneeded || repaired, "%s is %s", node.ID, record.Status)
-			if before[i].Status == state.Completed {
+			if before[i].Status == state.Completed && !isSpent {
 				require.Equal(t, before[i].Attempts, record.Attempts, "%s was paid for twice", node.ID)
 			}
 		}

@@ -3,10 +3,8 @@ package executor
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/detoks/detoks/state"
-	"github.com/detoks/detoks/taskgraph"
 )
 
 // Verdict is how an attempt or a landing ended.
@@ -36,31 +34,57 @@ const (
 	Conflicted
 	// CannotLand means that the change cannot land until a person acts.
 	CannotLand
+	// CheckFailed means that an editor's work, alone or merged with that of others, did not pass a check.
+	CheckFailed
+	// WantsToEdit means that a reader tried to change a file.
+	WantsToEdit
+	// Unverified means that a closing check fails without the run's changes too.
+	Unverified
 )
 
-// Retries wait firstBackoff, then twice as long each time, up to longestBackoff.
-const (
-	firstBackoff   = 500 * time.Millisecond
-	longestBackoff = time.Minute
-)
+const triedToEdit = "may only read, and tried to edit; approval runs it again as an editor"
 
-// Report passes on the end of a Start or a Land.
+// Report is Ended for an ending that has only a verdict and a reason.
 func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
+	s.Ended(i, Ending{Verdict: verdict, Reason: reason})
+}
+
+// Ended passes on the end of a Start or a Land.
+func (s *Scheduler) Ended(i int, end Ending) {
 	t := &s.tasks[i]
-	if t.stopped && verdict != Succeeded && verdict != Objected {
-		verdict, reason = Fatal, StoppedByUser
+	if t.stopped && end.Verdict != Succeeded && end.Verdict != Objected {
+		end.Verdict, end.Reason = Fatal, StoppedByUser
 	}
-	s.release(i, verdict == Produced)
-	switch verdict {
+	wasLanding, reason := t.phase == landing, end.Reason
+	t.changed = hasFiles(end.Change)
+	s.release(i, end.Verdict == Produced)
+	switch end.Verdict {
 	case Succeeded, Objected:
-		t.objected, t.rejected, t.stopped = verdict == Objected, false, false
+		t.objected, t.rejected, t.stopped = end.Verdict == Objected, false, false
 		s.move(settled, Decision{Node: i, Status: state.Completed, Reason: s.conclusion(i, reason)})
+	case Unverified:
+		s.move(settled, Decision{Node: i, Status: state.Unneeded, Reason: reason})
 	case Produced:
 		s.queueLanding(i)
+		s.gather(i, end.CheckTook)
 	case Failed:
-		s.retry(i, reason)
+		s.retry(i, end)
+	case CheckFailed:
+		if wasLanding {
+			s.rerun(i, end)
+		} else {
+			s.nextRound(i, end)
+		}
+	case Conflicted:
+		s.rerun(i, end)
+	case CannotLand:
+		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForLanding, Reason: reason})
+	case WantsToEdit:
+		// What was allowed in advance was a reader.
+		t.approved = false
+		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForAccess, Reason: reason, Rework: &state.Rework{Edits: true}})
 	case Fatal, LockedOut:
-		if verdict == LockedOut {
+		if end.Verdict == LockedOut {
 			s.heldRunners[s.jobs[i].Runner] = reason
 		}
 		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: reason})
@@ -73,15 +97,10 @@ func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
 		s.move(halted, Decision{Node: i, Status: state.Interrupted, Reason: reason})
 	case Lost:
 		s.replace(i, reason)
-	case Conflicted, CannotLand:
-		if verdict == CannotLand || t.reran {
-			s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForLanding, Reason: reason})
-			return
-		}
-		t.reran, t.reason = true, reason+"; running once more on top of it"
-		s.again(i)
 	}
 }
+
+func hasFiles(change *state.Change) bool { return change != nil && len(change.Files) > 0 }
 
 // conclusion is the reason with which a task completes.
 func (s *Scheduler) conclusion(i int, reason string) string {
@@ -90,90 +109,33 @@ func (s *Scheduler) conclusion(i int, reason string) string {
 			return condition.Text
 		}
 	}
-	if reason == "" && s.tasks[i].reran {
+	switch t := &s.tasks[i]; {
+	case reason != "":
+		return reason
+	case t.rework.Round > 0:
+		return fmt.Sprintf("passed its check in round %d", t.rework.Round)
+	case t.reruns > 0:
 		return "ran once more, on top of the change that it conflicted with"
 	}
-	return reason
-}
-
-// again starts a task over for no fault of its own. An approval is for one start, so a gated task asks again.
-func (s *Scheduler) again(i int) {
-	t := &s.tasks[i]
-	if s.plan.Nodes[i].Duty == taskgraph.Adopt {
-		s.restartGroup(i)
-		return
-	}
-	pending := Decision{Node: i, Status: state.Pending, Reason: t.reason}
-	t.approved, t.kept = false, false
-	if s.jobs[i].Gate == "" {
-		s.move(ready, pending)
-		return
-	}
-	s.move(blocked, pending)
-	s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForApproval, Reason: s.jobs[i].Gate + " again: " + t.reason})
-}
-
-// restartGroup runs all steps of a group again, since a change that is made again has to be judged again.
-func (s *Scheduler) restartGroup(last int) {
-	first, was := s.plan.Nodes[last].Group.First, s.tasks[last]
-	for i := last; i >= first; i-- {
-		fresh := newTask()
-		fresh.phase, fresh.unsettled = s.tasks[i].phase, min(1, i-first)
-		s.tasks[i] = fresh
-		s.move(blocked, Decision{Node: i, Status: state.Pending, Reason: was.reason})
-	}
-	s.tasks[last].reran, s.tasks[first].reason = was.reran, was.reason
-	s.unblocked = append(s.unblocked, first)
-}
-
-// mostLosses keeps a task that brings its machine down from doing so to every one.
-const mostLosses = 3
-
-func (s *Scheduler) replace(i int, reason string) {
-	t := &s.tasks[i]
-	t.losses, t.reason = t.losses+1, reason
-	if t.losses < mostLosses {
-		s.again(i)
-		return
-	}
-	s.move(settled, Decision{Node: i, Status: state.Failed, Reason: fmt.Sprintf("%s, %d times", reason, t.losses)})
+	return ""
 }
 
 // release frees what a task holds. One whose change has yet to land keeps its locks.
 func (s *Scheduler) release(i int, keepLocks bool) {
-	if s.treeOwner == i {
-		s.treeOwner = taskgraph.None
+	now := s.tasks[i].phase
+	if now == landing || now == running && s.jobs[i].Place == EditsTree {
+		s.treeOwners--
 	}
-	if s.tasks[i].phase == running {
+	if now == running {
 		s.busy--
 		s.inTree = slices.DeleteFunc(s.inTree, func(other int) bool { return other == i })
+		if s.isCheckedInCopy(i) {
+			s.checked--
+		}
 	}
 	claims := s.claims(i)
 	if keepLocks {
 		claims = claims[:min(1, s.jobs[i].MaxParallel)]
 	}
 	s.queues.release(i, claims, s.placeOf)
-}
-
-func (s *Scheduler) retry(i int, reason string) {
-	t, allowed := &s.tasks[i], s.plan.Nodes[i].Retries
-	t.failures++
-	if t.failures > allowed {
-		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: reason})
-		return
-	}
-	t.reason = fmt.Sprintf("retry %d of %d after: %s", t.failures, allowed, reason)
-	if s.stopping {
-		s.move(halted, Decision{Node: i, Status: state.Pending, Reason: t.reason})
-		return
-	}
-	delay := min(longestBackoff, firstBackoff<<min(t.failures-1, 10))
-	s.move(resting, Decision{Node: i, Action: Rest, Status: state.Pending, Reason: t.reason, Delay: delay})
-}
-
-// Wake ends a Rest.
-func (s *Scheduler) Wake(i int) {
-	if s.tasks[i].phase == resting {
-		s.move(ready, Decision{Node: i})
-	}
 }

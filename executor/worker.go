@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -20,6 +22,12 @@ type Ending struct {
 	Output string `json:",omitempty"`
 	Change *state.Change
 	Review *state.Review
+	// Others names the tasks whose changes landed while this one's was being made, if it cannot land beside them.
+	Others []string `json:",omitempty"`
+	// CheckTook is how long the task's check ran.
+	CheckTook time.Duration `json:",omitempty"`
+	// Log is the file with the attempt's output. The Engine sets it.
+	Log string `json:"-"`
 }
 
 // Worker carries out attempts and landings, for any driver.
@@ -28,43 +36,78 @@ type Worker struct {
 	Shell         Runner
 	Workspace     Workspace
 	ContextBudget int
+	// ProjectChecks holds the project's build and test commands, or those of them that it has.
+	ProjectChecks []string
+	// Suspended, unless nil, returns how long all tasks have been suspended so far. That does not count towards a timeout.
+	Suspended func() time.Duration
 }
 
-func withTimeLimit(ctx context.Context, task *taskgraph.Task) (context.Context, context.CancelFunc) {
+func (w *Worker) withTimeLimit(ctx context.Context, task *taskgraph.Task) (context.Context, context.CancelFunc) {
 	limit := task.TimeLimit()
 	if limit == 0 {
 		return ctx, func() {}
 	}
-	return context.WithTimeoutCause(ctx, limit, &Error{Failed, "timed out after " + taskgraph.Duration(limit).String()})
+	suspended := func() time.Duration { return 0 }
+	if w.Suspended != nil {
+		suspended = w.Suspended
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	deadline := time.Now().Add(limit - suspended())
+	go func() {
+		for left := limit; left > 0; left = time.Until(deadline.Add(suspended())) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(left):
+			}
+		}
+		cancel(&Error{Failed, "timed out after " + taskgraph.Duration(limit).String()})
+	}()
+	return ctx, func() { cancel(nil) }
 }
 
 // Do makes one attempt and judges it. It may run beside others.
 func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
-	ctx, cancel := withTimeLimit(ctx, a.Task)
+	ctx, cancel := w.withTimeLimit(ctx, a.Task)
 	defer cancel()
-	site, err := w.Workspace.Enter(ctx, a, job.Place)
+	place := job.Place
+	if a.MayEdit {
+		a.Task = new(*a.Task)
+		a.Task.Access = taskgraph.EditAccess
+		if place != InCopy {
+			place = EditsTree
+		}
+	}
+	site, err := w.Workspace.Enter(ctx, a, place)
 	if err != nil {
 		return endingOf(err)
 	}
 	var end Ending
+	var failedCommand string
 	if a.Task.Run == "" {
 		end = w.delegate(ctx, job, a, site)
 	} else {
-		end = w.command(ctx, a, site)
+		end, failedCommand = w.command(ctx, job, a, site)
 	}
 	if err := site.Leave(&end); err != nil {
 		end.Verdict, end.Reason = Fatal, err.Error()
 	}
+	if a.MayBeExcused && place == InCopy && end.Verdict == Failed && ctx.Err() == nil {
+		return w.excuse(ctx, job, a, end, failedCommand)
+	}
 	return end
 }
 
-func (w *Worker) command(ctx context.Context, a *Attempt, site Site) Ending {
-	_, err := w.Shell.Run(ctx, a)
-	if err == nil {
-		err = check(ctx, w.Shell, a)
+// command also returns the last command that it ran.
+func (w *Worker) command(ctx context.Context, job *Assignment, a *Attempt, site Site) (end Ending, last string) {
+	shell, last := w.checkerFor(job), a.Task.Run
+	_, err := shell.Run(ctx, a)
+	if err == nil && a.Task.Check != "" {
+		last = a.Task.Check
+		_, err = check(ctx, shell, a)
 	}
 	change, unsaved := site.Capture()
-	return produce(endingOf(cmp.Or(err, unsaved)), change, a)
+	return produce(endingOf(cmp.Or(err, unsaved)), change, a), last
 }
 
 func (w *Worker) delegate(ctx context.Context, job *Assignment, a *Attempt, site Site) Ending {
@@ -78,28 +121,61 @@ func (w *Worker) delegate(ctx context.Context, job *Assignment, a *Attempt, site
 	if unsaved != nil {
 		return Ending{Verdict: Fatal, Reason: unsaved.Error(), Answer: result.Answer, Change: change}
 	}
-	var remark string
-	if err == nil {
-		remark, err = judge(a, result, change != nil && len(change.Files) > 0)
-	}
-	if err == nil {
-		err = check(ctx, w.checkerFor(job), a)
-	}
-	var review *state.Review
-	if err == nil && a.Context.Reviewing {
-		review, err = parseReview(result.Answer)
-	}
+	change = withWorkInPlace(change, a.From)
 	end := endingOf(err)
-	end.Answer, end.Review = cmp.Or(result.Answer, result.Summary), review
-	switch {
-	case review != nil && review.Passed:
-		end.Reason = "passed"
-	case review != nil:
-		end.Verdict, end.Reason = Objected, "did not pass: "+strings.ReplaceAll(Feedback(review), "\n", "; ")
-	case err == nil:
-		end.Reason = remark
+	if err == nil {
+		end = w.assess(ctx, job, a, result, change)
 	}
+	end.Answer = cmp.Or(result.Answer, result.Summary)
 	return produce(end, change, a)
+}
+
+// withWorkInPlace adds to a change the earlier rounds that are in the working directory already.
+func withWorkInPlace(change, earlier *state.Change) *state.Change {
+	if earlier == nil || !earlier.Landed || change != nil && !change.Landed {
+		return change
+	} else if change == nil {
+		return &state.Change{Files: earlier.Files, Landed: true, AsBefore: true}
+	}
+	change.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(change.Files, earlier.Files))))
+	return change
+}
+
+// assess judges an agent that has finished cleanly, runs the task's check, and reads a review.
+func (w *Worker) assess(ctx context.Context, job *Assignment, a *Attempt, result Result, change *state.Change) Ending {
+	c := &a.Context
+	addedNothing := !hasFiles(change) || change.AsBefore
+	// Earlier work that conflicts is in the files only in part, and so does not count by itself.
+	changed := hasFiles(change) && (!change.AsBefore || len(c.Conflicts) == 0)
+	remark, err := judge(a, result, changed)
+	if err != nil {
+		return endingOf(err)
+	}
+	took, err := check(ctx, w.checkerFor(job), a)
+	end := endingOf(err)
+	switch {
+	case err == nil && c.Reviewing:
+		return reviewEnding(result.Answer)
+	case err == nil:
+		end.Reason, end.CheckTook = remark, took
+	case ctx.Err() != nil || a.Task.Access != taskgraph.EditAccess:
+		// Only an edit can be gone on from. Another agent's commands may not be safe to repeat.
+	case addedNothing && (c.Round > 0 || c.HasOwnWork):
+		end.Reason += "; the last round changed nothing"
+	default:
+		end.Verdict = CheckFailed
+	}
+	return end
+}
+
+func reviewEnding(answer string) Ending {
+	review, err := parseReview(answer)
+	if err != nil {
+		return endingOf(err)
+	} else if review.Passed {
+		return Ending{Review: review, Reason: "passed"}
+	}
+	return Ending{Verdict: Objected, Review: review, Reason: "did not pass: " + strings.ReplaceAll(Feedback(review), "\n", "; ")}
 }
 
 func (w *Worker) checkerFor(job *Assignment) Runner {
@@ -124,16 +200,17 @@ func produce(end Ending, change *state.Change, a *Attempt) Ending {
 	return end
 }
 
-func check(ctx context.Context, shell Runner, a *Attempt) error {
+func check(ctx context.Context, shell Runner, a *Attempt) (took time.Duration, err error) {
 	if a.Task.Check == "" {
-		return nil
+		return 0, nil
 	}
 	_, _ = fmt.Fprintf(a.Log, "check: %s\n", a.Task.Check)
-	_, err := shell.Run(ctx, a.WithCommand(a.Task.Check))
+	began := time.Now()
+	_, err = shell.Run(ctx, a.WithCommand(a.Task.Check))
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("its check failed: %s: %w", a.Task.Check, err)
+		err = fmt.Errorf("its check failed: %s: %w", a.Task.Check, err)
 	}
-	return err
+	return time.Since(began), err
 }
 
 func endingOf(err error) Ending {

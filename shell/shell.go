@@ -2,6 +2,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -40,6 +41,44 @@ func Calls(command string) [][]string {
 		return true
 	})
 	return calls
+}
+
+// WritesFile reports whether a command redirects output to anything but /dev/null or another stream.
+func WritesFile(command string) (writes bool) {
+	file := parse(command)
+	if file == nil {
+		return false
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if r, ok := node.(*syntax.Redirect); ok && slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, r.Op) {
+			writes = writes || r.Word.Lit() != "/dev/null"
+		}
+		return true
+	})
+	return writes
+}
+
+// StopAtFailure returns a script that ends at the first of its lines that fails. One line stays as it is, and so do all line numbers.
+func StopAtFailure(script string) string {
+	if !strings.Contains(strings.TrimSpace(script), "\n") {
+		return script
+	}
+	var strict strings.Builder
+	strict.WriteString("set -e; ")
+	written := 0
+	if file := parse(script); file != nil {
+		// set -e overlooks a failure in "a && b" and in "! a", but not in a subshell that repeats their status.
+		for n := 1; n < len(file.Stmts); n++ {
+			previous, next := file.Stmts[n-1], file.Stmts[n].Pos()
+			list, isList := previous.Cmd.(*syntax.BinaryCmd)
+			isOverlooked := previous.Negated || isList && list.Op == syntax.AndStmt
+			if isOverlooked && next.Line() > previous.End().Line() {
+				strict.WriteString(script[written:next.Offset()] + "(exit $?); ")
+				written = int(next.Offset())
+			}
+		}
+	}
+	return strict.String() + script[written:]
 }
 
 // Words returns the words of a command that is nothing but plain words, or nil.

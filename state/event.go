@@ -36,12 +36,15 @@ const (
 	ForApproval Wait = "approval"
 	ForPerson   Wait = "manual"
 	ForReview   Wait = "review"
+	ForAccess   Wait = "access"
 	ForLanding  Wait = "landing"
 	ForRunner   Wait = "runner"
 )
 
 // IsQuestion reports whether approving or rejecting the task settles it.
-func (w Wait) IsQuestion() bool { return w == ForApproval || w == ForPerson || w == ForReview }
+func (w Wait) IsQuestion() bool {
+	return w == ForApproval || w == ForPerson || w == ForReview || w == ForAccess
+}
 
 // Kind says what an Event records.
 type Kind string
@@ -84,10 +87,13 @@ type Event struct {
 	// Output names the file, in the run's folder, that holds the task's result.
 	Output string `json:"output,omitempty"`
 	Hint   string `json:"hint,omitempty"`
+	// Unverified says, when a run ends, why its changes were not checked together.
+	Unverified string `json:"unverified,omitempty"`
 
 	Usage     *Usage               `json:"usage,omitempty"`
 	Change    *Change              `json:"change,omitempty"`
 	Review    *Review              `json:"review,omitempty"`
+	Rework    *Rework              `json:"rework,omitempty"`
 	Decision  *Decision            `json:"decision,omitempty"`
 	Graph     *taskgraph.Graph     `json:"graph,omitempty"`
 	Settings  *Settings            `json:"settings,omitempty"`
@@ -158,6 +164,12 @@ type Change struct {
 	Landed   bool `json:"landed,omitempty"`
 	// Held is set in place of Accepted on a draft, which a review has yet to pass.
 	Held bool `json:"held,omitempty"`
+	// Since is, on a cluster, the commit on which the work's first attempt began.
+	Since string `json:"since,omitempty"`
+	// AsBefore is set when the attempt added nothing to the work that it went on from.
+	AsBefore bool `json:"as_before,omitempty"`
+	// Combined is set when it landed beside changes that it never saw, without the project's build and tests.
+	Combined bool `json:"combined,omitempty"`
 	// LeftOut names files that git ignores, which the attempt wrote and which did not land. The folder KeptIn has them.
 	LeftOut []string `json:"left_out,omitempty"`
 	KeptIn  string   `json:"kept_in,omitempty"`
@@ -180,6 +192,21 @@ func (c *Change) Name() string {
 
 // LeftOutPlace is the folder, or in a run of the first release the ref, that has the files of LeftOut.
 func (c *Change) LeftOutPlace() string { return cmp.Or(c.KeptIn, c.Ref+"-ignored") }
+
+// Rework is what an agent's next attempt at a task goes on from.
+type Rework struct {
+	// Round counts the times that the task's own check has sent it back.
+	Round int `json:"round,omitempty"`
+	// From is its work so far, or nil if it starts again.
+	From *Change `json:"from,omitempty"`
+	// After is the task or step that ended, and Log the file that shows how.
+	After string `json:"after,omitempty"`
+	Log   string `json:"log,omitempty"`
+	// Others names the tasks whose changes it could not land beside.
+	Others []string `json:"others,omitempty"`
+	// Edits is set when a reader has tried to edit. With a person's approval, it may.
+	Edits bool `json:"edits,omitempty"`
+}
 
 // Review is a reviewer's verdict.
 type Review struct {
@@ -229,6 +256,9 @@ type Settings struct {
 	Gate bool `json:"gate,omitempty"`
 	// Part is what was selected of the graph.
 	Part taskgraph.Part `json:"part,omitzero"`
+	// Goals is what was added to the graph, and NoVerify leaves out the closing check.
+	Goals    taskgraph.Goals `json:"goals,omitzero"`
+	NoVerify bool            `json:"no_verify,omitempty"`
 	// List is set when Source is a task list, whose items are ticked unless NoTick is set.
 	List   *TaskList `json:"list,omitempty"`
 	NoTick bool      `json:"no_tick,omitempty"`

@@ -40,12 +40,12 @@ type Log struct {
 	err  error
 }
 
-// CreateLog returns a new log in the run's folder.
+// CreateLog returns a log in the run's folder. It adds to one that is there.
 func (j *Journal) CreateLog(name string, watch io.Writer) *Log {
 	return NewLog(j.Dir(), name, j.store.secrets, watch)
 }
 
-// NewLog returns a new log in a folder of results.
+// NewLog is CreateLog for any folder of results.
 func NewLog(dir, name string, secrets *Secrets, watch io.Writer) *Log {
 	return &Log{store: &Store{dir: dir, secrets: secrets}, path: filepath.Join(dir, name), watch: watch}
 }
@@ -54,14 +54,10 @@ func NewLog(dir, name string, secrets *Secrets, watch io.Writer) *Log {
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.store.secrets.all()) == 0 {
-		l.write(p)
-		return len(p), nil
-	}
 	text := l.store.secrets.hideWhole(l.held + string(p))
 	safe := len(text) - l.store.secrets.unfinished(text)
 	l.held = text[safe:]
-	l.write([]byte(l.store.secrets.hideBeginnings(text[:safe])))
+	l.write([]byte(l.store.secrets.hideRest(text[:safe])))
 	return len(p), nil
 }
 
@@ -70,7 +66,7 @@ func (l *Log) write(p []byte) {
 		return
 	}
 	if l.file == nil && l.err == nil {
-		l.file, l.err = os.OpenFile(l.path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+		l.file, l.err = os.OpenFile(l.path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	}
 	if l.err == nil {
 		_, l.err = l.file.Write(p)
@@ -82,7 +78,7 @@ func (l *Log) write(p []byte) {
 func (l *Log) Close() (name string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.write([]byte(l.store.secrets.hideBeginnings(l.held)))
+	l.write([]byte(l.store.secrets.hideRest(l.held)))
 	if l.file != nil {
 		name, l.err = filepath.Base(l.path), cmp.Or(l.err, l.file.Close())
 	}
@@ -112,6 +108,15 @@ func Excerpt(path string, size int, full string) (string, error) {
 		return "", err
 	}
 	return ExcerptOf(file, info.Size(), size, full)
+}
+
+// Tail returns up to size bytes from the end of a file, after a line that points at the rest.
+func Tail(path string, size int) (string, error) {
+	text, err := Excerpt(path, 2*size, path)
+	if len(text) <= size {
+		return text, err
+	}
+	return "[… the beginning is in " + path + " …]\n" + strings.ToValidUTF8(text[len(text)-size:], ""), err
 }
 
 // Shorten is Excerpt for a text in memory.

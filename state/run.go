@@ -15,6 +15,8 @@ type Run struct {
 	Reason   string
 	Plan     *taskgraph.Plan
 	Settings Settings
+	// Unverified says why changes that never saw each other were not checked together.
+	Unverified string
 	// Tasks is parallel to Plan.Nodes.
 	Tasks []Record
 	// Extensions holds what has been added to the plan since the run began.
@@ -47,6 +49,7 @@ type Record struct {
 	Change   *Change
 	Review   *Review
 	Decision *Decision
+	Rework   *Rework `json:",omitempty"`
 	// Started and Ended are those of the latest attempt; Took is the sum of all.
 	Started, Ended time.Time
 	Took           time.Duration
@@ -71,7 +74,7 @@ func (r *Run) Apply(e *Event) error {
 	}
 	switch e.Kind {
 	case Ended:
-		r.Status, r.Reason, r.latest = e.Status, e.Reason, 0
+		r.Status, r.Reason, r.Unverified, r.latest = e.Status, e.Reason, e.Unverified, 0
 		return nil
 	case Undone:
 		r.Undone = true
@@ -92,7 +95,7 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 	switch {
 	case e.Kind == Reset:
 		*task = Record{
-			Status: Pending, Reason: e.Reason, Hint: e.Hint,
+			Status: Pending, Reason: e.Reason, Hint: e.Hint, Rework: e.Rework,
 			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision,
 		}
 	case e.Kind == Moved:
@@ -129,6 +132,9 @@ func (r *Record) move(e *Event) {
 	}
 	if e.Status != Completed {
 		r.Review = nil
+	}
+	if e.Rework != nil || e.Status == Completed {
+		r.Rework = e.Rework
 	}
 	// The change lost a conflict, and is to be made again.
 	if e.Status == Pending && r.AwaitsLanding() {
@@ -173,7 +179,7 @@ func (r *Run) replan(e *Event) (err error) {
 		r.Usage.Add(*e.Usage)
 	}
 	r.Plan, r.Tasks, r.Settings = plan, tasks, *e.Settings
-	r.Status, r.Reason, r.Undone, r.latest = Running, "", false, e.At
+	r.Status, r.Reason, r.Unverified, r.Undone, r.latest = Running, "", "", false, e.At
 	return nil
 }
 
@@ -242,10 +248,17 @@ func (r *Run) Unrepaired(i int) bool {
 	return last == taskgraph.None || r.Tasks[last].Status == Skipped || r.Tasks[last].Status == Unneeded
 }
 
-// Repaired reports whether task i failed, and the node that has the last word on it has completed.
+// LastWord follows a failed task through its rechecks, and returns the first that did not fail, or the last.
+func (r *Run) LastWord(i int) int {
+	for r.Tasks[i].Status == Failed && r.Plan.Nodes[i].ReplacedBy != taskgraph.None {
+		i = r.Plan.Nodes[i].ReplacedBy
+	}
+	return i
+}
+
+// Repaired reports whether task i failed, and has passed since.
 func (r *Run) Repaired(i int) bool {
-	last := r.Plan.Nodes[i].ReplacedBy
-	return r.Tasks[i].Status == Failed && last != taskgraph.None && r.Tasks[last].Status == Completed
+	return r.Tasks[i].Status == Failed && r.Tasks[r.LastWord(i)].Status == Completed
 }
 
 // Subject returns the node whose work node i judges, goes on from or adopts, or None.

@@ -3,60 +3,116 @@ package state
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
-// Secrets keeps the values of keys out of everything that is stored or shown.
-// Each is replaced by the name of its variable. A nil *Secrets hides nothing.
+// Secrets keeps the values of keys out of everything that is stored or shown. Each is replaced by
+// the name of its variable, or by [secret] if it is known only by its shape. A nil *Secrets hides only the latter.
 type Secrets struct {
+	adding sync.Mutex
 	// secrets has the longest value first, so that none is hidden only in part.
-	secrets []secret
+	secrets atomic.Pointer[[]secret]
 }
 
 type secret struct{ name, value, inJSON string }
 
 func (s secret) placeholder() string { return "[secret:" + s.name + "]" }
 
-var secretName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|AUTH)$|(SECRET|API)_(ACCESS_)?KEY|PGPASSWORD`)
+var (
+	secretName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|AUTH)$|_(PAT|PWD?)$|(SECRET|API)_(ACCESS_)?KEY|PGPASSWORD`)
+	// With more words after it, as in STRIPE_KEY_LIVE, a name may only be about a secret, as in TOKEN_URL.
+	qualifiedName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT)_`)
+	aboutSecret   = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|UR[LI]|ENDPOINT|HOST|NAME|ID|TYPE|HEADER|PREFIX|REGION|ARN|CMD|COMMAND|HELPER|TTL|MS)$|^GIT_CONFIG_KEY_`)
+	looksRandom   = regexp.MustCompile(`^\S*([A-Za-z]\S*\d|\d\S*[A-Za-z])\S*$|^\S{24,}$`)
+)
 
-// SecretsIn picks the keys out of an environment, by the names of their variables.
+// SecretsIn picks the keys out of an environment, by the names of their variables and the shapes of their values.
 func SecretsIn(environ []string) *Secrets {
 	s := &Secrets{}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		if isPath := strings.HasPrefix(value, "/") && strings.Contains(value, "."); !isPath && secretName.MatchString(name) {
+		isPath := strings.HasPrefix(value, "/") && strings.Contains(value, ".")
+		isQualified := qualifiedName.MatchString(name) && !aboutSecret.MatchString(name) && looksRandom.MatchString(value)
+		if !isPath && (secretName.MatchString(name) || isQualified) {
 			s.Add(name, value)
+			continue
+		}
+		for n, part := range findShapes(value) {
+			if part == (span{0, len(value)}) {
+				s.Add(name, value)
+			} else if looksRandom.MatchString(value[part.start:part.end]) {
+				s.Add(fmt.Sprint(name, "_", n+1), value[part.start:part.end])
+			}
 		}
 	}
 	return s
 }
 
-// Add hides one more variable. It must not be called while anything is being hidden.
+// Add hides one more variable, and each line of it.
 func (s *Secrets) Add(name, value string) {
+	s.add(name, value)
+	if !strings.Contains(strings.TrimSpace(value), "\n") {
+		s.add(name+"_1", strings.TrimSpace(value))
+		return
+	}
+	for n, line := range strings.Split(value, "\n") {
+		if !strings.HasPrefix(line, "-----") {
+			s.add(fmt.Sprint(name, "_", n+1), strings.TrimSpace(line))
+		}
+	}
+}
+
+func (s *Secrets) add(name, value string) {
 	const shortest = 8 // hiding "true" or "1" everywhere would ruin logs and protect nothing
-	if len(value) >= shortest {
-		quoted, _ := json.Marshal(value)
-		s.secrets = append(s.secrets, secret{name, value, string(quoted[1 : len(quoted)-1])})
-		slices.SortFunc(s.secrets, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), cmp.Compare(a.name, b.name)) })
+	s.adding.Lock()
+	defer s.adding.Unlock()
+	isKnown := slices.ContainsFunc(s.all(), func(known secret) bool { return known.value == value && strings.HasPrefix(name, known.name) })
+	if len(value) < shortest || isKnown {
+		return
+	}
+	quoted, _ := json.Marshal(value)
+	all := append(slices.Clone(s.all()), secret{name, value, string(quoted[1 : len(quoted)-1])})
+	slices.SortFunc(all, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), cmp.Compare(a.name, b.name)) })
+	s.secrets.Store(&all)
+}
+
+// Learn gives a name to each secret that was typed into a text, so that a stored graph can
+// do without it and get it back. The name holds too little of its hash to give it away.
+func (s *Secrets) Learn(text string) {
+	const most = 1000
+	for _, part := range findShapes(text) {
+		value := text[part.start:part.end]
+		isKnown := slices.ContainsFunc(s.all(), func(known secret) bool { return strings.Contains(known.value, value) })
+		if s != nil && !isKnown && len(s.all()) < most && looksRandom.MatchString(value) {
+			s.add(fmt.Sprintf("TYPED_%.3X_SECRET", sha256.Sum256([]byte(value))), value)
+		}
 	}
 }
 
 func (s *Secrets) all() []secret {
-	if s == nil {
+	if s == nil || s.secrets.Load() == nil {
 		return nil
 	}
-	return s.secrets
+	return *s.secrets.Load()
 }
 
 // shortestKey is a length at which no text holds a secret's characters by chance.
 const shortestKey = 20
 
 // Hide returns text without the secrets, or the beginnings of those that were cut short.
-func (s *Secrets) Hide(text string) string { return s.hideBeginnings(s.hideWhole(text)) }
+func (s *Secrets) Hide(text string) string { return s.hideRest(s.hideWhole(text)) }
+
+// HideVariables is Hide for a graph that its author will hand back, and that has to keep what they typed.
+func (s *Secrets) HideVariables(text string) string { return s.hideBeginnings(s.hideWhole(text)) }
+
+func (s *Secrets) hideRest(text string) string { return hideShapes(s.hideBeginnings(text)) }
 
 func (s *Secrets) hideBeginnings(text string) string {
 	for _, secret := range s.all() {
@@ -112,12 +168,13 @@ func (s *Secrets) KeyIn(text string) string {
 var (
 	// freeText finds the members of an event that hold a user's words. Ids and
 	// statuses are left alone: a password such as "postgres" may also name a task.
-	freeText = regexp.MustCompile(`"(?:request|text|run|check|hint|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
+	freeText = regexp.MustCompile(`"(?:request|text|run|check|until|hint|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
 	hidden   = regexp.MustCompile(`\[stored without:(\w+)\]`)
 )
 
 // hideInJSON uses a mark of its own in a graph, which only reveal undoes.
 func (s *Secrets) hideInJSON(data string, graph bool) string {
+	s.Learn(data)
 	for _, secret := range s.all() {
 		if !strings.Contains(data, secret.inJSON) {
 			continue
@@ -141,19 +198,23 @@ func (s *Secrets) reveal(data []byte) (revealed []byte, err error) {
 	}
 	revealed = hidden.ReplaceAllFunc(data, func(mark []byte) []byte {
 		name := string(hidden.FindSubmatch(mark)[1])
-		i := slices.IndexFunc(s.all(), func(known secret) bool { return known.name == name })
+		all := s.all()
+		i := slices.IndexFunc(all, func(known secret) bool { return known.name == name })
 		if i < 0 {
 			err = fmt.Errorf("the run holds the value of %s, which is never stored; set %s again to resume", name, name)
+			if strings.HasPrefix(name, "TYPED_") {
+				err = fmt.Errorf("a password or token was typed into the run, and is never stored; set %s to it to resume", name)
+			}
 			return mark
 		}
-		return []byte(s.secrets[i].inJSON)
+		return []byte(all[i].inJSON)
 	})
 	return revealed, err
 }
 
 // unfinished returns how many bytes at the end of text could begin a secret.
 func (s *Secrets) unfinished(text string) int {
-	longest := 0
+	longest := unfinishedShape(text)
 	for _, secret := range s.all() {
 		for n := min(len(secret.value)-1, len(text)); n > longest; n-- {
 			if strings.HasSuffix(text, secret.value[:n]) {

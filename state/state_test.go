@@ -108,8 +108,10 @@ func TestFirstRunsAtOnce(t *testing.T) {
 func TestALogHidesSecretsHoweverTheyAreSplit(t *testing.T) {
 	_, journal := begin(t, state.SecretsIn([]string{"MY_API_KEY=sk-sk-12345678", "SHORT_TOKEN=1", "EDITOR=something-long"}))
 	defer journal.Close()
+	attempt := 0
 	rapid.Check(t, func(t *rapid.T) {
-		log, text := journal.CreateLog(state.LogName(1), io.Discard), "sk-sk-sk-12345678 something-long 1 sk-"
+		attempt++
+		log, text := journal.CreateLog(state.LogName(attempt), io.Discard), "sk-sk-sk-12345678 something-long 1 sk-"
 		for text != "" {
 			n := rapid.IntRange(1, len(text)).Draw(t, "length")
 			_, _ = io.WriteString(log, text[:n])

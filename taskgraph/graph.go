@@ -18,6 +18,7 @@ const Version = 1
 const (
 	MaxFileSize = 64 << 20
 	MaxTasks    = 200_000
+	MaxRounds   = 100
 )
 
 // DefaultTimeout applies to a task that sets none.
@@ -62,6 +63,8 @@ type Task struct {
 	Runner    string            `json:"runner,omitempty" jsonschema:"Who does a task that has no command"`
 	Access    Access            `json:"access,omitempty" jsonschema:"What its agent may do; it follows from the type if left out"`
 	Check     string            `json:"check,omitempty" jsonschema:"A command that must pass on the result"`
+	Rounds    *int              `json:"rounds,omitempty" jsonschema:"How often a failed check goes back to the agent, or a repair may run"`
+	MustRun   bool              `json:"must_run,omitempty" jsonschema:"Its agent cannot pass this check without running a command"`
 	Review    string            `json:"review,omitempty" jsonschema:"The runner that reviews the result"`
 	Repairs   IDs               `json:"repairs,omitempty" jsonschema:"Run only if this task failed, and then check it again"`
 	DependsOn []string          `json:"depends_on,omitempty" jsonschema:"Tasks that must complete first"`
@@ -75,6 +78,7 @@ type Task struct {
 	Optional  bool              `json:"optional,omitempty" jsonschema:"Run only with --optional"`
 	Manual    bool              `json:"manual,omitempty" jsonschema:"For a person to do"`
 	Join      bool              `json:"join,omitempty" jsonschema:"Only gather dependencies"`
+	Closing   bool              `json:"closing,omitempty" jsonschema:"Run in a copy, and fail only if it passed before the run"`
 	Source    string            `json:"source,omitempty" jsonschema:"Where the task is written, as file:line"`
 }
 
@@ -92,6 +96,26 @@ func (t *Task) TimeLimit() time.Duration {
 		return DefaultTimeout
 	}
 	return time.Duration(*t.Timeout)
+}
+
+// CheckRounds is how many times a failed check goes back to the task's agent.
+func (t *Task) CheckRounds() int {
+	const usual = 2
+	if t.Rounds == nil || len(t.Repairs) > 0 {
+		return usual
+	}
+	return *t.Rounds
+}
+
+// RepairRounds is how many times the task may repair. It is 0 for one that is no repair.
+func (t *Task) RepairRounds() int {
+	switch {
+	case len(t.Repairs) == 0:
+		return 0
+	case t.Rounds == nil:
+		return 1
+	}
+	return *t.Rounds
 }
 
 // NeedsAgent reports whether the task is prose for a runner to carry out.

@@ -225,3 +225,22 @@ func TestBrokenJSONIsNotExplainedAsYAML(t *testing.T) {
 	_, err := taskgraph.Read("g.json", []byte("{\n// a remark\n\"tasks\": [],\n\"notes\": []}"))
 	assert.ErrorContains(t, err, "g.json:2: not valid JSON: invalid character '/'")
 }
+
+func TestTooManyTasksAreRefusedBeforeTheyAreParsed(t *testing.T) {
+	const over = taskgraph.MaxTasks + 2
+	for _, text := range []string{
+		"notes: [x]\ntasks: # all\n" + strings.Repeat("  - id: a\n    run: x\n", over),
+		"tasks:\n" + strings.Repeat("- {id: a, run: x}\n\n", over),
+		"tasks: [" + strings.Repeat(`{id: a, run: "it's ]"}, `, over) + "]",
+		`{"tasks": [` + strings.Repeat(`{"id": "a"},`, over) + `{}]}`,
+	} {
+		data := []byte(text)
+		allocations := testing.AllocsPerRun(1, func() {
+			_, err := taskgraph.Read("g", data)
+			assert.ErrorContains(t, err, "the limit is 200,000")
+		})
+		assert.Less(t, allocations, float64(over))
+	}
+	_, err := taskgraph.Read("g", []byte("tasks:\n- id: a\n  text: |\n"+strings.Repeat("    - x, y\n", over)))
+	assert.NoError(t, err)
+}

@@ -44,6 +44,8 @@ type Flow struct {
 
 	// Label names the step within its group, and Remark says when it runs. Both are for people.
 	Label, Remark string
+	// IsSpare marks a later round, which is worth showing only once it has run.
+	IsSpare bool
 }
 
 // plain is the Flow of a task that was not lowered.
@@ -71,6 +73,8 @@ const (
 	Failed
 	// Objected is Completed, by a judge that did not pass the work.
 	Objected
+	// Acted is Completed, but not by an editor that changed nothing.
+	Acted
 )
 
 // Condition holds if any of some nodes has an outcome. With no nodes it never holds.
@@ -111,4 +115,10 @@ func (p *Plan) Steps(i int) []int {
 		steps = append(steps, step)
 	}
 	return steps
+}
+
+// CheckOf returns the check that the result of node i must pass, and the node whose work that is first run on.
+func (p *Plan) CheckOf(i int) (check string, first int) {
+	first = p.Nodes[i].Group.First
+	return p.Nodes[first].Check, first
 }

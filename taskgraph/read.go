@@ -25,6 +25,10 @@ func Read(name string, data []byte) (File, error) {
 	if len(data) > MaxFileSize {
 		return File{}, Diagnostics{{Position{File: name}, fmt.Sprintf("a graph file may hold at most %d MiB", MaxFileSize>>20)}}
 	}
+	// A file with that many tasks has at least two bytes for each.
+	if len(data) > 2*MaxTasks && countTasks(data) > MaxTasks {
+		return File{}, Diagnostics{{Position{File: name}, tooManyTasks}}
+	}
 	r := &reader{Decoder{Name: name}}
 	root, err := r.parse(data)
 	if errors.Is(err, errEmpty) {
@@ -92,7 +96,7 @@ func (r *reader) tasks(graph *Graph, list *yaml.Node) bool {
 		return false
 	}
 	if len(list.Content) > MaxTasks {
-		r.problems.add(r.at(list), "%s", tooManyTasks(len(list.Content)))
+		r.problems.add(r.at(list), "%s", tooManyTasks)
 		return false
 	}
 	graph.Tasks = make([]Task, 0, len(list.Content))

@@ -14,7 +14,7 @@ type DAGValidator struct{}
 // graph came from Read.
 func (DAGValidator) Validate(g *Graph) Diagnostics {
 	if len(g.Tasks) > MaxTasks {
-		return Diagnostics{{Message: tooManyTasks(len(g.Tasks))}}
+		return Diagnostics{{Message: tooManyTasks}}
 	}
 	v := validation{graph: g, index: indexOf(g), ids: make([]string, len(g.Tasks))}
 	for i := range g.Tasks {
@@ -25,6 +25,7 @@ func (DAGValidator) Validate(g *Graph) Diagnostics {
 		v.work(i)
 		v.references(i)
 		v.guesses(i)
+		v.rounds(i)
 	}
 	v.cycles()
 	if len(v.problems) == 0 {
@@ -33,9 +34,7 @@ func (DAGValidator) Validate(g *Graph) Diagnostics {
 	return v.problems
 }
 
-func tooManyTasks(count int) string {
-	return fmt.Sprintf("the graph has %d tasks; the limit is 200,000", count)
-}
+const tooManyTasks = "the graph has too many tasks; the limit is 200,000"
 
 type validation struct {
 	graph    *Graph
@@ -43,6 +42,8 @@ type validation struct {
 	ids      []string
 	names    suggester
 	problems Diagnostics
+	// laterRounds counts the tasks that rounds of repair add.
+	laterRounds int
 }
 
 func (v *validation) identity(i int) {
@@ -86,6 +87,9 @@ func (v *validation) work(i int) {
 	case t.Manual && (t.Run != "" || t.Runner != "" || t.Check != ""):
 		v.problems.add(places.task, `task %q is manual, so its "run", "runner" or "check" would never be used; use "approval" to wait for a person first`, t.ID)
 	}
+	if t.Closing && t.Run == "" {
+		v.problems.add(places.task, `task %q has "closing", which is for a command; give it "run"`, t.ID)
+	}
 	if strings.ContainsRune(t.Run+t.Check, 0) {
 		v.problems.add(places.task, "a command of task %q holds a NUL character", t.ID)
 	}
@@ -104,7 +108,7 @@ func (v *validation) references(i int) {
 		case id == t.ID:
 			v.problems.add(at, "task %q %s itself", t.ID, verb)
 		case n >= len(t.DependsOn) && len(v.graph.Tasks[other].Repairs) > 0:
-			v.problems.add(at, `task %q repairs %q, which is itself a repair; give that one "retries" instead`, t.ID, id)
+			v.problems.add(at, `task %q repairs %q, which is itself a repair; give that one "rounds" instead`, t.ID, id)
 		case n >= len(t.DependsOn) && v.graph.Tasks[other].Review != "":
 			v.problems.add(at, `task %q repairs %q, whose "review" already revises it`, t.ID, id)
 		}
@@ -121,6 +125,25 @@ func (v *validation) guesses(i int) {
 		if _, isDep := slices.BinarySearch(deps, id); !isDep {
 			v.problems.add(v.graph.placesOf(i).task, `task %q has %q in "guessed" and not in "depends_on"; remove it from both`, t.ID, id)
 		}
+	}
+}
+
+func (v *validation) rounds(i int) {
+	t, at := &v.graph.Tasks[i], v.graph.placesOf(i).task
+	if t.Rounds == nil {
+		return
+	}
+	wasWithinLimit := len(v.ids)+v.laterRounds <= MaxTasks
+	v.laterRounds += max(0, t.RepairRounds()-1) * (1 + len(t.Repairs))
+	switch {
+	case *t.Rounds < 0 || *t.Rounds > MaxRounds:
+		v.problems.add(at, `task %q has %d "rounds"; the limit is %d`, t.ID, *t.Rounds, MaxRounds)
+	case len(t.Repairs) > 0 && *t.Rounds == 0:
+		v.problems.add(at, `task %q is a repair with 0 "rounds", and would never run; give it 1 or more, or remove it`, t.ID)
+	case len(t.Repairs) == 0 && (t.Run != "" || t.Join || t.Manual):
+		v.problems.add(at, `task %q has "rounds", which are for an agent or a repair; "retries" runs a command again`, t.ID)
+	case wasWithinLimit && len(v.ids)+v.laterRounds > MaxTasks:
+		v.problems.add(at, `with the "rounds" of task %q the graph has over 200,000 tasks, which is the limit`, t.ID)
 	}
 }
 

@@ -142,11 +142,50 @@ func TestAgentsAreDenied(t *testing.T) {
 				return turn.calls(turn.Shell("node -e \"require('fs').writeFileSync('x', '')\""), turn.Shell("./check.sh --all && node -e \"require('fs').writeFileSync('y', '')\""))
 			})
 		run := s.detoks("run", "-f", "graph.yaml")
-		require.Equal(t, []string{"completed", "completed", "failed", "skipped"}, run.statuses(), run.progress)
+		require.Equal(t, []string{"waiting", "waiting", "failed", "skipped"}, run.statuses(), run.progress)
 		assert.Contains(t, run.Tasks[2].Reason, "changed nothing")
 		assert.Empty(t, s.sh("git status --short"))
 		assert.Contains(t, resultsSeen(server), "checked-42", "a checker may run the project's tests")
 		assert.NoFileExists(t, "/usr/detoks-test")
+	})
+}
+
+func TestAgentsAreNotTakenAtTheirWord(t *testing.T) {
+	eachAgent(t, func(t *testing.T, kind string, start starter) {
+		s, _ := start(`{id: fails, type: execute, text: Push}, {id: asks, type: execute, text: Migrate}, {id: slow, type: execute, text: Migrate},
+  {id: lazy, type: validate, text: Check that the report runs}, {id: denied, type: validate, text: Check it}, {id: runs, type: validate, text: Check that it builds}`,
+			func(turn turn) modeltest.Reply {
+				switch turn.task {
+				case "fails":
+					return turn.calls(turn.Shell("sh -c 'echo no-such-remote >&2; exit 7'"))
+				case "asks":
+					if len(turn.Results) > 0 {
+						return modeltest.Reply{Text: "There are two databases. Which one do you mean?"}
+					}
+					return turn.calls(turn.Shell("cat notes.txt"))
+				case "slow":
+					call := turn.Shell("sleep 0.5; touch migrated")
+					if kind == "claude" {
+						call.Arguments.(map[string]any)["run_in_background"] = true
+					}
+					return turn.calls(call, turn.Shell("test -e migrated || touch migrated-late"))
+				case "denied":
+					return turn.calls(turn.Shell("node report.js"))
+				case "runs":
+					return turn.calls(turn.Shell("./check.sh --all"))
+				}
+				return turn.calls()
+			})
+		run := s.detoks("run", "--yes", "-f", "graph.yaml")
+		assert.Regexp(t, "its command failed: .*no-such-remote", run.task("fails").Reason, run.progress)
+		assert.Contains(t, run.task("asks").Reason, "stopped to ask: Which one do you mean?")
+		assert.Contains(t, run.task("lazy").Reason, "ran no command")
+		assert.Equal(t, "completed", run.task("runs").Status)
+		assert.Equal(t, "completed", run.task("slow").Status)
+		assert.NotEmpty(t, s.sh("ls migrated*"))
+		if kind != "codex" { // its sandbox allows any command
+			assert.Contains(t, run.task("denied").Reason, "could not run what it tried to")
+		}
 	})
 }
 

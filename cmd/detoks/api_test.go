@@ -93,7 +93,7 @@ func TestAPIEdits(t *testing.T) {
 
 func TestAPIChecksAreConfined(t *testing.T) {
 	eachAPI(t, func(t *testing.T, start apiStarter) {
-		s, server := start("", once(call("run_command", "command", "rm -rf dist a.txt")))
+		s, server := start("", once(call("run_command", "command", "rm -rf dist a.txt"), call("run_command", "command", "rm -rf dist")))
 		s.write("graph.yaml", `tasks: [{id: a, type: validate, text: Check it, check: 'rm -rf dist && test -z "$MODEL_PASS"'}]`)
 		run := s.detoks("run", "-f", "graph.yaml")
 		assert.Equal(t, 0, run.code, run.progress)
@@ -107,7 +107,8 @@ func TestAPIReadersCannotWrite(t *testing.T) {
 		s, server := start("", once(call("write_file", "path", "b.txt", "content", "x"), call("run_command", "command", "touch b.txt")))
 		for request, tools := range map[string]string{"Explain a.txt": "", "Verify that a.txt is sorted": "run_command"} {
 			run := s.detoks("run", "--yes", request)
-			require.Equal(t, 0, run.code, run.progress)
+			require.Equal(t, 3, run.code, run.progress)
+			assert.Contains(t, run.Tasks[0].Reason, "tried to edit")
 			assert.Nil(t, run.Cost, "with no price, cost is unknown")
 			offered := server.Requests()[len(server.Requests())-1].Tools
 			assert.ElementsMatch(t, strings.Fields("read_file list_files search calculator word_count current_time "+tools), offered)

@@ -62,10 +62,10 @@ type taskResult struct {
 }
 
 type runResult struct {
-	ID, Status, Reason string
-	Tokens             int
-	Cost               *float64
-	Tasks              []taskResult
+	ID, Status, Reason, Unverified string
+	Tokens                         int
+	Cost                           *float64
+	Tasks                          []taskResult
 
 	code     int
 	progress string

@@ -42,6 +42,7 @@ func runScenarios(t *testing.T, open func(*testing.T) *driver) {
 		"skipping": skipping, "schedules": schedules, "locks": locks, "retries": retries, "edits": edits,
 		"repairs": repairs, "review": review, "gates": gates, "budgets": budgets, "no runner": noRunner,
 		"gated conflict": gatedConflict, "plan": plan,
+		"merged check": mergedCheck, "own work": conflictKeepsOwnWork, "rounds": rounds, "until": until, "closing": closing, "reader edits": readerEdits,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -86,6 +86,10 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 	usual := a.usualRunner(how)
 	for i := range plan.Nodes {
 		node, job := &plan.Nodes[i], &s.Assignments[i]
+		if node.Closing {
+			job.Agent = s.confinedAgent()
+			continue
+		}
 		if !node.NeedsAgent() || node.Optional && !how.Optional {
 			job.Place = min(job.Place, executor.ReadsTree) // it needs no copy
 			continue
@@ -96,6 +100,16 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 		}
 	}
 	return s, nil
+}
+
+// confinedAgent returns an agent of the tasks so far that keeps something from the code that it writes, or nil.
+func (s *assigned) confinedAgent() executor.Runner {
+	for _, job := range s.Assignments {
+		if _, isConfining := job.Agent.(executor.Confining); isConfining {
+			return job.Agent
+		}
+	}
+	return nil
 }
 
 var (

@@ -38,6 +38,7 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err != nil {
 		return nil, err
 	}
+	how.Review, how.Goals.Rounds = compiled.review, compiled.goals.Rounds
 	s := &Shipment{ID: state.NewID(time.Now().UTC()), Settings: how, Planning: compiled.planning}
 	s.Settings.Branch = cmp.Or(how.Branch, "detoks/"+s.ID)
 	repository, err := a.repository()
@@ -150,7 +151,7 @@ func (a *App) OpenRemoteRun(top string, s *Shipment, graph *taskgraph.Graph, cop
 	space, err := workspace.Open(context.Background(), options, s.ID)
 	run := &RemoteRun{
 		AssignedPlan: assigned.AssignedPlan, Secrets: local.Secrets,
-		Worker:  executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: local.settings.ContextBudget},
+		Worker:  local.worker(options, space),
 		Unready: assigned.Err(func(int) bool { return false }), Cautions: assigned.Cautions(s.Settings.Limits),
 	}
 	if list := s.Settings.List; list != nil {

@@ -11,6 +11,11 @@ import (
 // Decide records a person's answer for a task, and returns the run and the task's node.
 func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
+		run, err = store.Load(id)
+		if err != nil {
+			return err
+		}
+		a.learnSecrets(run)
 		run, err = store.LoadRevealed(id)
 		if err != nil {
 			return err

@@ -35,6 +35,7 @@ type Input struct {
 	Part taskgraph.Part
 	// Review names a runner to review every editing task.
 	Review string
+	Goals  taskgraph.Goals
 	// Gate applies the compiler's gates to a graph that did not come from it.
 	Gate bool
 	// Planner, unless nil, has a model plan a request.
@@ -55,6 +56,7 @@ type Compiled struct {
 
 	part     taskgraph.Part
 	review   string
+	goals    taskgraph.Goals
 	gate     bool
 	list     *state.TaskList
 	planning *state.Usage
@@ -78,9 +80,13 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 	if in.Gate && in.File != "" {
 		compiler.Gate(compiled.Graph)
 	}
-	compiled.part, compiled.review, compiled.gate = in.Part, in.Review, in.Gate
+	compiled.part, compiled.review, compiled.gate, compiled.goals = in.Part, in.Review, in.Gate, in.Goals
 	compiled.Graph, err = in.Part.Of(withReviews(compiled.Graph, in.Review))
-	return compiled, err
+	if err != nil || in.Goals == (taskgraph.Goals{}) {
+		return compiled, err
+	}
+	compiled.Graph = withReviews(in.Goals.AddTo(compiled.Graph), in.Review)
+	return compiled, taskgraph.DAGValidator{}.Validate(compiled.Graph).Err()
 }
 
 // Edited returns what the user made of a graph in an editor. If that is not valid, it returns the graph as it was.
@@ -104,6 +110,9 @@ func (a *App) compileWhole(ctx context.Context, in Input) (Compiled, error) {
 	compileRequest := a.compileRequest
 	if in.Planner != nil {
 		compileRequest = func(goal string) (Compiled, error) { return a.propose(ctx, strings.TrimSpace(goal), in.Planner) }
+	}
+	if in.File == "" && in.Request == "" && in.Goals.Until != "" {
+		return Compiled{Graph: &taskgraph.Graph{}}, nil
 	}
 	if in.File == "" {
 		if !utf8.ValidString(in.Request) {

@@ -115,6 +115,7 @@ func (a *App) consult(ctx context.Context, brief string, how state.Settings, pla
 		Brief: *executor.NewBrief(run, 0, ""),
 		Host:  executor.Host{Results: filepath.Join(a.StateDir(), "runs", run.ID), Log: io.Discard, Spend: spent.Add, Hurry: planner.Hurry},
 	}
+	attempt.StaysReader = true
 	a.Notify("asking " + job.Runner + " for a plan")
 	end := (&executor.Worker{Workspace: space}).Do(ctx, job, attempt)
 	if end.Verdict != executor.Succeeded {

@@ -14,6 +14,7 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/internal/result"
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -32,6 +33,7 @@ func (a *App) Resume(ctx context.Context, r Resumption, session Session) (outcom
 		if err != nil {
 			return err
 		}
+		a.learnSecrets(run)
 		how := run.Settings
 		if run.Status == state.Running {
 			how.List = nil // Reopen says best that the run itself is going
@@ -106,6 +108,14 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	return a.execute(ctx, store, journal, l, session, events[1:])
 }
 
+// learnSecrets finds again, in a run's file, the secrets that its stored graph is without.
+func (a *App) learnSecrets(run *state.Run) {
+	source := run.Settings.Source
+	if text, err := textfile.ReadFile(source, filepath.Join(a.Root, source), taskgraph.MaxFileSize); source != "" && err == nil {
+		a.Secrets.Learn(string(text))
+	}
+}
+
 // formerIDs returns the ids that tasks had before a resume, whose plan may have renamed them.
 func formerIDs(planned *state.Event, ids map[string]bool) map[string]bool {
 	former := map[string]bool{}
@@ -140,7 +150,7 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 		a.Notify(file + " is gone, so the run goes on with the graph that it recorded")
 		return recorded, nil
 	}
-	in := Input{File: file, Part: how.Part, Review: how.Review, Gate: how.Gate, unticked: marksOf(run, nil), recorded: recorded}
+	in := Input{File: file, Part: how.Part, Review: how.Review, Gate: how.Gate, Goals: how.Goals, unticked: marksOf(run, nil), recorded: recorded}
 	if how.List != nil {
 		in.Tag = how.List.Tag
 	}
@@ -159,7 +169,7 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 // clearLeftovers ends what a killed detoks left running, so that no attempt overlaps
 // its own rerun, and saves the unfinished work in its copies.
 func (a *App) clearLeftovers(run *state.Run, hurry <-chan struct{}) error {
-	marks := []string{executor.Mark(run.ID, 0)}
+	marks := append(executor.CheckMarks(run.ID, run.Settings.Jobs), executor.Mark(run.ID, 0))
 	for _, task := range run.Tasks {
 		if task.Status == state.Interrupted && len(task.Attempts) > 0 {
 			marks = append(marks, executor.Mark(run.ID, task.Attempts[len(task.Attempts)-1]))

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
@@ -116,6 +117,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 		return nil, err
 	}
 	how.Source, how.Part, how.List, how.Review, how.Gate = compiled.Source, compiled.part, compiled.list, compiled.review, compiled.gate
+	how.Goals = compiled.goals
 	plan, err := a.lower(compiled.Graph, how)
 	if err != nil {
 		return nil, err
@@ -193,9 +195,16 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	}
 	driver := &executor.Executor{
 		Journal: journal, Plan: l.AssignedPlan,
-		Worker:   executor.Worker{Shell: l.workspace.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget},
+		Worker:   a.worker(l.workspace, space),
 		Observer: session.Watcher, Approver: session.Approver, Allowed: l.opened, AllAllowed: session.Yes,
 		Earlier: earlier, Hurry: session.Hurry,
+		Assign: func(plan *taskgraph.Plan) (*executor.AssignedPlan, error) {
+			extended, err := a.assign(plan, l.how)
+			if err != nil {
+				return nil, err
+			}
+			return extended.AssignedPlan, nil
+		},
 	}
 	if file := a.planFileOf(l.how); file != nil {
 		ticks := &ticker{planFile: file, Observer: session.Watcher, ticked: map[string]bool{}}
@@ -213,6 +222,15 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}
 	return &result.Outcome{Run: journal.Run, Dir: journal.Dir()}, err
+}
+
+func (a *App) worker(options workspace.Options, space *workspace.Workspace) executor.Worker {
+	worker := executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget, Suspended: proc.Suspended}
+	if options.Repository != nil {
+		commands := a.settings.commands().ByName()
+		worker.ProjectChecks = slices.Compact(slices.DeleteFunc([]string{commands["build"], commands["test"]}, func(command string) bool { return command == "" }))
+	}
+	return worker
 }
 
 // earlierResults gathers what a chain of follow-ups has produced, newest first.

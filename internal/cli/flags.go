@@ -22,10 +22,11 @@ import (
 
 // inputFlags name what to compile.
 type inputFlags struct {
-	file, tag, review string
-	planner           *choice
-	only              []string
-	untilStage        uint16
+	file, tag, review  string
+	planner            *choice
+	only               []string
+	untilStage, rounds uint16
+	check, until       string
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -35,13 +36,20 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	f.planner = choiceFlag(cmd, "planner", "what makes the graph: offline rules, or a runner's model", "rules", "model")
 	cmd.Flags().StringSliceVar(&f.only, "only", nil, "keep only these `TASKS`, and what they need")
 	cmd.Flags().Uint16Var(&f.untilStage, "until-stage", 0, "keep only the stages up to and including `N`")
+	cmd.Flags().StringVar(&f.check, "check", "", "give every editor that has no check this `COMMAND`")
+	cmd.Flags().StringVar(&f.until, "until", "", "after the work, run this `COMMAND` and have an agent repair until it passes")
+	cmd.Flags().Uint16Var(&f.rounds, "rounds", 0, "send a failure back to an agent up to `N` times (default: 5 for --until, 2 for a check)")
 }
 
 func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, explain bool, adjust func(*state.Settings)) (app.Compiled, error) {
 	switch {
 	case f.file != "" && len(args) > 0:
 		return app.Compiled{}, errors.New("give a request or -f FILE, not both")
-	case f.file == "" && len(args) == 0:
+	case f.rounds > taskgraph.MaxRounds:
+		return app.Compiled{}, fmt.Errorf("--rounds may be at most %d", taskgraph.MaxRounds)
+	case isBlank(cmd, "check") || isBlank(cmd, "until"):
+		return app.Compiled{}, errors.New(`--check and --until need a command, such as "make test"`)
+	case f.file == "" && len(args) == 0 && f.until == "":
 		return app.Compiled{}, fmt.Errorf(`no request; try: %s "Run the linter and run the tests", or -f FILE`, cmd.CommandPath())
 	case len(args) == 1 && (args[0] == "-" || isInputFile(args[0])):
 		return app.Compiled{}, fmt.Errorf("that names a file; try: %s -f %s", cmd.CommandPath(), shell.Quote(args[0]))
@@ -49,6 +57,10 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 	in := app.Input{Request: strings.Join(args, " "), File: f.file, Stdin: c.stdin, Explain: explain, Tag: f.tag, Review: f.review, Part: taskgraph.Part{Only: f.only}}
 	if cmd.Flags().Changed("until-stage") {
 		in.Part.UntilStage = new(int(f.untilStage))
+	}
+	in.Goals = taskgraph.Goals{Check: f.check, Until: f.until}
+	if cmd.Flags().Changed("rounds") {
+		in.Goals.Rounds = new(int(f.rounds))
 	}
 	ctx := cmd.Context()
 	if f.planner.value == "model" {
@@ -58,6 +70,12 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 		defer release()
 	}
 	return c.Compile(ctx, in)
+}
+
+// isBlank catches a variable that was not set, which would otherwise leave the work unchecked.
+func isBlank(cmd *cobra.Command, flag string) bool {
+	value, _ := cmd.Flags().GetString(flag)
+	return cmd.Flags().Changed(flag) && strings.TrimSpace(value) == ""
 }
 
 // isInputFile catches a forgotten -f, which would otherwise pay an agent to guess.
@@ -117,6 +135,7 @@ func (f *sessionFlags) register(cmd *cobra.Command) {
 	flags.Float64Var(&f.given.Limits.Cost, "max-cost", 0, "pause once agents have cost this many `DOLLARS`")
 	flags.DurationVar(&f.maxTime, "max-time", 0, "pause after this much `TIME`, such as 20m")
 	flags.IntVar(&f.given.Limits.Steps, "max-steps", 0, "allow each agent task `N` replies from its model")
+	flags.BoolVar(&f.given.NoVerify, "no-verify", false, "leave out the closing check of changes that never saw each other")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
@@ -149,6 +168,7 @@ func (f *sessionFlags) adjust(cmd *cobra.Command) func(*state.Settings) {
 			"runner":     func() { s.Runner = f.given.Runner },
 			"optional":   func() { s.Optional = f.given.Optional },
 			"no-tick":    func() { s.NoTick = f.given.NoTick },
+			"no-verify":  func() { s.NoVerify = f.given.NoVerify },
 			"in-place":   func() { s.InPlace = f.given.InPlace },
 			"branch":     func() { s.Branch = f.given.Branch },
 			"max-tokens": func() { s.Limits.Tokens = f.given.Limits.Tokens },

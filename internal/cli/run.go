@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/view"
 	"github.com/detoks/detoks/state"
@@ -183,6 +184,7 @@ func (c *cli) interruptible(parent context.Context) (ctx context.Context, hurry 
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
+	proc.SuspendTogether()
 	// Otherwise `detoks run | head` would kill detoks and orphan its tasks.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ func (w *machine) extend(ctx context.Context, job extending) (out extended, err 
 		out.Shape, out.GraphCommit, err = here.shareExtendedGraph(&job)
 		return err
 	})
-	if err != nil {
+	if err != nil || out.GraphCommit == "" {
 		return out, err
 	}
 	job.GraphCommit = out.GraphCommit
@@ -71,9 +72,13 @@ func (here *checkout) shareExtendedGraph(job *extending) (shape taskgraph.Extens
 	if err != nil {
 		return shape, "", err
 	}
-	text, err := here.remote.Read(job.Extension, extensionFile)
-	err = cmp.Or(err, json.Unmarshal(text, &shape))
-	if err != nil {
+	if job.Closing == nil {
+		text, unread := here.remote.Read(job.Extension, extensionFile)
+		err = cmp.Or(unread, json.Unmarshal(text, &shape))
+	} else {
+		shape, err = *job.Closing, here.misconfigured
+	}
+	if err != nil || !here.run.Complete(&shape) {
 		return shape, "", err
 	}
 	plan, _, err = plan.Extend(shape)
@@ -127,6 +132,14 @@ func (here *checkout) prepare(job *assignment) (*executor.Attempt, error) {
 	commits := []string{a.Start}
 	if a.From != nil {
 		commits = append(commits, a.From.Result)
+	}
+	c.DescribeOthers(plan)
+	if job.Files[c.LastLog] != "" {
+		// A landing may have added to the log since this worker made it.
+		_ = os.Remove(filepath.Join(here.results, filepath.Base(c.LastLog)))
+	}
+	for _, other := range c.Others {
+		commits = append(commits, other.Change.Result)
 	}
 	return a, cmp.Or(here.remote.Fetch(workspace.Code, commits...), here.remote.Extract(here.results, job.Files))
 }
@@ -188,16 +201,46 @@ func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 
 func (w *machine) land(ctx context.Context, l landing) (r outcome, err error) {
 	err = w.inCheckout(ctx, &l.Shipment, &meter{}, func(working context.Context, here *checkout) error {
-		if err := cmp.Or(here.misconfigured, here.remote.Fetch(workspace.Code, l.Head, l.Change.Result)); err != nil {
+		batch := executor.Batch{RunID: l.ID, Plan: here.run.AssignedPlan, Start: l.Head, Jobs: w.slots, Hurry: w.hurry}
+		proposals, commits, logs := append([]proposal{l.proposal}, l.More...), []string{l.Head}, map[int]string{}
+		for _, p := range proposals {
+			batch.Proposals = append(batch.Proposals, executor.Proposal{Node: p.Node, Log: p.Log, Change: *p.Change})
+			commits = append(commits, p.Change.Result)
+		}
+		batch.Log = func(p executor.Proposal, text string) { logs[p.Node] += text }
+		if err := cmp.Or(here.misconfigured, here.remote.Fetch(workspace.Code, commits...)); err != nil {
 			return err
 		}
-		batch := executor.Batch{RunID: l.ID, Plan: here.run.AssignedPlan, Start: l.Head, Proposals: []executor.Proposal{{Node: l.Node, Change: *l.Change}}}
-		var endings []executor.Ending
-		endings, r.Head = here.run.Land(working, batch)
-		r.Verdict, r.Reason = endings[0].Verdict, brief(endings[0].Reason)
-		return here.remote.Push(map[workspace.RefKind]string{workspace.Code: r.Head})
+		endings, head := here.run.Land(working, batch)
+		if working.Err() != nil {
+			return context.Cause(working) // another worker makes the landing again
+		}
+		outcomes := make([]outcome, len(endings))
+		for n, end := range endings {
+			end.Reason = brief(here.run.Secrets.Hide(end.Reason))
+			outcomes[n].Ending = end
+			if end.Output != "" {
+				files, err := here.addToLog(proposals[n], logs[proposals[n].Node])
+				if err != nil {
+					return err
+				}
+				outcomes[n].Files = files
+			}
+		}
+		r = outcomes[0]
+		r.Head, r.More = head, outcomes[1:]
+		return here.remote.Push(map[workspace.RefKind]string{workspace.Code: head})
 	})
 	return r, err
+}
+
+// addToLog returns a commit with the log of a change that has been sent back, and the check's output after it.
+func (here *checkout) addToLog(p proposal, text string) (commit string, err error) {
+	var earlier []byte
+	if p.Files != "" {
+		earlier, _ = here.remote.Read(p.Files, p.Log) // an attempt that printed nothing has no log
+	}
+	return here.remote.Share(p.Log, string(earlier)+here.run.Secrets.Hide(text))
 }
 
 func (w *machine) publish(ctx context.Context, l landing) (head string, err error) {

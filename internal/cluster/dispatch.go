@@ -12,6 +12,7 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 func (d *driver) shipment() app.Shipment {
@@ -27,7 +28,7 @@ func (d *driver) carryOut(order executor.Order) {
 	case executor.Start:
 		d.start(i, order.Brief)
 	case executor.Land:
-		d.land(order.Changes[0])
+		d.land(order.Changes)
 	case executor.Rest:
 		d.selector.AddFuture(workflow.NewTimer(d.ctx, order.Delay), func(workflow.Future) { engine.Wake(i) })
 	case executor.Finish:
@@ -41,13 +42,21 @@ func (d *driver) carryOut(order executor.Order) {
 	}
 }
 
+// noLimit is for activities that a worker bounds by the timeouts of their tasks.
+const noLimit = 365 * 24 * time.Hour
+
 // mostInputs is more results than the context budget has room for.
 const mostInputs = 100
 
 func (d *driver) start(i int, attempt *executor.Brief) {
 	job := assignment{Shipment: d.shipment(), Node: i, Attempt: attempt, Allowed: attempt.IsAllowed, Files: map[string]string{}}
 	c := &attempt.Context
-	attempt.Start, attempt.Task, d.files[i] = d.Head, nil, ""
+	attempt.Start, attempt.RunStart, attempt.Task = d.Head, d.Shipment.Start, nil
+	if c.LastLog == "" {
+		d.files[i] = ""
+	} else if ended, _ := d.run.Plan.Index(d.run.Tasks[i].Rework.After); d.files[ended] != "" {
+		job.Files[c.LastLog] = d.files[ended]
+	}
 	c.Omitted, c.Inputs = max(0, len(c.Inputs)-mostInputs), c.Inputs[:min(len(c.Inputs), mostInputs)]
 	for _, input := range c.Inputs {
 		if source, _ := d.run.Plan.Index(input.ID); input.Path != "" {
@@ -58,8 +67,7 @@ func (d *driver) start(i int, attempt *executor.Brief) {
 		job.Files[c.DraftPath] = d.files[d.run.Subject(i)]
 	}
 
-	// The worker keeps the task's own timeout, and the scheduler its retries.
-	const noLimit = 365 * 24 * time.Hour
+	// The scheduler keeps the task's retries.
 	ctx, cancel := workflow.WithCancel(d.ctx)
 	d.attempts = append(d.attempts, running{i, cancel})
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
@@ -84,17 +92,36 @@ func (d *driver) start(i int, attempt *executor.Brief) {
 }
 
 // land is safe to repeat: it only offers a commit, and the run's Head moves when the workflow hears of one.
-func (d *driver) land(proposal executor.Proposal) {
-	i, change := proposal.Node, proposal.Change
-	d.selector.AddFuture(workflow.ExecuteActivity(d.short(), landActivity, landing{d.shipment(), i, d.Head, &change}), func(f workflow.Future) {
-		var r outcome
-		switch err := f.Get(d.ctx, &r); {
-		case err != nil:
-			r.Verdict, r.Reason = executor.CannotLand, "could not land: "+causeOf(err)
-		case r.Verdict == executor.Succeeded:
-			change.Landed, r.Change, d.Head = true, &change, r.Head
+func (d *driver) land(changes []executor.Proposal) {
+	var proposals []proposal
+	for _, p := range changes {
+		proposals = append(proposals, proposal{p.Node, &p.Change, p.Log, d.files[p.Node]})
+	}
+	ctx, cancel := workflow.WithCancel(workflow.WithStartToCloseTimeout(d.short(), noLimit))
+	if slices.ContainsFunc(d.Shape.Tasks, func(t taskgraph.Task) bool { return t.Check != "" }) {
+		// A check may take long, so a cancelled run does not wait for it.
+		d.attempts = append(d.attempts, running{taskgraph.None, cancel})
+	}
+	d.selector.AddFuture(workflow.ExecuteActivity(ctx, landActivity, landing{d.shipment(), d.Head, proposals[0], proposals[1:]}), func(f workflow.Future) {
+		var first outcome
+		err := f.Get(d.ctx, &first)
+		d.attempts = slices.DeleteFunc(d.attempts, func(attempt running) bool { return attempt.node == taskgraph.None })
+		outcomes := append([]outcome{first}, first.More...)
+		if err != nil {
+			failure := executor.Ending{Verdict: executor.CannotLand, Reason: "could not land: " + causeOf(err)}
+			if temporal.IsCanceledError(err) {
+				failure = executor.Ending{Verdict: executor.Stopped, Reason: executor.StoppedByUser}
+			}
+			outcomes = slices.Repeat([]outcome{{Ending: failure}}, len(proposals))
 		}
-		d.ended(i, r)
+		d.Head = cmp.Or(first.Head, d.Head)
+		for n, r := range outcomes {
+			if r.Verdict == executor.Succeeded {
+				r.Change = cmp.Or(r.Change, proposals[n].Change)
+				r.Change.Landed = true
+			}
+			d.ended(proposals[n].Node, r)
+		}
 	})
 }
 

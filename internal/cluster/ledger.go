@@ -47,8 +47,9 @@ type ledger struct {
 // report is how a run stands, with the entries that have changed since some Version.
 type report struct {
 	app.Shipment
-	Status state.Status
-	Reason string `json:",omitempty"`
+	Status     state.Status
+	Reason     string `json:",omitempty"`
+	Unverified string `json:",omitempty"`
 	// Problem is what kept the run from starting, or its branch from being written.
 	Problem  string   `json:",omitempty"`
 	Cautions []string `json:",omitempty"`
@@ -106,7 +107,7 @@ func (r *report) applyTo(run *state.Run, plan *taskgraph.Plan) (*state.Run, erro
 	run.Status = state.Paused
 	events := []*state.Event{{Kind: state.Planned, At: r.AsOf.UnixMicro(), Graph: plan.Graph, Plan: plan, Settings: &r.Settings}}
 	if r.Status != state.Running {
-		events = append(events, &state.Event{Kind: state.Ended, At: r.AsOf.UnixMicro(), Status: r.Status, Reason: r.Reason})
+		events = append(events, &state.Event{Kind: state.Ended, At: r.AsOf.UnixMicro(), Status: r.Status, Reason: r.Reason, Unverified: r.Unverified})
 	}
 	for _, e := range events {
 		if err := run.Apply(e); err != nil {
@@ -130,12 +131,14 @@ type (
 
 	extending struct {
 		app.Shipment
+		// Extension is the commit that holds the tasks, unless they are the engine's own Closing.
 		Extension string
+		Closing   *taskgraph.Extension `json:",omitempty"`
 	}
 
 	extended struct {
 		assigned
-		// Shape is the extension without its words, and GraphCommit holds the graph with it.
+		// Shape is the extension without its words, and GraphCommit holds the graph with it. Both are empty if there is nothing to add.
 		Shape       taskgraph.Extension
 		GraphCommit string
 	}
@@ -151,9 +154,17 @@ type (
 
 	landing struct {
 		app.Shipment
+		Head string
+		proposal
+		// More holds the changes that land with the first.
+		More []proposal `json:",omitempty"`
+	}
+
+	proposal struct {
 		Node   int
-		Head   string
 		Change *state.Change
+		// Files is the commit that has the file Log.
+		Log, Files string `json:",omitempty"`
 	}
 
 	outcome struct {
@@ -161,5 +172,7 @@ type (
 		Usage state.Usage `json:",omitzero"`
 		// Files is the commit that has the file Output. Head is the commit that a landing made.
 		Files, Head string `json:",omitempty"`
+		// More is parallel to that of a landing.
+		More []outcome `json:",omitempty"`
 	}
 )

@@ -33,6 +33,7 @@ type machine struct {
 	life  context.Context
 	hurry <-chan struct{}
 	name  string
+	slots int
 	// dir holds its checkouts, and mark is on every process that it starts.
 	dir, mark string
 
@@ -57,7 +58,7 @@ type checkout struct {
 // Work is as the command line's Cluster describes it.
 func (c *Client) Work(ctx context.Context, slots int, hurry <-chan struct{}) error {
 	host, _ := os.Hostname()
-	w := &machine{app: c.app, server: c.temporal, life: ctx, hurry: hurry, name: fmt.Sprint(os.Getpid(), "@", host), mark: "worker-" + rand.Text()[:12], checkouts: map[string]*checkout{}}
+	w := &machine{app: c.app, server: c.temporal, life: ctx, hurry: hurry, slots: slots, name: fmt.Sprint(os.Getpid(), "@", host), mark: "worker-" + rand.Text()[:12], checkouts: map[string]*checkout{}}
 	w.dir = filepath.Join(c.cache, w.mark)
 	dismiss, err := watchOver(w.mark, w.dir)
 	if err != nil {

@@ -138,7 +138,7 @@ func (d *driver) receive() {
 func (d *driver) reportSince(version int) report {
 	r, run := d.report, d.run
 	r.Status, r.Reason, r.Settings, r.Usage, r.Attempts, r.AsOf = run.Status, run.Reason, run.Settings, run.Usage, run.Attempts, workflow.Now(d.ctx)
-	r.Elapsed, r.Entries = run.ElapsedAt(r.AsOf), map[int]entry{}
+	r.Elapsed, r.Unverified, r.Entries = run.ElapsedAt(r.AsOf), run.Unverified, map[int]entry{}
 	for i, record := range run.Tasks {
 		if d.changed[i] > version {
 			r.Entries[i] = entry{record, d.files[i]}
@@ -200,7 +200,9 @@ func (d *driver) publish() {
 func (d *driver) session() (handOver bool) {
 	if i := slices.IndexFunc(d.Orders, func(o order) bool { return o.Resume != nil }); i >= 0 {
 		d.Carryover = executor.Carryover{}
-		for _, e := range (executor.Resumption{Plan: d.run.Plan, Settings: *d.Orders[i].Resume}).Events(d.run) {
+		resumption := executor.Resumption{Plan: d.run.Plan, Settings: *d.Orders[i].Resume}
+		resumption.OnlyRechecks = workflow.GetVersion(d.ctx, "repair again", workflow.DefaultVersion, 1) == workflow.DefaultVersion
+		for _, e := range resumption.Events(d.run) {
 			d.record(e)
 		}
 	}
@@ -222,10 +224,11 @@ func (d *driver) session() (handOver bool) {
 		for _, order := range d.engine.Next(d.run.ElapsedAt(workflow.Now(d.ctx))) {
 			d.carryOut(order)
 		}
-		if d.engine.Idle() {
+		if !d.engine.Idle() {
+			d.selector.Select(d.ctx)
+		} else if !d.addClosing() {
 			break
 		}
-		d.selector.Select(d.ctx)
 	}
 	d.Carryover = d.engine.Carryover()
 	if handOver && !d.cancelled() {
@@ -239,7 +242,7 @@ func (d *driver) obey(o order) {
 	var refusal error
 	switch {
 	case o.Extension != "":
-		refusal = d.extend(o.Extension)
+		_, refusal = d.extend(extending{Extension: o.Extension})
 	case o.Stop:
 		refusal = d.engine.StopTask(o.Node)
 	case o.Resume != nil:
@@ -255,16 +258,34 @@ func (d *driver) obey(o order) {
 	}
 }
 
-func (d *driver) extend(commit string) error {
+// addClosing reports whether it has given an idle run more to do.
+func (d *driver) addClosing() bool {
+	closing, isDue := d.engine.Closing()
+	if !isDue {
+		return false
+	}
+	isAdded, err := d.extend(extending{Closing: &closing})
+	if err != nil {
+		d.Problem = "the closing check could not be added: " + causeOf(err)
+	}
+	return isAdded
+}
+
+func (d *driver) extend(job extending) (isAdded bool, err error) {
 	var out extended
-	if err := workflow.ExecuteActivity(d.short(), extendActivity, extending{d.shipment(), commit}).Get(d.ctx, &out); err != nil {
-		return err
-	} else if out.Problem != "" {
-		return errors.New(out.Problem)
+	job.Shipment = d.shipment()
+	err = workflow.ExecuteActivity(d.short(), extendActivity, job).Get(d.ctx, &out)
+	switch {
+	case err != nil:
+		return false, err
+	case out.Problem != "":
+		return false, errors.New(out.Problem)
+	case out.GraphCommit == "":
+		return false, nil
 	}
 	if err := d.engine.Extend(out.Shape, out.Jobs); err != nil {
-		return err
+		return false, err
 	}
 	d.Shape, d.Jobs, d.GraphCommit = d.run.Plan.Graph, out.Jobs, out.GraphCommit
-	return nil
+	return true, nil
 }

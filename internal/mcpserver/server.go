@@ -85,7 +85,11 @@ func add[In any](s service, server *mcp.Server, name string, readOnly bool, desc
 		if err := do(ctx, c, in); err != nil {
 			return nil, nil, errors.New(a.Secrets.Hide(err.Error()))
 		}
-		return &mcp.CallToolResult{Content: append([]mcp.Content{&mcp.TextContent{Text: a.Secrets.Hide(c.out.String())}}, notices...)}, nil, nil
+		hide := a.Secrets.Hide
+		if name == "compile" {
+			hide = a.Secrets.HideVariables
+		}
+		return &mcp.CallToolResult{Content: append([]mcp.Content{&mcp.TextContent{Text: hide(c.out.String())}}, notices...)}, nil, nil
 	})
 }
 

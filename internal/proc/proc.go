@@ -63,6 +63,7 @@ func Run(ctx context.Context, c Command) error {
 	if err != nil {
 		return err
 	}
+	defer suspension.running.Delete(process.Pid)
 	family := family{mark: c.Mark, session: process.Pid}
 	var exit error
 	exited := make(chan struct{})
@@ -113,6 +114,8 @@ func (c *Command) start() (*os.Process, *streams, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	suspension.RLock()
+	defer suspension.RUnlock()
 	process, err := start(c.Argv, &os.ProcAttr{
 		Dir: c.Dir, Env: append(c.Env[:len(c.Env):len(c.Env)], MarkVariable(c.Mark)), Files: files,
 		// With no terminal, a password prompt fails at once and Ctrl-C reaches only detoks.
@@ -120,6 +123,7 @@ func (c *Command) start() (*os.Process, *streams, error) {
 	})
 	if err == nil {
 		brand(process.Pid, c.Mark)
+		suspension.running.Store(process.Pid, c.Mark)
 	}
 	s.started()
 	if err != nil {

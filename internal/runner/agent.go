@@ -22,6 +22,11 @@ func (p *Agent) allowed(a *executor.Attempt) []string {
 	if a.Task.Check != "" {
 		commands = append(commands, a.Task.Check)
 	}
+	for _, other := range a.Context.Others {
+		if other.Check != "" && !slices.Contains(commands, other.Check) {
+			commands = append(commands, other.Check)
+		}
+	}
 	return commands
 }
 

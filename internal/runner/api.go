@@ -100,6 +100,9 @@ func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, 
 			var input toolInput
 			_ = json.Unmarshal([]byte(call.Arguments), &input) // it only labels the line
 			s.activity(call.Name, input.String())
+			if slices.ContainsFunc(tools.All(tools.Env{}), func(t tools.Tool) bool { return t.Name == call.Name && t.Effect == tools.Writes }) {
+				s.edited(!result.Failed)
+			}
 			if result.Failed {
 				s.activity("failed:", result.Text)
 			}
@@ -111,9 +114,7 @@ func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, 
 	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	result := resultOf(a, answer)
-	result.Denied, result.Idle = s.denied, !s.acted
-	return result, err
+	return s.addTo(resultOf(a, answer)), err
 }
 
 func (api *API) usage(t loop.Tokens) state.Usage {
@@ -130,19 +131,9 @@ func (api *API) usage(t loop.Tokens) state.Usage {
 func (api *API) toolsFor(s *session) []tools.Tool {
 	a := s.attempt
 	env := tools.Env{Root: a.Root, Files: a.Files(), Dir: a.Dir, Now: time.Now, Run: func(ctx context.Context, command string) (string, error) { return api.runCommand(ctx, s, command) }}
-	offered := slices.DeleteFunc(tools.All(env), func(tool tools.Tool) bool {
+	return slices.DeleteFunc(tools.All(env), func(tool tools.Tool) bool {
 		return tool.Effect == tools.Writes && a.Task.Access < taskgraph.EditAccess || tool.Effect == tools.Runs && a.Task.Access == taskgraph.ReadAccess && len(api.Allow) == 0
 	})
-	for i, tool := range offered {
-		if tool.Effect == tools.Writes {
-			offered[i].Call = func(ctx context.Context, arguments string) (string, error) {
-				result, err := tool.Call(ctx, arguments)
-				s.acted = s.acted || err == nil
-				return result, err
-			}
-		}
-	}
-	return offered
 }
 
 func (api *API) runCommand(ctx context.Context, s *session, text string) (string, error) {
@@ -160,7 +151,7 @@ func (api *API) runCommand(ctx context.Context, s *session, text string) (string
 	command := api.command(a, []string{"/bin/sh", "-c", text})
 	command.Stdout = io.MultiWriter(a.Log, &output)
 	err := proc.Run(ctx, command)
-	s.acted = s.acted || err == nil
+	s.note(text, err != nil, fmt.Sprintln(output.String(), err))
 	return api.Secrets.Hide(output.String()), err
 }
 

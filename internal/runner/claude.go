@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
@@ -24,6 +25,12 @@ func claudeKind() Kind {
 func launchClaude(p *Program, a *executor.Attempt, l *launch) error {
 	l.escape = escapeMentions
 	l.add("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence")
+	// A command must have ended by the time of the result, so none goes to the background, and each may take as long as the task.
+	limit := strconv.FormatInt(cmp.Or(a.Task.TimeLimit(), 24*time.Hour).Milliseconds(), 10)
+	l.env = append(l.env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "BASH_MAX_TIMEOUT_MS="+limit)
+	if a.Task.Access == taskgraph.ShellAccess {
+		l.env = append(l.env, "BASH_DEFAULT_TIMEOUT_MS="+limit)
+	}
 	mode, tools := "dontAsk", "Read,Grep,Glob"
 	if a.Task.Access >= taskgraph.EditAccess {
 		mode, tools = "acceptEdits", tools+",Edit,Write,NotebookEdit"
@@ -91,6 +98,7 @@ type claudeEvent struct {
 	ErrorStatus                  int      `json:"error_status"`
 	Cost                         *float64 `json:"total_cost_usd"`
 	Usage                        claudeUsage
+	Tasks                        []struct{}
 	Denials                      []struct {
 		Tool string `json:"tool_name"`
 	} `json:"permission_denials"`
@@ -98,9 +106,11 @@ type claudeEvent struct {
 		ID, Model string
 		Usage     claudeUsage
 		Content   []struct {
-			Type, Text, Name string
-			Input            toolInput
-			IsError          bool `json:"is_error"`
+			Type, ID, Text, Name string
+			CallID               string `json:"tool_use_id"`
+			Content              string
+			Input                toolInput
+			IsError              bool `json:"is_error"`
 		}
 	}
 }
@@ -113,6 +123,8 @@ func readClaude(s *session, line []byte) {
 		s.stop(s.explain(401, e.Error)) // it would keep trying for three minutes
 	case e.Subtype == "api_retry":
 		s.say("> retrying after %s", e.Error)
+	case e.Subtype == "background_tasks_changed":
+		s.inBackground = len(e.Tasks)
 	case e.Type == "assistant" || e.Type == "user":
 		readClaudeMessage(s, &e)
 	case e.Type == "result":
@@ -133,10 +145,25 @@ func readClaudeMessage(s *session, e *claudeEvent) {
 			s.answer = block.Text
 			s.say("%s", block.Text)
 		case block.Type == "tool_use":
-			s.activity(block.Name, block.Input.String())
-		case block.Type == "tool_result" && !block.IsError:
-			s.acted = true
+			s.call(block.ID, block.Name, block.Input)
+		case block.Type == "tool_result":
+			readClaudeToolResult(s, s.endCall(block.CallID), block.IsError, block.Content)
 		}
+	}
+}
+
+func readClaudeToolResult(s *session, call toolCall, isError bool, content string) {
+	switch call.tool {
+	case "Read", "Grep", "Glob":
+	case "Edit", "Write", "NotebookEdit", "MultiEdit":
+		s.edited(!isError)
+	case "Bash":
+		// Any other error is a refusal.
+		if !isError || strings.HasPrefix(content, "Exit code") {
+			s.ran(call.command, isError, content)
+		}
+	default:
+		s.succeeded = s.succeeded || !isError
 	}
 }
 
@@ -146,7 +173,7 @@ func readClaudeResult(s *session, e *claudeEvent) {
 		Output: max(0, e.Usage.Output-s.spent.Output), Cached: max(0, e.Usage.Read-s.spent.Cached),
 	}
 	if e.Cost != nil {
-		rest.Cost, rest.Priced = *e.Cost, 1
+		rest.Cost, rest.Priced = max(0, *e.Cost-s.spent.Cost), 1
 	}
 	s.spend(rest)
 	for _, denial := range e.Denials {
@@ -161,6 +188,9 @@ func readClaudeResult(s *session, e *claudeEvent) {
 	case e.IsError:
 		s.answer = ""
 		s.finish(s.explain(e.APIErrorStatus, cmp.Or(e.Result, strings.Join(e.Errors, "; "), e.Subtype)))
+	case s.inBackground > 0:
+		// The user's settings can allow this after all. It waits for the command, and gives another result.
+		s.say("> waiting for a command in the background")
 	default:
 		if e.Result != s.answer {
 			s.say("%s", e.Result)

@@ -53,6 +53,7 @@ func readCodex(s *session, line []byte) {
 		Error         struct{ Message string }
 		Item          struct {
 			ID, Type, Text, Command, Status, Message string
+			Output                                   string `json:"aggregated_output"`
 			Changes                                  []struct{ Path string }
 		}
 		Usage struct {
@@ -77,7 +78,6 @@ func readCodex(s *session, line []byte) {
 		s.answer = item.Text
 		s.say("%s", item.Text)
 	case item.Type == "command_execution" || item.Type == "file_change" || item.Type == "mcp_tool_call" || item.Type == "web_search":
-		s.acted = s.acted || item.Status == "completed"
 		// It does not mark the model's replies, so each tool call counts as one.
 		if id := "<" + item.ID + ">"; !strings.Contains(s.seen, id) {
 			s.seen = s.seen[max(0, len(s.seen)-4096):] + id
@@ -87,6 +87,17 @@ func readCodex(s *session, line []byte) {
 				details = append(details, change.Path)
 			}
 			s.activity(item.Type, details...)
+		}
+		switch isDone := item.Status == "completed"; {
+		case e.Type != "item.completed":
+		case item.Type == "file_change":
+			s.edited(isDone)
+		case item.Status == "declined":
+			s.deny(item.Type)
+		case item.Type == "command_execution":
+			s.ran(item.Command, !isDone, item.Output)
+		case item.Type == "mcp_tool_call":
+			s.succeeded = s.succeeded || isDone
 		}
 	}
 }

@@ -54,12 +54,12 @@ func launchGemini(p *Program, a *executor.Attempt, l *launch) error {
 
 func readGemini(s *session, line []byte) {
 	var e struct {
-		Type, Role, Content, Status, Message string
-		Tool                                 string `json:"tool_name"`
-		ToolID                               string `json:"tool_id"`
-		Parameters                           toolInput
-		Error                                struct{ Type, Message string }
-		Stats                                struct {
+		Type, Role, Content, Status, Message, Output string
+		Tool                                         string `json:"tool_name"`
+		ToolID                                       string `json:"tool_id"`
+		Parameters                                   toolInput
+		Error                                        struct{ Type, Message string }
+		Stats                                        struct {
 			Input  int64 `json:"input_tokens"`
 			Output int64 `json:"output_tokens"`
 			Cached int64
@@ -80,12 +80,21 @@ func readGemini(s *session, line []byte) {
 		if s.answer != "" {
 			s.say("")
 		}
-		s.activity(e.Tool, e.Parameters.String())
+		s.call(e.ToolID, e.Tool, e.Parameters)
 	case e.Type == "tool_result":
-		s.seen, s.acted = "", s.acted || e.Status == "success"
-		if e.Error.Type == "tool_not_registered" || e.Error.Type == "policy_violation" {
-			tool, _, _ := strings.Cut(e.ToolID, "__")
-			s.deny(tool)
+		s.seen = ""
+		call, succeeded := s.endCall(e.ToolID), e.Status == "success"
+		isDenied := e.Error.Type == "tool_not_registered" || e.Error.Type == "policy_violation"
+		if isDenied {
+			s.deny(call.tool)
+		}
+		switch {
+		case call.tool == "write_file" || call.tool == "replace":
+			s.edited(succeeded)
+		case call.tool == "run_shell_command" && !isDenied:
+			s.ran(call.command, !succeeded, cmp.Or(e.Error.Message, e.Output))
+		case strings.HasPrefix(call.tool, "mcp_"):
+			s.succeeded = s.succeeded || succeeded
 		}
 	case e.Type == "error":
 		s.lastError = e.Message

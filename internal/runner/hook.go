@@ -65,7 +65,9 @@ func (h Hook) Run(ctx context.Context, a *executor.Attempt) (executor.Result, er
 		}
 	}
 	_, _ = fmt.Fprintln(a.Log, reply)
-	return resultOf(a, reply), nil
+	result := resultOf(a, reply)
+	result.IsDraft, result.OnlyLooked = true, true
+	return result, nil
 }
 
 func contractOf(a *executor.Attempt) map[string]any {

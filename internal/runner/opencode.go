@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
@@ -82,8 +83,9 @@ func readOpenCode(s *session, line []byte) {
 				Cache                    struct{ Read, Write int64 }
 			}
 			State struct {
-				Status, Error string
-				Input         struct {
+				Status, Error, Output string
+				Metadata              struct{ Exit int }
+				Input                 struct {
 					toolInput
 					Tool string
 				}
@@ -100,10 +102,17 @@ func readOpenCode(s *session, line []byte) {
 		s.say("%s", part.Text)
 	case "tool_use":
 		s.activity(part.Tool, part.State.Input.String())
-		if part.Tool == "invalid" || strings.Contains(part.State.Error, "permission") || strings.Contains(part.State.Error, "rule which prevents") {
-			s.deny(cmp.Or(part.State.Input.Tool, part.Tool))
-		} else if part.State.Status == "completed" {
-			s.acted = true
+		call, isDone := &part.State, part.State.Status == "completed"
+		tool := cmp.Or(call.Input.Tool, part.Tool)
+		isDenied := part.Tool == "invalid" || strings.Contains(call.Error, "permission") || strings.Contains(call.Error, "rule which prevents")
+		if isDenied {
+			s.deny(tool)
+		}
+		switch {
+		case slices.Contains([]string{"edit", "write", "patch", "apply_patch", "multiedit"}, tool):
+			s.edited(isDone && !isDenied)
+		case tool == "bash" && !isDenied:
+			s.ran(call.Input.Command, !isDone || call.Metadata.Exit != 0, cmp.Or(call.Error, call.Output))
 		}
 	case "step_finish":
 		tokens := &part.Tokens

@@ -14,9 +14,10 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 	}
 	// A worker of any kind may answer as the review contract has it.
 	answer = strings.TrimSpace(answer)
+	isDraft := false
 	if a.Provisional && !a.Context.Reviewing {
 		if draft, err := draftIn(answer); err == nil {
-			answer = draft
+			answer, isDraft = draft, true
 		}
 	}
 	before, line := executor.CutObject(answer)
@@ -39,7 +40,7 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 	if all := looseOutcome.FindAllStringSubmatch(answer[max(0, len(answer)-tail):], -1); all != nil && strings.EqualFold(all[len(all)-1][1], "failed") {
 		return executor.Result{Answer: answer, Outcome: executor.GaveUp, Summary: all[len(all)-1][2]}
 	}
-	return executor.Result{Answer: answer}
+	return executor.Result{Answer: answer, IsDraft: isDraft}
 }
 
 var looseOutcome = regexp.MustCompile(`\{\s*["']?outcome["']?\s*:\s*["']?(\w+)["']?(?:\s*,\s*["']?summary["']?\s*:\s*["']([^\n]*?)["']?\s*(?:\}|\n|$))?`)

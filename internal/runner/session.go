@@ -31,14 +31,14 @@ type session struct {
 	ended   bool
 	failure error
 	answer  string
-	denied  []string
-	acted   bool
+	actions
 
 	steps int
 	spent state.Usage
 	// What a dialect remembers between events.
-	seen, lastError string
-	stalls          int
+	seen, lastError      string
+	stalls, inBackground int
+	calls                map[string]toolCall
 }
 
 func (s *session) say(format string, args ...any) {
@@ -145,8 +145,7 @@ func (s *session) explain(status int, message string) error {
 
 // result weighs the program's last word against how its process ended.
 func (s *session) result(exit error, complaints string) (executor.Result, error) {
-	result := resultOf(s.attempt, s.answer)
-	result.Denied, result.Idle = s.denied, !s.acted
+	result := s.addTo(resultOf(s.attempt, s.answer))
 	_, exited := errors.AsType[*proc.ExitError](exit)
 	if s.resting != nil && (!s.resting.Stop() || exit == nil) {
 		s.finish(nil)
@@ -160,8 +159,7 @@ func (s *session) result(exit error, complaints string) (executor.Result, error)
 	case exit != nil && !exited:
 		return result, exit
 	}
-	lines := strings.Split(strings.TrimSpace(complaints), "\n")
-	last := strings.Join(lines[max(0, len(lines)-2):], " ")
+	last := strings.Join(lastLines(complaints, 2), " ")
 	if exit == nil {
 		return result, fmt.Errorf("%s ended without a result%s", s.kind, strings.TrimSuffix(": "+last, ": "))
 	}
@@ -203,6 +201,22 @@ func (l *lines) flush() {
 		_, _ = l.log.Write(l.pending)
 	}
 	l.pending, l.skipped = l.pending[:0], 0
+}
+
+// toolCall is a call whose result comes in a later event.
+type toolCall struct{ tool, command string }
+
+func (s *session) call(id, tool string, input toolInput) {
+	if s.calls == nil {
+		s.calls = map[string]toolCall{}
+	}
+	s.calls[id] = toolCall{tool, input.Command}
+	s.activity(tool, input.String())
+}
+
+func (s *session) endCall(id string) toolCall {
+	defer delete(s.calls, id)
+	return s.calls[id]
 }
 
 // toolInput holds the arguments that say what a tool call is about, under each program's names.

@@ -66,16 +66,17 @@ func (s Shell) Run(ctx context.Context, a *executor.Attempt) (executor.Result, e
 			return executor.Result{}, err
 		}
 	}
-	argv := []string{"/bin/sh", "-c", a.Task.Run}
+	script := shell.StopAtFailure(a.Task.Run)
+	argv := []string{"/bin/sh", "-c", script}
 	// Linux refuses an argument of over 128 KiB.
-	if len(a.Task.Run) > 100<<10 {
+	if len(script) > 100<<10 {
 		dir, err := os.MkdirTemp("", "detoks-")
 		if err != nil {
 			return executor.Result{}, err
 		}
 		defer func() { _ = os.RemoveAll(dir) }()
 		argv = []string{"/bin/sh", dir + "/command"}
-		if err := os.WriteFile(argv[1], []byte(Relocate(a.Task.Run, a.Origin, a.Root)), 0o600); err != nil {
+		if err := os.WriteFile(argv[1], []byte(Relocate(script, a.Origin, a.Root)), 0o600); err != nil {
 			return executor.Result{}, err
 		}
 	}

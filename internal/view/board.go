@@ -10,6 +10,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -42,12 +43,13 @@ func (b *board) layOut(run *state.Run) {
 	for _, stage := range run.Plan.Stages {
 		for _, i := range stage {
 			node := run.Plan.Nodes[i]
-			if node.Join || node.Done {
+			if node.Join || node.Done || isSpare(&node, &run.Tasks[i]) {
 				continue
 			}
 			node.Text, node.Run = b.secrets.Hide(node.Text), b.secrets.Hide(node.Run)
 			r := cmp.Or(earlier[node.ID], &row{})
 			r.node, r.record = &node, run.Tasks[i]
+			r.record.Status = shownStatus(run, i)
 			b.rows, b.rowOf[node.ID] = append(b.rows, r), r
 		}
 	}
@@ -55,11 +57,17 @@ func (b *board) layOut(run *state.Run) {
 
 func (b *board) update(run *state.Run, e *state.Event) {
 	b.usage = run.Usage
+	i, isAboutTask := run.Plan.Index(e.Task)
 	if e.Kind == state.Extended {
 		b.layOut(run)
+	} else if isAboutTask && e.Kind == state.Moved {
+		// A later round gets its row when it begins, and a recheck changes how its check is shown.
+		node := &run.Plan.Nodes[i]
+		if node.IsSpare && !isSpare(node, &run.Tasks[i]) || node.Replaces != taskgraph.None && e.Status == state.Completed {
+			b.layOut(run)
+		}
 	}
 	if r := b.rowOf[e.Task]; r != nil {
-		i, _ := run.Plan.Index(e.Task)
 		r.record = run.Tasks[i]
 		if e.Attempt > 0 {
 			r.activity = ""
@@ -85,7 +93,7 @@ func look(status state.Status) (sign string, style lipgloss.Style, rank int) {
 		return "✗", plain.Foreground(lipgloss.Red), 2
 	case state.Pending:
 		return "·", faint, 3
-	case state.Completed:
+	case state.Completed, repaired:
 		return "✓", plain.Foreground(lipgloss.Green), 4
 	}
 	return "-", faint, 5
@@ -151,6 +159,11 @@ func (r *row) line(margin string, ids, width int, now time.Time) string {
 	figures, detail := "", detailOf(record)
 	if record.Status == state.Running && record.Ended.IsZero() {
 		figures, detail = duration(now.Sub(record.Started)), r.activity
+		if record.Rework != nil && record.Rework.Round > 0 {
+			figures = fmt.Sprint("round ", record.Rework.Round, " ", figures)
+		}
+	} else if record.Status == state.Running && strings.HasPrefix(r.activity, executor.MergedCheck) {
+		figures, detail = duration(record.Took), r.activity
 	} else if len(record.Attempts) > 0 {
 		figures = duration(record.Took)
 	}

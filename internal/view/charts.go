@@ -42,9 +42,9 @@ const (
 )
 
 func boxOf(run *state.Run, i, columns int, critical map[int]bool) box {
-	sign, _, _ := look(run.Tasks[i].Status)
+	sign, _, _ := look(shownStatus(run, i))
 	node := &run.Plan.Nodes[i]
-	return box{Anchor: anchor(i), ID: oneLine(node.ID, 20), Title: label(node, columns), Sign: sign, Status: run.Tasks[i].Status, Critical: critical[i]}
+	return box{Anchor: anchor(i), ID: oneLine(node.ID, 20), Title: label(node, columns), Sign: sign, Status: shownStatus(run, i), Critical: critical[i]}
 }
 
 func pictureOf(run *state.Run, critical map[int]bool) picture {

@@ -18,6 +18,7 @@ type runJSON struct {
 	ID          string       `json:"id"`
 	Status      state.Status `json:"status"`
 	Reason      string       `json:"reason,omitempty"`
+	Unverified  string       `json:"unverified,omitempty"`
 	Started     time.Time    `json:"started"`
 	WallSeconds float64      `json:"wall_seconds"`
 	TaskSeconds float64      `json:"task_seconds"`
@@ -35,6 +36,7 @@ type taskJSON struct {
 	Reason    string         `json:"reason"`
 	BlockedBy string         `json:"blocked_by"`
 	WaitsFor  state.Wait     `json:"waits_for,omitempty"`
+	Repaired  bool           `json:"repaired,omitempty"`
 	Attempts  int            `json:"attempts"`
 	Output    string         `json:"output"`
 	Log       string         `json:"log,omitempty"`
@@ -70,7 +72,7 @@ func usageOf(u state.Usage) *usageJSON {
 func WriteJSON(w io.Writer, o *result.Outcome, secrets *state.Secrets) error {
 	run, out := o.Run, bufio.NewWriter(w)
 	head := runJSON{
-		ID: run.ID, Status: run.Status, Reason: run.Reason, Started: run.Started, WallSeconds: wallTime(run).Seconds(),
+		ID: run.ID, Status: run.Status, Reason: run.Reason, Unverified: run.Unverified, Started: run.Started, WallSeconds: wallTime(run).Seconds(),
 		Branch: run.Settings.Branch, Undone: run.Undone, usageJSON: usageOf(run.Usage),
 	}
 	for i := range run.Tasks {
@@ -89,7 +91,7 @@ func WriteJSON(w io.Writer, o *result.Outcome, secrets *state.Secrets) error {
 			Reason: record.Reason, BlockedBy: record.BlockedBy, WaitsFor: record.Wait, Attempts: len(record.Attempts),
 			Output: output(o, i, longestOutput), Seconds: record.Took.Seconds(), usageJSON: usageOf(record.Usage),
 		}
-		task.Review = record.Review
+		task.Review, task.Repaired = record.Review, run.Repaired(i)
 		if record.Wait == state.ForReview {
 			task.Review = run.Objections(i)
 		}

@@ -160,7 +160,7 @@ func PlanLines(s *executor.AssignedPlan) string {
 	var text strings.Builder
 	plan, shown, columns := s.Plan, 0, idWidth(s.Plan)
 	for stage, nodes := range plan.Stages {
-		for n, i := range slices.DeleteFunc(slices.Clone(nodes), func(i int) bool { return plan.Nodes[i].Done || plan.Nodes[i].Join }) {
+		for n, i := range slices.DeleteFunc(slices.Clone(nodes), func(i int) bool { return plan.Nodes[i].Done || plan.Nodes[i].Join || plan.Nodes[i].IsSpare }) {
 			shown++
 			if shown > mostListed {
 				text.WriteString("  … and more; detoks inspect shows them all\n")

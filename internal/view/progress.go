@@ -92,7 +92,7 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 	line := string(e.Status)
 	switch {
-	case node.Join || node.Done || e.Reason == "landing" || node.Duty == taskgraph.Adopt && e.Attempt > 0:
+	case node.Join || node.Done || isSpare(node, record) || e.Reason == "landing" || node.Duty == taskgraph.Adopt && e.Attempt > 0:
 		return
 	case e.Attempt > 0 && node.Run != "":
 		line = "started: $ " + oneLine(node.Run, 100)
@@ -189,7 +189,7 @@ func question(q executor.Question) string {
 }
 
 func asking(q executor.Question) string {
-	return map[state.Wait]string{state.ForApproval: "Run it?", state.ForPerson: "Is it done?", state.ForReview: "Accept it as it is?"}[q.Wait] +
+	return map[state.Wait]string{state.ForApproval: "Run it?", state.ForPerson: "Is it done?", state.ForReview: "Accept it as it is?", state.ForAccess: "Let it edit?"}[q.Wait] +
 		" [y]es, [n]o, or Enter to decide later: "
 }
 

@@ -19,12 +19,12 @@ import (
 var reportTemplate string
 
 type report struct {
-	ID, Standing, Started, Wall, TaskTime, Usage, Tally, Request string
-	Status                                                       state.Status
-	Notes                                                        []string
-	Graph                                                        picture
-	Timeline                                                     timeline
-	Tasks                                                        []reportedTask
+	ID, Standing, Started, Wall, TaskTime, Usage, Tally, Request, Unverified string
+	Status                                                                   state.Status
+	Notes                                                                    []string
+	Graph                                                                    picture
+	Timeline                                                                 timeline
+	Tasks                                                                    []reportedTask
 }
 
 type reportedTask struct {
@@ -51,7 +51,7 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 	longest := min(256<<10, max(1<<10, pageSize/len(run.Tasks)))
 	page := report{
 		ID: run.ID, Status: run.Status, Standing: standing(run), Started: run.Started.Format("2006-01-02 15:04:05"), Wall: duration(wallTime(run)),
-		Request: safe(run.Plan.Graph.Request), Graph: pictureOf(run, critical), Timeline: timelineOf(run, critical),
+		Unverified: safe(run.Unverified), Request: safe(run.Plan.Graph.Request), Graph: pictureOf(run, critical), Timeline: timelineOf(run, critical),
 	}
 	if run.Usage.Calls > 0 {
 		page.Usage = run.Usage.String()
@@ -63,11 +63,11 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 	for i := range run.Tasks {
 		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 		task := reportedTask{
-			Anchor: anchor(i), ID: Visible(node.ID), Title: safe(label(node, 90)), Text: safe(node.Text), Command: Visible(secrets.Hide(node.Run)), Type: node.Type, Status: record.Status,
+			Anchor: anchor(i), ID: Visible(node.ID), Title: safe(label(node, 90)), Text: safe(node.Text), Command: Visible(secrets.Hide(node.Run)), Type: node.Type, Status: shownStatus(run, i),
 			Detail: detailOf(record), Attempts: len(record.Attempts), Output: safe(output(o, i, longest)),
 		}
-		if !node.Join {
-			counts[record.Status]++
+		if !node.Join && !isSpare(node, record) {
+			counts[task.Status]++
 		}
 		taskTime += record.Took
 		if task.Attempts > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // Answers returns what agents said, in task order.
@@ -92,11 +93,10 @@ func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 		if node.Join {
 			continue
 		}
-		if run.Repaired(i) {
-			counts[repaired]++
-		} else {
-			counts[record.Status]++
+		if isSpare(node, record) {
+			continue
 		}
+		counts[shownStatus(run, i)]++
 		routine := record.Status == state.Completed || record.Status == state.Unneeded || record.Status == state.Pending || record.Status == state.Skipped
 		if !everyTask && (node.Done || len(run.Tasks) > mostListed && (routine || listed >= mostListed)) {
 			continue
@@ -109,6 +109,9 @@ func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 	fmt.Fprintf(&text, "\nRun %s %s: %s\n", run.ID, standing(run), tally(counts))
 	if files := landed(run); len(files) > 0 && !run.Undone {
 		fmt.Fprintf(&text, "Landed: %s\n", list(files, 6))
+	}
+	if run.Unverified != "" {
+		fmt.Fprintf(&text, "Unverified: some changes never saw each other, and %s\n", oneLine(run.Unverified, 200))
 	}
 	fmt.Fprintf(&text, "%s wall time for %s of task time", duration(wallTime(run)), duration(taskTime))
 	if run.Usage.Calls > 0 {
@@ -123,6 +126,18 @@ func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 
 // repaired is how a tally counts a check that passed after its repair.
 const repaired state.Status = "repaired"
+
+func shownStatus(run *state.Run, i int) state.Status {
+	if run.Repaired(i) {
+		return repaired
+	}
+	return run.Tasks[i].Status
+}
+
+// isSpare is true of a later round of repair that has not been needed.
+func isSpare(node *taskgraph.Node, record *state.Record) bool {
+	return node.IsSpare && len(record.Attempts) == 0 && record.Status != state.Waiting
+}
 
 func tally(counts map[state.Status]int) string {
 	var parts []string

@@ -57,6 +57,12 @@ func (l *treeLanding) Merge(_ *taskgraph.Task, change *state.Change) (unseen []s
 		return nil, err
 	}
 	err = l.home.whileStill(func() error {
+		for _, later := range l.landed[min(made.Seen, len(l.landed)):] {
+			if later.work == change.Name() {
+				break
+			}
+			unseen = append(unseen, later.task)
+		}
 		if err := l.checkBranch(made.MadeOn); err != nil || l.landingOf(change.Name()) != nil {
 			return err
 		}
@@ -75,9 +81,6 @@ func (l *treeLanding) Merge(_ *taskgraph.Task, change *state.Change) (unseen []s
 		}
 		l.after.take(planned)
 		l.merged = append(l.merged, made)
-		for _, later := range l.landed[min(made.Seen, len(l.landed)):] {
-			unseen = append(unseen, later.task)
-		}
 		return nil
 	})
 	return unseen, err

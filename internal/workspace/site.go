@@ -44,7 +44,7 @@ func (w *Workspace) newSite(a *executor.Attempt, scope scope) *copySite {
 func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt, scope scope) (executor.Site, error) {
 	s := w.newSite(a, scope)
 	var earlier []*record
-	if a.From != nil {
+	if a.From != nil && !a.From.Landed {
 		from, err := w.recordOf(a.From, a.Start != "")
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the work that it goes on from: %w", err)
@@ -53,6 +53,10 @@ func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt, scope sc
 	}
 	if err := s.open(ctx, earlier); err != nil {
 		return nil, err
+	}
+	if len(earlier) > 0 {
+		// Work that was begun before a landing has not been checked beside it.
+		s.Seen = min(s.Seen, earlier[0].Seen)
 	}
 	if err := s.copy.Hold(owner(s.runID, s.Name), encode(&s.work)); err != nil {
 		return nil, errors.Join(err, s.copy.Release())
@@ -67,6 +71,30 @@ func (w *Workspace) enterForCheck(ctx context.Context, a *executor.Attempt, chan
 		return nil, err
 	}
 	return s.release, nil
+}
+
+// enterClosing gives a closing check a copy of which nothing is kept.
+func (w *Workspace) enterClosing(ctx context.Context, a *executor.Attempt) (executor.Site, error) {
+	var changes []*record
+	if a.IsBeforeRun && a.Start == "" {
+		back, conflicts, err := merger{w.repo, w.store}.takeBack(w.landingsSoFar(), w.home.target(w.store))
+		if err != nil || len(conflicts) > 0 {
+			return nil, cmp.Or(err, ownEdit(conflicts))
+		}
+		changes = []*record{{Steps: back}}
+	}
+	leave, err := w.enterForCheck(ctx, a, changes)
+	return checkSite(leave), err
+}
+
+// checkSite is a copy in which nothing counts as a change.
+type checkSite func()
+
+func (checkSite) Capture() (*state.Change, error) { return nil, nil }
+
+func (leave checkSite) Leave(*executor.Ending) error {
+	leave()
+	return nil
 }
 
 func (w *Workspace) recordOf(change *state.Change, isCommit bool) (*record, error) {
@@ -238,11 +266,16 @@ func (s *copySite) Capture() (*state.Change, error) {
 	s.made = made
 	if change != nil {
 		change.GitSettings = settingsWritten(s.copy, made.gitState)
+		change.AsBefore = s.attempt.From != nil && haveSameResult(made.steps, s.placed)
 	}
 	if what := s.repo.workInGit(s.copy, made); what != "" && s.Scope == editorScope {
 		return change, fmt.Errorf(`it %s, and only files land from a copy; give the task "access: shell" to do that in the working directory`, what)
 	}
 	return change, nil
+}
+
+func haveSameResult(a, b []step) bool {
+	return slices.EqualFunc(only(a, step.hasFile), only(b, step.hasFile), func(x, y step) bool { return x.Path == y.Path && x.To.is(y.To) })
 }
 
 // Leave implements executor.Site.
@@ -258,12 +291,23 @@ func (s *copySite) Leave(end *executor.Ending) error {
 		if end.Change != nil && end.Verdict != executor.Produced && !end.Change.Held {
 			unkept = s.repo.keepAside(s.runID, end.Change, s.made.steps, s.attempt.Log)
 		}
+		if unkept == nil && end.Change != nil {
+			s.dropEarlierRound()
+		}
 	}
 	if s.attempt.Lasting && proc.IsRunning(s.attempt.Mark) {
 		return errors.Join(unkept, s.copy.Detach(owner(s.runID, serverOwner+s.attempt.Mark), nil))
 	}
 	s.release()
 	return unkept
+}
+
+// dropEarlierRound removes the ref of work that this attempt was given whole, which is no longer the only copy.
+func (s *copySite) dropEarlierRound() {
+	a := s.attempt
+	if a.Context.HasOwnWork && a.From.Ref != "" && len(a.Context.Conflicts) == 0 {
+		_, _ = s.repo.run("update-ref", "-d", a.From.Ref) // if it stays, clean offers to remove it
+	}
 }
 
 func (s *copySite) release() {

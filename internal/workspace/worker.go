@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,7 +39,11 @@ func (s *copySite) commitForRemote(made *captured) (*state.Change, error) {
 		return nil, nil
 	}
 	base, result, err := s.repo.commitSteps(a.Start, "Work of "+s.Name, s.store, steps)
-	return &state.Change{Files: pathsOf(steps), Base: base, Result: result}, err
+	change := &state.Change{Files: pathsOf(steps), Base: base, Result: result}
+	if a.From != nil {
+		change.Since = cmp.Or(a.From.Since, a.From.Base)
+	}
+	return change, err
 }
 
 // commitLanding lands changes on a commit, by the merge that git would make. Nothing but its Head shows for it.
@@ -58,12 +63,15 @@ func (*commitLanding) Close() {}
 func (*commitLanding) Keep(*state.Change) error { return nil }
 
 func (l *commitLanding) Merge(task *taskgraph.Task, change *state.Change) (unseen []string, err error) {
-	merged, err := l.mergeOnto(l.merged, task, change)
+	since := cmp.Or(change.Since, change.Base)
+	tasks, err := l.repo.run("log", "--reverse", "--format=%(trailers:key="+taskTrailer+",valueonly)", since+".."+l.head, "--")
 	if err != nil {
 		return nil, err
 	}
-	l.merged = merged
-	tasks, err := l.repo.run("log", "--reverse", "--format=%(trailers:key="+taskTrailer+",valueonly)", change.Base+".."+l.head, "--")
+	merged, err := l.mergeOnto(l.merged, task, change)
+	if err == nil {
+		l.merged = merged
+	}
 	return strings.FieldsFunc(tasks, func(r rune) bool { return r == '\n' }), err
 }
 

@@ -114,6 +114,12 @@ func (w *Workspace) addLanding(l landing) {
 	w.landings.Add(1)
 }
 
+func (w *Workspace) landingsSoFar() []landing {
+	w.home.mu.Lock()
+	defer w.home.mu.Unlock()
+	return w.landed
+}
+
 // recordInPlace records what a command has changed in the tree itself. The tree is still.
 func (w *Workspace) recordInPlace(name, task string, steps []step) error {
 	if err := w.store.save("landed", landingName(len(w.landed)+1, name), &record{Steps: steps, Task: task}); err != nil {
@@ -149,6 +155,8 @@ func (w *Workspace) Close(isComplete bool) error {
 func (w *Workspace) Enter(ctx context.Context, a *executor.Attempt, place executor.Place) (executor.Site, error) {
 	a.Dir, a.Root, a.Origin, a.Lasting = w.Dir, w.Root, w.Root, place != executor.InCopy
 	switch {
+	case place == executor.InCopy && a.Task.Closing:
+		return w.enterClosing(ctx, a)
 	case place == executor.InCopy && a.Task.Run == "" && a.Task.Access < taskgraph.EditAccess:
 		return w.enterCopy(ctx, a, readerScope)
 	case place == executor.InCopy:

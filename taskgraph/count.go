@@ -1,0 +1,74 @@
+package taskgraph
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+)
+
+var tasksKey = regexp.MustCompile(`(?m)^\{? *["']?tasks["']? *:(?:\s|#.*)*`)
+
+// countTasks counts a file's tasks without parsing it, which takes some fifty times its size. Of odd YAML it may count too few.
+func countTasks(data []byte) int {
+	var file struct{ Tasks []struct{} }
+	if json.Valid(data) {
+		_ = json.Unmarshal(data, &file) // what is wrong with it is found later
+		return len(file.Tasks)
+	}
+	key := tasksKey.FindIndex(data)
+	if key == nil {
+		return 0
+	} else if bytes.HasPrefix(data[key[1]:], []byte("[")) {
+		return countInBrackets(data[key[1]:])
+	}
+	lineStart := bytes.LastIndexByte(data[:key[1]], '\n') + 1
+	return countDashes(data[lineStart:], key[1]-lineStart)
+}
+
+// countDashes counts the items of a list whose dashes are in some column.
+func countDashes(list []byte, column int) (count int) {
+	for line := range bytes.Lines(list) {
+		text := bytes.TrimLeft(line, " ")
+		indent, isBlank := len(line)-len(text), len(bytes.TrimSpace(text)) == 0
+		switch {
+		case isBlank || indent > column || text[0] == '#':
+		case indent == column && text[0] == '-':
+			count++
+		default:
+			return count
+		}
+	}
+	return count
+}
+
+// countInBrackets counts the commas of a list in flow style.
+func countInBrackets(list []byte) (count int) {
+	var depth int
+	var closing, previous byte
+	for n := 0; n < len(list); n++ {
+		switch c := list[n]; {
+		case closing == '"' && c == '\\':
+			n++
+		case closing != 0:
+			if c == closing {
+				closing = 0
+			}
+		case (c == '"' || c == '\'') && bytes.IndexByte([]byte("[{,:'"), previous) >= 0:
+			closing = c
+		case c == '#' && list[n-1] <= ' ':
+			closing = '\n'
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		case c == ',' && depth == 1:
+			count++
+		}
+		if depth == 0 {
+			break
+		} else if n < len(list) && list[n] > ' ' {
+			previous = list[n]
+		}
+	}
+	return count
+}
