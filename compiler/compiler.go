@@ -96,7 +96,7 @@ func assemble(steps []*step, advice adviser) Result {
 	joins := joiner{}
 	for i, edges := range inferEdges(steps, advice) {
 		s := steps[i]
-		task := taskgraph.Task{ID: s.id, Type: s.Type, Text: s.text, Run: s.run, Approval: needsApproval(s)}
+		task := taskgraph.Task{ID: s.id, Type: s.Type, Text: s.text, Run: s.run, Check: s.check, Approval: needsApproval(s)}
 		for _, check := range s.repairs {
 			task.Repairs = append(task.Repairs, check.id)
 		}

@@ -227,24 +227,34 @@ func TestUntilItPasses(t *testing.T) {
 	checkSketches(t, `
 Run the tests and fix them until they pass => validate[make test] modify<1~1
 Run the tests and keep fixing until they pass => validate[make test] modify<1~1
+Run the linter and the tests and fix them until they pass => validate[make lint] validate[make test] modify<1,2~1,2
 keep fixing until it is green => validate[make test] modify<1~1
 Fix the lint errors until it's clean => validate[make lint] modify<1~1
 iterate until ´cargo test´ passes => validate[cargo test] modify<1~1
 Don't stop until the build is green => validate[make build] modify<1~1
 Fix the login bug until the tests pass => modify validate<1[make test] modify<2~2
 Add a flag and keep going until the tests pass, then deploy => create validate<1[make test] modify<2~2 execute<3!
+Keep fixing until the tests pass. Don't touch the schema. => validate[make test] modify<1~1
+Keep fixing until the tests pass, but don't modify the test files => validate[make test] modify<1~1
+Add a flag. Keep going until ´make ci´ exits 0. => create validate<1[make ci] modify<2~2
+Until the tests pass, keep fixing the code => validate[make test] modify<1~1
+While the tests fail, fix them => validate[make test] modify<1~1
+Fix lint errors until there are none left => validate[make lint] modify<1~1
+Keep fixing until it compiles => validate[make build] modify<1~1
 Keep fixing until the auth tests pass => validate modify<1~1
 테스트 돌리고 통과할 때까지 계속 수정해줘 => validate[make test] modify<1~1
 Add a retry loop that polls until the health check passes => create
 Change the script to wait until the build is green => modify`)
 	assert.Equal(t, taskgraph.UntilRounds, graphOf(t, "keep fixing until it is green").Tasks[1].RepairRounds())
+	assert.Equal(t, 3, graphOf(t, "Fix the tests until they pass, at most 3 times").Tasks[1].RepairRounds())
+	assert.Equal(t, "make test", graphOf(t, "Make the tests pass").Tasks[0].Check)
 	assert.Equal(t, 1, graphOf(t, "Run the tests and fix what fails").Tasks[1].RepairRounds())
 }
 
 func TestChecksThatReadingCannotAnswer(t *testing.T) {
 	for text, want := range map[string]bool{
 		"Check that report.py runs": true, "Run the auth tests": true, "Make sure the suite passes again": true, "인증 테스트 돌려줘": true,
-		"Check that the handler passes the context on": false, "Verify that the README lists every flag": false,
+		"Check that the handler passes the context on": false, "Verify that the README lists every flag": false, "Run the new test and see it fail": false,
 	} {
 		g := &taskgraph.Graph{Tasks: []taskgraph.Task{{ID: "a", Type: taskgraph.Validate, Text: text}}}
 		Complete(g, false)
@@ -258,7 +268,7 @@ func TestGates(t *testing.T) {
 		"Run `rm -rf build`", "Run `git push`", "Run `npm publish`", "Run `./scripts/deploy.sh`", "Run `make test && git reset --hard`",
 		"Run `sh -c 'rm -rf /tmp/x'`", "Run `psql -c 'DROP TABLE users'`", "Run `terraform apply`", "rm -rf the build folder",
 		"Run `git checkout .`", "Run `docker compose down -v`", "Run `prisma migrate reset`",
-		"Run `make push-latest`", "Run `npm run deploy:latest`", "Run `npm run deploy:test`", "Run `npm audit fix --force`", "Run `cdk x --auto-approve`",
+		"Run `make push-latest`", "Run `make test-and-deploy`", "Run `npm run deploy:latest`", "Run `npm run deploy:test`", "Run `npm audit fix --force`", "Run `cdk x --auto-approve`",
 	} {
 		assert.True(t, graphOf(t, request).Tasks[0].Approval, request)
 	}

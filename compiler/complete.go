@@ -52,9 +52,13 @@ func completeAccess(t *taskgraph.Task) {
 		t.Access = accessByWords(t)
 	}
 	if t.Type == taskgraph.Validate && isAgents && t.Access != taskgraph.ReadAccess {
-		t.MustRun = t.MustRun || asksForRun.MatchString(opening(t.Text))
+		text := opening(t.Text)
+		t.MustRun = t.MustRun || asksForRun.MatchString(text) && !mentionsFailure.MatchString(text)
 	}
 }
+
+// mentionsFailure matches a check that a failing command may answer, as in "run the new test and see it fail".
+var mentionsFailure = regexp.MustCompile(`(?i)\b(fail\w*|red|reproduc\w+|reject\w*)\b|실패|재현`)
 
 // asksForRun matches a check that reading cannot answer. "Passes" and "runs" count only where they take no object.
 var asksForRun = regexp.MustCompile(`(?i)^(please |then |now )*((re-?)?run|execute) (?:[^t]|t[^h]|th[^r])|` +

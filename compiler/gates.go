@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"regexp"
@@ -14,8 +15,8 @@ import (
 
 // needsApproval reports whether a step leaves the machine or cannot be undone.
 func needsApproval(s *step) bool {
-	if s.run != "" {
-		return isRisky(s.run)
+	if s.run != "" || s.check != "" && isRisky(s.check) {
+		return isRisky(cmp.Or(s.run, s.check))
 	}
 	if s.reads() || s.is(taskgraph.Planning, taskgraph.Document) {
 		return false
@@ -43,7 +44,7 @@ func needsApproval(s *step) bool {
 var (
 	outwardWord = regexp.MustCompile(`(^|[^a-z])(deploy|redeploy|publish|unpublish|push|upload|destroy|drop|dropdb|truncate|prune|purge|wipe|flushall|flushdb|uninstall)($|[^a-z])`)
 	// namesTest matches a test of some such thing, as in test_upload.py or test:push, but not deploy:test or push-latest.
-	namesTest   = regexp.MustCompile(`(?i)^(-[\w-]+=)?(tests?|specs?)[^a-z]|[._](test|spec)\.\w+$`)
+	namesTest   = regexp.MustCompile(`(?i)^(-[\w-]+=)?(tests?|specs?)[:_.][^:-]*$|[._](test|spec)\.\w+$`)
 	forces      = regexp.MustCompile(`^--force(=true|-[a-z-]+)?$|^--?(auto-approve|accept-data-loss|force-with-lease=.*)$`)
 	resets      = regexp.MustCompile(`^(\w+:)?(reset|flush)$`)
 	sweeping    = regexp.MustCompile(`^-\w*[rR]|^--recursive|[*$]`)
@@ -108,7 +109,7 @@ func isRiskyCall(words []string) bool {
 		if ending := path.Ext(word); ending == ".sh" || ending == ".py" || ending == ".js" {
 			word = path.Base(word)
 		}
-		return !strings.ContainsAny(word, "/ ") && !namesTest.MatchString(word) && outwardWord.MatchString(strings.ToLower(word))
+		return !strings.ContainsAny(word, "/ ") && (!namesTest.MatchString(word) || strings.Contains(word, "_and_")) && outwardWord.MatchString(strings.ToLower(word))
 	})
 }
 

@@ -198,7 +198,7 @@ func (r *roles) block(b int, in *scope) *scope {
 		switch role := r.roleOf(clauses, i, in, len(r.steps) > before); {
 		case leads || c == last && inner.muted && hasChildren:
 			r.place(c, inner, false)
-		case role == asTask:
+		case role == asTask || asksForLoop(c):
 			r.task(c, scope)
 		default:
 			r.place(c, in, role == asDetail)

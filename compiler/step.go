@@ -14,8 +14,8 @@ import (
 type step struct {
 	*splitter.Clause
 	classifier.Result
-	id, text, run string
-	index         int
+	id, text, run, check string
+	index                int
 	// start is where the text begins: before the clause, if that has adopted the remark that it points at.
 	start   int
 	adopted bool

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/detoks/detoks/classifier"
@@ -14,9 +15,17 @@ import (
 // This file reads "fix them until they pass" as a check and a repair with several rounds.
 
 var (
-	// untilGreen has what comes before the goal, and the goal's subject.
-	untilGreen = regexp.MustCompile(`(?is)^(.*?)[ ,]*\b(?:until|till?)\s+(.{0,80}?)\s*(?:\b(?:all|finally)\s+)?` +
-		`(?:\b(?:pass(?:es)?|succeeds?|compiles|builds)|(?:['’]s|['’]re|\b(?:is|are|go|goes|turns?|comes? back))?\s*(?:all )?\b(?:green|clean|passing))(?: again| cleanly)?[.!]*$`)
+	// untilGreen has what comes before the goal, the goal's subject, and what it says of that.
+	untilGreen = regexp.MustCompile(`(?is)^(.*?)[ ,]*\b(?:until|till?)\s+(.{0,80}?)\s*(?:\b(?:all|finally)\s+)?(` +
+		`\b(?:pass(?:es)?|succeeds?|compiles|builds|(?:exits|returns) (?:with )?(?:code )?(?:0|zero)|(?:stops?|no longer) fail\w*|(?:are|is) gone)|` +
+		`\b(?:there (?:are|is) )?(?:none|nothing|no (?:more )?(?:fail|error|warning)\w*)(?: (?:are |is )?left| remains?| fails)?|` +
+		`(?:['’]s|['’]re|\b(?:is|are|go|goes|turns?|comes? back))?\s*(?:all )?\b(?:green|clean|passing))` +
+		`(?: again| cleanly)?(?:(?:,|,? but|,? without| \(| at most| up to).*)?[.!]*$`)
+	// A goal may also come first.
+	untilFirst, whileFirst = regexp.MustCompile(`(?is)^(until [^,]+), (.+?)[.!]*$`), regexp.MustCompile(`(?is)^(?:while|as long as) ([^,]+?) (?:still )?(?:fails?|(?:is|are) (?:failing|red)), (.+?)[.!]*$`)
+	mostRounds             = regexp.MustCompile(`(?i)\b(?:at most|up to|max(?:imum)?|no more than) ([1-9]\d?) (?:times|rounds|tries|attempts)`)
+	// makesPass is one edit, whose check is its subject.
+	makesPass          = regexp.MustCompile(`(?i)^(?:please )?(?:make|get) (.{1,80}?) (?:to )?(?:pass|passing|green)(?: again)?[.!]*$`)
 	untilGreenInKorean = regexp.MustCompile(`^(?:(\S+?)[이가]? )?(?:(?:다|모두|전부) )?(?:통과|성공)[할될] ?때까지 (?:(?:계속|반복해서) )*(?:고[쳐치]|수정|반복)\S*(?: ?(?:줘|주세요))?[.!]*$`)
 
 	// keepsGoing ends the words before a goal, and has the work that comes first.
@@ -35,6 +44,9 @@ var (
 func findLoops(steps []*step, project Commands) []*step {
 	var kept []*step
 	for _, s := range steps {
+		if goal := makesPass.FindStringSubmatch(s.text); goal != nil && s.changesCode() && !s.narrowed && !anySubject.MatchString(goal[1]) {
+			s.check = s.checkFor(goal[1], project).run
+		}
 		work, subject, isLoop := s.loop()
 		if !isLoop {
 			kept = append(kept, s)
@@ -44,14 +56,20 @@ func findLoops(steps []*step, project Commands) []*step {
 			kept = append(kept, s.splitOff(work, project))
 		}
 		s.Type, s.run, s.rounds = taskgraph.Modify, "", taskgraph.UntilRounds
+		if most := mostRounds.FindStringSubmatch(s.text); most != nil {
+			s.rounds, _ = strconv.Atoi(most[1])
+		}
 		if len(s.repairs) == 0 {
 			check := s.checkFor(subject, project)
-			if last := len(kept) - 1; last >= 0 && kept[last].answers(subject, check) {
-				check = kept[last]
-			} else {
-				kept = append(kept, check)
+			switch last := len(kept) - 1; {
+			case last < 0 || !kept[last].answers(subject, check):
+				s.repairs, kept = []*step{check}, append(kept, check)
+			case anySubject.MatchString(subject):
+				s.repairs = checksNamed(s, kept)
+			default:
+				s.repairs = []*step{kept[last]}
 			}
-			s.repairs, s.link, s.connective = []*step{check}, splitter.Then, "until"
+			s.link, s.connective = splitter.Then, "until"
 		}
 		kept = append(kept, s)
 	}
@@ -60,27 +78,56 @@ func findLoops(steps []*step, project Commands) []*step {
 
 // loop returns the work that comes before the repairs, if there is any, and what has to pass.
 func (s *step) loop() (work, subject string, isLoop bool) {
-	const longest = 2 << 10
-	mayBeLoop := len(s.text) <= longest && s.run == "" && s.Mood != splitter.Question && (len(s.Condition) == 0 || len(s.repairs) > 0)
-	if !mayBeLoop {
+	isConditional := len(s.Condition) > 0 && len(s.repairs) == 0 && !whileFirst.MatchString(s.text)
+	if s.run != "" || s.Mood == splitter.Question || isConditional {
 		return "", "", false
 	}
-	if goal := untilGreenInKorean.FindStringSubmatch(s.text); goal != nil {
-		return "", goal[1], true
-	}
-	goal := untilGreen.FindStringSubmatch(s.text)
-	if goal == nil {
-		return "", "", false
-	}
-	before, subject := goal[1], goal[2]
-	if len(s.repairs) > 0 || fixesFailures.MatchString(before) {
-		return "", subject, true
-	}
-	if going := keepsGoing.FindStringSubmatch(before); going != nil {
-		return going[1], subject, true
+	before, subject, hasGoal := goalOf(s.text)
+	if !hasGoal || len(s.repairs) > 0 {
+		return "", subject, hasGoal
+	} else if work, isLoop := workBefore(before); isLoop {
+		return work, subject, strings.HasPrefix(s.text, work)
 	}
 	isCommand := namedCommand.MatchString(subject) || strings.HasPrefix(subject, "`")
-	return before, subject, s.changesCode() && isCommand && before != "" && !describesCode.MatchString(before)
+	isPlainEdit := s.changesCode() && !describesCode.MatchString(before) && strings.HasPrefix(s.text, before)
+	return before, subject, isPlainEdit && isCommand
+}
+
+// goalOf returns what a text asks for until something passes, and that something.
+func goalOf(text string) (before, subject string, hasGoal bool) {
+	const longest = 2 << 10
+	hasOpening := func(opening string) bool { return strings.Contains(strings.ToLower(text), opening) }
+	if len(text) > longest || !slices.ContainsFunc([]string{"til", "while", "as long", "까지"}, hasOpening) {
+		return "", "", false
+	}
+	if goal := untilGreenInKorean.FindStringSubmatch(text); goal != nil {
+		return "fix", goal[1], true
+	}
+	goal := untilGreen.FindStringSubmatch(whileFirst.ReplaceAllString(untilFirst.ReplaceAllString(text, "$2 $1"), "$2 until $1 pass"))
+	if goal == nil || goal[1] == "" {
+		return "", "", false
+	} else if isBuilding := goal[3] == "compiles" || goal[3] == "builds"; isBuilding && anySubject.MatchString(goal[2]) {
+		return goal[1], "the build", true
+	}
+	return goal[1], goal[2], true
+}
+
+// workBefore reports whether the words before a goal ask to go on fixing, and returns any work that they ask for first.
+func workBefore(before string) (work string, isLoop bool) {
+	if going := keepsGoing.FindStringSubmatch(before); going != nil {
+		return going[1], true
+	}
+	return "", fixesFailures.MatchString(before)
+}
+
+// asksForLoop is true of "keep fixing until it passes", which its first word would make a note.
+func asksForLoop(c *splitter.Clause) bool {
+	before, _, hasGoal := goalOf(c.Text)
+	if !hasGoal || c.Mood == splitter.Pasted || c.Mood == splitter.Question {
+		return false
+	}
+	_, isLoop := workBefore(before)
+	return isLoop
 }
 
 // splitOff returns a step for the words at the front, and leaves the rest of them to s.

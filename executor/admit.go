@@ -35,6 +35,8 @@ func (s *Scheduler) admit(i int) {
 		s.move(settled, Decision{Node: i, Status: state.Completed})
 	case s.holds(node.AskIf) && !t.approved && !t.rejected:
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForReview, Reason: node.AskIf.Text})
+	case s.policy.Verifies && s.jobs[i].Ships && s.followsUnchecked(i) && !s.hasCheckAhead(i):
+		s.shipping = append(s.shipping, i)
 	default:
 		s.gate(i)
 	}

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/detoks/detoks/state"
@@ -20,15 +21,27 @@ func (s *Scheduler) reworkAfter(i int, end Ending) *state.Rework {
 	rework := s.tasks[i].rework
 	rework.After, rework.Log = node.ID, end.Log
 	if end.Verdict != Failed {
-		rework.From, rework.Others = end.Change, end.Others
+		rework.From = end.Change
 	}
+	rework.Others = union(rework.Others, end.Others)
 	return &rework
+}
+
+// union keeps the order in which ids first come.
+func union(lists ...[]string) (all []string) {
+	isListed := map[string]bool{}
+	for _, id := range slices.Concat(lists...) {
+		if !isListed[id] {
+			isListed[id], all = true, append(all, id)
+		}
+	}
+	return all
 }
 
 // nextRound sends a failed check back to the agent, on top of its work.
 func (s *Scheduler) nextRound(i int, end Ending) {
 	t, allowed := &s.tasks[i], s.plan.Nodes[i].CheckRounds()
-	if t.rework.Round >= allowed {
+	if t.rework.Round >= allowed || end.IsStuck {
 		s.retry(i, end)
 		return
 	}
@@ -41,8 +54,10 @@ func (s *Scheduler) nextRound(i int, end Ending) {
 // rerun sends back a change that conflicts with another, or fails a check beside it.
 func (s *Scheduler) rerun(i int, end Ending) {
 	t, rework := &s.tasks[i], s.reworkAfter(i, end)
+	// A command would only do the same again.
+	mayHelp := end.Verdict == Conflicted || rework != nil && !end.IsStuck
 	switch {
-	case t.reruns < max(1, s.jobs[i].Reruns):
+	case mayHelp && t.reruns < max(1, s.jobs[i].Reruns):
 		t.reruns, t.reason = t.reruns+1, end.Reason+"; running once more on top of it"
 		s.again(i, rework)
 	case end.Verdict == Conflicted:
@@ -79,6 +94,8 @@ func (s *Scheduler) restartGroup(last int, rework *state.Rework) {
 		pending := Decision{Node: i, Status: state.Pending, Reason: was.reason}
 		if i == first {
 			pending.Rework = rework
+		} else if i == last && rework != nil && rework.Others != nil {
+			pending.Rework = &state.Rework{Others: rework.Others}
 		}
 		s.move(blocked, pending)
 	}

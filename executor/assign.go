@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -38,8 +39,18 @@ func Assign(plan *taskgraph.Plan, agent Runner, hasCopies bool) *AssignedPlan {
 		if node.NeedsAgent() {
 			job.Agent = agent
 		}
+		job.Ships = len(node.When) == 0 && node.Group.First == node.Group.Last && ships(&node.Task)
 	}
 	return assigned
+}
+
+// ships reports whether a task may make the work permanent, so that a repair after it would come too late.
+func ships(task *taskgraph.Task) bool {
+	if task.Run == "" {
+		return task.Access == taskgraph.ShellAccess
+	}
+	commits := func(words []string) bool { return words[0] == "git" && slices.Contains(words, "commit") }
+	return task.Approval || strings.Contains(task.Run, "commit") && slices.ContainsFunc(shell.Calls(task.Run), commits)
 }
 
 // placeFor gives a copy to every agent but one with a free shell, whose purpose is its effect.

@@ -126,7 +126,8 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 			c.DraftPath = work.Output
 		}
 		if work.Change != nil && work.Change.Held {
-			b.From = work.Change
+			// A reader has a change to revise only if a person let it edit.
+			b.From, b.MayEdit = work.Change, !c.Reviewing && node.Access < taskgraph.EditAccess
 		}
 	}
 	if review := run.Objections(i); review != nil {
@@ -140,7 +141,7 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 
 func (b *Brief) goOnFrom(run *state.Run, rework *state.Rework) {
 	c := &b.Context
-	b.MayEdit, c.Round, c.LastLog = rework.Edits, rework.Round, rework.Log
+	b.MayEdit, c.Round, c.LastLog = b.MayEdit || rework.Edits, rework.Round, rework.Log
 	if rework.Edits && rework.Log == "" {
 		c.Retry = "You tried to change files while you could only read. The user now allows it."
 	}
@@ -149,11 +150,10 @@ func (b *Brief) goOnFrom(run *state.Run, rework *state.Rework) {
 	}
 	var sharing, apart []Other
 	for _, id := range slices.Backward(rework.Others) {
-		i, known := run.Plan.Index(id)
-		if !known || run.Tasks[i].Change == nil {
+		other := Other{ID: id, Change: landedChange(run, id)}
+		if other.Change == nil {
 			continue
 		}
-		other := Other{ID: id, Change: run.Tasks[i].Change}
 		if b.From != nil && slices.ContainsFunc(other.Change.Files, func(file string) bool { return slices.Contains(b.From.Files, file) }) {
 			sharing = append(sharing, other)
 		} else {

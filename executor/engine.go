@@ -125,10 +125,28 @@ func (e *Engine) orderFor(d Decision) Order {
 		order.Brief.IsAllowed = e.carryover.Allowed[d.Node]
 	case d.Action == Land:
 		for _, i := range d.Batch {
-			order.Changes = append(order.Changes, Proposal{Node: i, Log: e.logOf(i), Change: *e.run.Tasks[i].Change})
+			order.Changes = append(order.Changes, Proposal{Node: i, Log: e.logOf(i), HeldTo: e.heldTo(i), Change: *e.run.Tasks[i].Change})
 		}
 	}
 	return order
+}
+
+// heldTo returns the landed tasks that node i's earlier attempts never saw. A closing check's repair answers to all editors.
+func (e *Engine) heldTo(i int) []string {
+	plan := e.run.Plan
+	if slices.ContainsFunc(plan.Nodes[plan.Nodes[i].Group.First].Failures(), func(check int) bool { return plan.Nodes[check].Closing }) {
+		return editors(e.run)
+	} else if rework := e.run.Tasks[i].Rework; rework != nil {
+		return slices.DeleteFunc(slices.Clone(rework.Others), func(id string) bool { return landedChange(e.run, id) == nil })
+	}
+	return nil
+}
+
+func landedChange(run *state.Run, id string) *state.Change {
+	if i, known := run.Plan.Index(id); known && run.Tasks[i].Change != nil && run.Tasks[i].Change.Landed {
+		return run.Tasks[i].Change
+	}
+	return nil
 }
 
 // logOf names the log of the attempt that did node i's work.
@@ -164,7 +182,22 @@ func (e *Engine) Ended(i int, end Ending) {
 		end.Verdict, end.Reason = Stopped, StoppedByUser
 	}
 	end.Log, end.Change = e.logOf(i), e.run.Tasks[i].Change
+	if end.Verdict == Failed && e.run.Plan.Nodes[i].Access == taskgraph.EditAccess {
+		end.Others = e.editorsBeside(i)
+	}
 	e.scheduler.Ended(i, end)
+}
+
+// editorsBeside returns the editors that have worked during node i's attempt. A failure must not free it from their checks.
+func (e *Engine) editorsBeside(i int) (ids []string) {
+	for other := range e.run.Tasks {
+		node, record := &e.run.Plan.Nodes[other], &e.run.Tasks[other]
+		hasOverlapped := record.Status == state.Running || record.Ended.After(e.run.Tasks[i].Started)
+		if other != i && hasOverlapped && node.Access == taskgraph.EditAccess {
+			ids = append(ids, e.run.Plan.Nodes[node.Group.Last].ID)
+		}
+	}
+	return ids
 }
 
 // Wake reports that a Rest is over.
@@ -257,7 +290,7 @@ func (e *Engine) End() {
 	case unfinished:
 		ended.Status, ended.Reason = state.Paused, e.carryover.Reached
 	default:
-		ended.Unverified = unverified(e.run)
+		ended.Unverified = e.unverified()
 	}
 	e.record(ended)
 }

@@ -341,11 +341,17 @@ func TestRounds(t *testing.T) {
 			=> start e
 			combined e =>
 			closing is due => start closing
-			failed closing =>
-			closing is due => start closing.fix
+			failed closing => start closing.fix
 			landed closing.fix => start closing.recheck
 			failed closing.recheck =>
 			closing is not due =>`, "failed: completed failed completed failed"},
+		"what ships waits for it": {"{id: e, text: x, access: edit}, {id: c, run: git commit -a, depends_on: e}", wide, `
+			=> start e
+			combined e =>
+			closing is due => start closing
+			ok closing => start c
+			ok c =>
+			closing is not due =>`, "completed: completed completed completed unneeded unneeded"},
 		"a later check stands in for it": {"{id: e, text: x, access: edit}, {id: t, type: validate, run: x, depends_on: e}", wide, `
 			=> start e
 			combined e => start t

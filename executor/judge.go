@@ -49,6 +49,8 @@ func judgeCheck(task *taskgraph.Task, result Result) error {
 		return errors.New("the agent could not run what it tried to, so the check is not a pass")
 	case result.OnlyLooked && task.MustRun && task.Access != taskgraph.ReadAccess:
 		return errors.New(`the agent ran no command, so the check is not a pass; give the task "access: read" if reading is enough`)
+	case task.MustRun && result.Failure != "" && !result.HasSucceeded:
+		return errors.New("its command failed: " + result.Failure)
 	}
 	return nil
 }
@@ -63,7 +65,7 @@ func judgeWork(access taskgraph.Access, result Result, changed bool) (remark str
 	case access == taskgraph.EditAccess && !changed:
 		return "", errors.New("the agent changed nothing")
 	case access != taskgraph.ShellAccess:
-	case result.Failure != "":
+	case result.Failure != "" && (!result.HasSucceeded || result.Outcome != Done):
 		return "", errors.New("its command failed: " + result.Failure)
 	case result.Idle:
 		return "", errors.New("the agent ran nothing")
@@ -79,7 +81,7 @@ func judgeWork(access taskgraph.Access, result Result, changed bool) (remark str
 var (
 	listItem = regexp.MustCompile(`^\s*([-*•]|\(?\w[.)])\s`)
 	// A question may be emphasised, or followed by the answers that it takes, as in "(y/n)".
-	lastQuestion = regexp.MustCompile(`[^.!。]*([.][^\s.][^.!。]*)*[?？][*_"'”)\s]*([(\[][^()\[\]]{1,30}[)\]])?$`)
+	lastQuestion = regexp.MustCompile(`[^.!。]*([.][^\s.][^.!。]*)*[?？][*_"'”)\s\p{So}\x{fe0f}]*([(\[][^()\[\]]{1,30}[)\]])?$`)
 )
 
 // closingQuestion returns the question that an answer ends with. A list of choices may follow it.

@@ -13,7 +13,9 @@ import (
 type Proposal struct {
 	Node int
 	// Log names the log of the attempt that made the change.
-	Log    string
+	Log string
+	// HeldTo names landed tasks whose checks it must pass, although its copy had their changes.
+	HeldTo []string
 	Change state.Change
 }
 
@@ -122,7 +124,7 @@ func (l *lander) land(ctx context.Context, proposals []int) {
 func (l *lander) merge(proposals []int) (merged, later []int) {
 	for _, n := range proposals {
 		unseen, err := l.landing.Merge(l.task(n), &l.Proposals[n].Change)
-		l.unseen[n] = unseen
+		l.unseen[n] = union(l.Proposals[n].HeldTo, unseen)
 		switch {
 		case err == nil:
 			merged = append(merged, n)
@@ -165,11 +167,12 @@ func (l *lander) sendBack(n int, failure *mergedCheck) {
 	l.Log(*p, failure.output.String())
 	p.Change.Accepted = false
 	refusal := &Error{CheckFailed, fmt.Sprintf("its change fails a check when merged with %s: %s: %v", beside, failure.command, failure.err)}
-	if p.Change.AsBefore && failure.isOthers {
-		refusal.Verdict, refusal.Reason = Fatal, refusal.Reason+"; the last round changed nothing"
+	isStuck := p.Change.AsBefore && failure.isOthers
+	if isStuck {
+		refusal.Reason += changedNothing
 	}
 	l.refuse(n, refusal)
-	l.endings[n].Output = p.Log
+	l.endings[n].Output, l.endings[n].IsStuck = p.Log, isStuck
 }
 
 func (l *lander) refuse(n int, cause error) {

@@ -96,11 +96,13 @@ func (x *Executor) drive(ctx context.Context) {
 			x.interrupt(StoppedByUser)
 		}
 		x.carryOut(x.engine.Next(time.Since(began)))
+		if x.settleClosing() {
+			continue
+		}
 		x.ask()
 		if x.engine.Idle() && !x.questions.isAsking() && len(x.inbox) == 0 {
 			// An answer that came a moment ago should not need a resume.
-			hasAnswers := x.tasks.Err() == nil && x.takeAnswers()
-			if !hasAnswers && !x.addClosing() {
+			if x.tasks.Err() != nil || !x.takeAnswers() {
 				return
 			}
 			continue
@@ -118,14 +120,19 @@ func (x *Executor) drive(ctx context.Context) {
 	}
 }
 
-// addClosing reports whether it has given an idle run more to do.
-func (x *Executor) addClosing() bool {
+// settleClosing adds a closing check or does without, and reports whether one was due.
+func (x *Executor) settleClosing() bool {
 	extension, isDue := x.engine.Closing()
-	if !isDue || x.Assign == nil || x.err != nil || !x.Complete(&extension) {
+	if !isDue {
 		return false
 	}
-	x.fail(x.extend(extension, x.Assign))
-	return x.err == nil
+	canAdd := x.Assign != nil && x.err == nil && x.Complete(&extension)
+	if canAdd {
+		x.fail(x.extend(extension, x.Assign))
+	} else {
+		x.engine.ForgoClosing()
+	}
+	return true
 }
 
 func (x *Executor) interrupt(reason string) {

@@ -39,8 +39,9 @@ type Result struct {
 	Idle bool
 	// OnlyLooked is set when it is known to have run nothing but commands such as ls and cat.
 	OnlyLooked bool
-	// Failure is the last command that it ran and its error, if all that it ran failed.
-	Failure string
+	// Failure is the last command that it ran and its error, if that failed. HasSucceeded is set if an earlier one did not.
+	Failure      string
+	HasSucceeded bool
 	// ReportsEdits is set when TriedToEdit tells whether it called a tool that changes files.
 	ReportsEdits, TriedToEdit bool
 	// IsDraft is set when the answer is a piece of text that was asked for, and not addressed to the user.

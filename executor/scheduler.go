@@ -42,6 +42,8 @@ type Job struct {
 	// Runner names the agent, of which at most MaxParallel run at once. Zero is no limit.
 	Runner      string
 	MaxParallel int
+	// Ships is set for a task that commits or sends the work, and OnlyLints for a check that runs none of it.
+	Ships, OnlyLints bool `json:",omitempty"`
 	// Reruns is how often a change that clashes with another goes back. It always does once.
 	Reruns int `json:",omitempty"`
 }
@@ -54,11 +56,13 @@ type Policy struct {
 	Jobs     int
 	Schedule Schedule
 	Optional bool
+	// Verifies holds back a task that ships changes which are due a closing check.
+	Verifies bool
 }
 
 // PolicyOf reads the policy from a run's settings.
 func PolicyOf(how *state.Settings) Policy {
-	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional}
+	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional, !how.NoVerify}
 }
 
 // Decision gives one task a new status, or has something done for it, or both.
@@ -80,7 +84,8 @@ type phase uint8
 
 const (
 	// blocked waits for its dependencies. Once they have all settled, admit makes it
-	// ready, waiting or settled, or produced if its work was done before a resume.
+	// ready, waiting or settled, or produced if its work was done before a resume. One that
+	// ships unchecked changes stays blocked, and is given a closing check to wait for.
 	blocked phase = iota
 	// ready is in the queues. startNext makes it running once it has a slot, its place and
 	// its locks, or waiting if its runner is held.
@@ -122,12 +127,16 @@ type task struct {
 	rework state.Rework
 	// changed is set once it has changed a file, and gathers while its change waits for others to land with.
 	changed, gathers bool
+	// unchecked is set if a combined change is at or behind it, with no check since.
+	unchecked bool
 	// objected is set on a judge that did not pass the work.
 	objected         bool
 	failures, losses int
 	// reason is what the task's next start or completion will say.
 	reason string
 }
+
+func (t *task) hasRun() bool { return t.status == state.Completed || t.status == state.Failed }
 
 func newTask() task { return task{status: state.Pending, root: taskgraph.None} }
 
@@ -154,6 +163,9 @@ type Scheduler struct {
 	hasChecks bool
 	// active counts the started tasks of each stage.
 	active map[int]int
+
+	// shipping holds the tasks that wait for a closing check to be added.
+	shipping []int
 
 	heldRunners map[string]string
 	stopping    bool
@@ -190,7 +202,7 @@ func (s *Scheduler) countDependencies(i int) {
 }
 
 func (t *task) restore(record *state.Record) {
-	t.changed = hasFiles(record.Change)
+	t.changed, t.unchecked = hasFiles(record.Change), isCombined(record.Change)
 	if record.Rework != nil {
 		t.rework = *record.Rework
 	}
@@ -260,6 +272,7 @@ func (s *Scheduler) move(to phase, d Decision) {
 	case ready:
 		s.queues.push(d.Node, s.jobs[d.Node].Place)
 	case settled:
+		t.unchecked = t.unchecked || s.followsUnchecked(d.Node) && !(s.isCheck(d.Node) && t.hasRun())
 		if t.status == state.Failed {
 			t.root = d.Node
 		}

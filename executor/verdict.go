@@ -56,7 +56,7 @@ func (s *Scheduler) Ended(i int, end Ending) {
 		end.Verdict, end.Reason = Fatal, StoppedByUser
 	}
 	wasLanding, reason := t.phase == landing, end.Reason
-	t.changed = hasFiles(end.Change)
+	t.changed, t.unchecked = hasFiles(end.Change), isCombined(end.Change)
 	s.release(i, end.Verdict == Produced)
 	switch end.Verdict {
 	case Succeeded, Objected:
@@ -115,7 +115,7 @@ func (s *Scheduler) conclusion(i int, reason string) string {
 	case t.rework.Round > 0:
 		return fmt.Sprintf("passed its check in round %d", t.rework.Round)
 	case t.reruns > 0:
-		return "ran once more, on top of the change that it conflicted with"
+		return "ran once more, on top of what had landed meanwhile"
 	}
 	return ""
 }

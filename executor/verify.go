@@ -155,6 +155,7 @@ func (l *lander) checkerOf(merged []int, owner int) Runner {
 
 func (l *lander) runCheck(ctx context.Context, check *mergedCheck, shell Runner, mark string) error {
 	a := &Attempt{Brief: Brief{RunID: l.RunID, Task: &l.Plan.Nodes[check.owner].Task, Mark: mark}, Host: Host{Log: &check.output, Hurry: l.Hurry}}
+	defer l.Locks.hold(ctx, a.Task.Locks)()
 	limited, cancel := l.withTimeLimit(ctx, a.Task)
 	defer cancel()
 	leave, err := l.landing.Enter(limited, a)

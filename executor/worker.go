@@ -24,6 +24,8 @@ type Ending struct {
 	Review *state.Review
 	// Others names the tasks whose changes landed while this one's was being made, if it cannot land beside them.
 	Others []string `json:",omitempty"`
+	// IsStuck is set beside CheckFailed when the attempt added nothing to its earlier work.
+	IsStuck bool `json:",omitempty"`
 	// CheckTook is how long the task's check ran.
 	CheckTook time.Duration `json:",omitempty"`
 	// Log is the file with the attempt's output. The Engine sets it.
@@ -40,6 +42,7 @@ type Worker struct {
 	ProjectChecks []string
 	// Suspended, unless nil, returns how long all tasks have been suspended so far. That does not count towards a timeout.
 	Suspended func() time.Duration
+	Locks     *Locks
 }
 
 func (w *Worker) withTimeLimit(ctx context.Context, task *taskgraph.Task) (context.Context, context.CancelFunc) {
@@ -68,6 +71,7 @@ func (w *Worker) withTimeLimit(ctx context.Context, task *taskgraph.Task) (conte
 
 // Do makes one attempt and judges it. It may run beside others.
 func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
+	defer w.Locks.hold(ctx, a.Task.Locks)()
 	ctx, cancel := w.withTimeLimit(ctx, a.Task)
 	defer cancel()
 	place := job.Place
@@ -161,12 +165,14 @@ func (w *Worker) assess(ctx context.Context, job *Assignment, a *Attempt, result
 	case ctx.Err() != nil || a.Task.Access != taskgraph.EditAccess:
 		// Only an edit can be gone on from. Another agent's commands may not be safe to repeat.
 	case addedNothing && (c.Round > 0 || c.HasOwnWork):
-		end.Reason += "; the last round changed nothing"
+		end.Verdict, end.IsStuck, end.Reason = CheckFailed, true, end.Reason+changedNothing
 	default:
 		end.Verdict = CheckFailed
 	}
 	return end
 }
+
+const changedNothing = "; the last round changed nothing"
 
 func reviewEnding(answer string) Ending {
 	review, err := parseReview(answer)

@@ -30,7 +30,11 @@ type Run struct {
 	// Attempts is the number of the latest attempt.
 	Attempts int
 	Undone   bool
+	// LandedBefore holds the files that tasks had landed before they were run again.
+	LandedBefore []string
 
+	// wasUndone is set if the run had been undone when it was last resumed.
+	wasUndone bool
 	// latest is when the running clock was last read, or 0 while it is stopped.
 	latest int64
 }
@@ -77,7 +81,7 @@ func (r *Run) Apply(e *Event) error {
 		r.Status, r.Reason, r.Unverified, r.latest = e.Status, e.Reason, e.Unverified, 0
 		return nil
 	case Undone:
-		r.Undone = true
+		r.Undone, r.LandedBefore = true, nil
 		return nil
 	case Extended:
 		return r.extend(e)
@@ -94,6 +98,9 @@ func (r *Run) Apply(e *Event) error {
 func (r *Run) applyToTask(task *Record, e *Event) error {
 	switch {
 	case e.Kind == Reset:
+		if task.Change != nil && task.Change.Landed && !r.wasUndone {
+			r.LandedBefore = append(r.LandedBefore, task.Change.Files...)
+		}
 		*task = Record{
 			Status: Pending, Reason: e.Reason, Hint: e.Hint, Rework: e.Rework,
 			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision,
@@ -158,6 +165,7 @@ func (r *Run) replan(e *Event) (err error) {
 		}
 	}
 	r.Interrupt()
+	r.wasUndone = r.Undone
 	tasks := make([]Record, len(plan.Nodes))
 	for i := range tasks {
 		tasks[i].Status = Pending

@@ -1,24 +1,21 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
 
 // Secrets keeps the values of keys out of everything that is stored or shown. Each is replaced by
 // the name of its variable, or by [secret] if it is known only by its shape. A nil *Secrets hides only the latter.
 type Secrets struct {
-	adding sync.Mutex
 	// secrets has the longest value first, so that none is hidden only in part.
-	secrets atomic.Pointer[[]secret]
+	secrets []secret
+	// typed holds, by name, those that were typed into a graph.
+	typed sync.Map
 }
 
 type secret struct{ name, value, inJSON string }
@@ -38,6 +35,9 @@ func SecretsIn(environ []string) *Secrets {
 	s := &Secrets{}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, typedPrefix) {
+			s.typed.Store(name, value)
+		}
 		isPath := strings.HasPrefix(value, "/") && strings.Contains(value, ".")
 		isQualified := qualifiedName.MatchString(name) && !aboutSecret.MatchString(name) && looksRandom.MatchString(value)
 		if !isPath && (secretName.MatchString(name) || isQualified) {
@@ -55,7 +55,7 @@ func SecretsIn(environ []string) *Secrets {
 	return s
 }
 
-// Add hides one more variable, and each line of it.
+// Add hides one more variable, and each line of it. It must not be called while anything is being hidden.
 func (s *Secrets) Add(name, value string) {
 	s.add(name, value)
 	if !strings.Contains(strings.TrimSpace(value), "\n") {
@@ -71,36 +71,19 @@ func (s *Secrets) Add(name, value string) {
 
 func (s *Secrets) add(name, value string) {
 	const shortest = 8 // hiding "true" or "1" everywhere would ruin logs and protect nothing
-	s.adding.Lock()
-	defer s.adding.Unlock()
 	isKnown := slices.ContainsFunc(s.all(), func(known secret) bool { return known.value == value && strings.HasPrefix(name, known.name) })
 	if len(value) < shortest || isKnown {
 		return
 	}
-	quoted, _ := json.Marshal(value)
-	all := append(slices.Clone(s.all()), secret{name, value, string(quoted[1 : len(quoted)-1])})
-	slices.SortFunc(all, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), cmp.Compare(a.name, b.name)) })
-	s.secrets.Store(&all)
-}
-
-// Learn gives a name to each secret that was typed into a text, so that a stored graph can
-// do without it and get it back. The name holds too little of its hash to give it away.
-func (s *Secrets) Learn(text string) {
-	const most = 1000
-	for _, part := range findShapes(text) {
-		value := text[part.start:part.end]
-		isKnown := slices.ContainsFunc(s.all(), func(known secret) bool { return strings.Contains(known.value, value) })
-		if s != nil && !isKnown && len(s.all()) < most && looksRandom.MatchString(value) {
-			s.add(fmt.Sprintf("TYPED_%.3X_SECRET", sha256.Sum256([]byte(value))), value)
-		}
-	}
+	s.secrets = append(s.secrets, secret{name, value, inJSON(value)})
+	slices.SortFunc(s.secrets, func(a, b secret) int { return cmp.Or(len(b.value)-len(a.value), cmp.Compare(a.name, b.name)) })
 }
 
 func (s *Secrets) all() []secret {
-	if s == nil || s.secrets.Load() == nil {
+	if s == nil {
 		return nil
 	}
-	return *s.secrets.Load()
+	return s.secrets
 }
 
 // shortestKey is a length at which no text holds a secret's characters by chance.
@@ -112,7 +95,7 @@ func (s *Secrets) Hide(text string) string { return s.hideRest(s.hideWhole(text)
 // HideVariables is Hide for a graph that its author will hand back, and that has to keep what they typed.
 func (s *Secrets) HideVariables(text string) string { return s.hideBeginnings(s.hideWhole(text)) }
 
-func (s *Secrets) hideRest(text string) string { return hideShapes(s.hideBeginnings(text)) }
+func (s *Secrets) hideRest(text string) string { return HideShapes(s.hideBeginnings(text)) }
 
 func (s *Secrets) hideBeginnings(text string) string {
 	for _, secret := range s.all() {
@@ -163,53 +146,6 @@ func (s *Secrets) KeyIn(text string) string {
 		}
 	}
 	return ""
-}
-
-var (
-	// freeText finds the members of an event that hold a user's words. Ids and
-	// statuses are left alone: a password such as "postgres" may also name a task.
-	freeText = regexp.MustCompile(`"(?:request|text|run|check|until|hint|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
-	hidden   = regexp.MustCompile(`\[stored without:(\w+)\]`)
-)
-
-// hideInJSON uses a mark of its own in a graph, which only reveal undoes.
-func (s *Secrets) hideInJSON(data string, graph bool) string {
-	s.Learn(data)
-	for _, secret := range s.all() {
-		if !strings.Contains(data, secret.inJSON) {
-			continue
-		}
-		mark := secret.placeholder()
-		if graph {
-			mark = "[stored without:" + secret.name + "]"
-		}
-		data = freeText.ReplaceAllStringFunc(data, func(member string) string {
-			return strings.ReplaceAll(member, secret.inJSON, mark)
-		})
-	}
-	return data
-}
-
-func (*Secrets) asIs(data []byte) ([]byte, error) { return data, nil }
-
-func (s *Secrets) reveal(data []byte) (revealed []byte, err error) {
-	if !bytes.Contains(data, []byte("[stored without:")) {
-		return data, nil
-	}
-	revealed = hidden.ReplaceAllFunc(data, func(mark []byte) []byte {
-		name := string(hidden.FindSubmatch(mark)[1])
-		all := s.all()
-		i := slices.IndexFunc(all, func(known secret) bool { return known.name == name })
-		if i < 0 {
-			err = fmt.Errorf("the run holds the value of %s, which is never stored; set %s again to resume", name, name)
-			if strings.HasPrefix(name, "TYPED_") {
-				err = fmt.Errorf("a password or token was typed into the run, and is never stored; set %s to it to resume", name)
-			}
-			return mark
-		}
-		return []byte(all[i].inJSON)
-	})
-	return revealed, err
 }
 
 // unfinished returns how many bytes at the end of text could begin a secret.

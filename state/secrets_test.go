@@ -28,6 +28,7 @@ func TestSecretsByShape(t *testing.T) {
 	begin, end := "-----BEGIN RSA "+"PRIVATE KEY-----", "-----END RSA PRIVATE KEY-----"
 	for text, want := range map[string]string{
 		"postgres://app:dummy@db/x redis://:dum@my@cache\n":                            "postgres://app:[secret]@db/x redis://:[secret]@cache\n",
+		"jdbc:x://db?user=u&password=dummy&a=b f(password=word)":                       "jdbc:x://db?user=u&password=[secret]&a=b f(password=word)",
 		"a=ghp_" + filler + " b=sk_live_" + filler + `"` + "\nsk-ant-" + filler + "\n": `a=[secret] b=[secret]"` + "\n[secret]\n",
 		"+" + begin + "\n+" + filler + "\n+" + filler + "\n+dummy==\n+" + end + "\nok": "+" + begin + "\n+[secret]\n+[secret]\n+[secret]\n+" + end + "\nok",
 		`"` + begin + `\n` + filler + `\n` + end + `"`:                                 `"` + begin + `\n[secret]\n` + end + `"`,

@@ -20,6 +20,7 @@ func token(opening, rest string) shape {
 
 var shapes = []shape{
 	{"://", regexp.MustCompile(`^://[^\s/:@"'<>]{0,100}:([^\s/"'<>\\]{1,200})@[\w\[]`)},
+	{"password=", regexp.MustCompile(`^password=([^\s&;"'<>\\]{1,200})`)},
 	token("gh", `[pousr]_\w{20,}`), token("github_pat_", `\w{20,}`), token("glpat-", `[\w-]{20,}`),
 	token("sk-", `(?:ant-|proj-|svcacct-|or-v1-)[\w-]{20,}|sk-[A-Za-z0-9]{32,}`), token("sk_", `(?:live|test)_\w{16,}`), token("rk_live_", `\w{16,}`),
 	token("whsec_", `\w{24,}`), token("xox", `[abeprs]-[\w-]{20,}`), token("AKIA", `[A-Z0-9]{16}\b`), token("ASIA", `[A-Z0-9]{16}\b`),
@@ -60,11 +61,16 @@ func findShapes(text string) (found []span) {
 	for _, s := range shapes {
 		eachIndex(text, s.opening, func(at int, rest string) int {
 			isAfterEscape := at > 1 && text[at-2] == '\\' || at > 0 && text[at-1] == 'm' && strings.Contains(text[max(0, at-12):at], "\x1b[")
-			if isInWord := at > 0 && isKeyByte(text[at-1]) && !isAfterEscape; isInWord && s.opening != "://" {
+			isInWord := at > 0 && isKeyByte(text[at-1]) && !isAfterEscape
+			isInQuery := at > 0 && strings.Contains("?&;", text[at-1:at])
+			if isInWord && s.opening != "://" || s.opening == "password=" && !isInQuery {
 				return 0
 			}
 			match := s.pattern.FindStringSubmatchIndex(rest)
-			if match == nil || standIn.MatchString(rest[match[2]:match[3]]) {
+			if match == nil && s.opening != "://" {
+				// Another try within the same word would read it all again.
+				return len(rest) - len(strings.TrimLeftFunc(rest, func(r rune) bool { return r == '-' || r < 128 && isKeyByte(byte(r)) }))
+			} else if match == nil || standIn.MatchString(rest[match[2]:match[3]]) {
 				return 0
 			}
 			found = append(found, span{at + match[2], at + match[3]})
@@ -109,7 +115,12 @@ func isKeyByte(c byte) bool {
 	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
 }
 
-func hideShapes(text string) string {
+// HideShapes returns text without the secrets that are known by their look.
+func HideShapes(text string) string {
+	return replaceShapes(text, func(span) string { return "[secret]" })
+}
+
+func replaceShapes(text string, with func(span) string) string {
 	found := findShapes(text)
 	if len(found) == 0 {
 		return text
@@ -117,7 +128,7 @@ func hideShapes(text string) string {
 	var hidden strings.Builder
 	shown := 0
 	for _, secret := range found {
-		hidden.WriteString(text[shown:secret.start] + "[secret]")
+		hidden.WriteString(text[shown:secret.start] + with(secret))
 		shown = secret.end
 	}
 	return hidden.String() + text[shown:]

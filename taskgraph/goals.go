@@ -55,8 +55,15 @@ func (g *Graph) addUntil(command string) {
 		check, g.Tasks = len(g.Tasks), append(g.Tasks, Task{ID: g.UnusedID("until"), Type: Validate, Run: command})
 	}
 	id := g.Tasks[check].ID
+	// Checks that share a repair run side by side.
+	beside := []string{id}
+	for _, t := range g.Tasks {
+		if slices.Contains(t.Repairs, id) {
+			beside = append(beside, t.Repairs...)
+		}
+	}
 	waiting := &g.Tasks[check]
-	waiting.DependsOn = slices.Concat(waiting.DependsOn, slices.DeleteFunc(last, func(other string) bool { return other == id }))
+	waiting.DependsOn = slices.Concat(waiting.DependsOn, slices.DeleteFunc(last, func(other string) bool { return slices.Contains(beside, other) }))
 
 	repair := slices.IndexFunc(g.Tasks, func(t Task) bool { return slices.Contains(t.Repairs, id) })
 	if repair < 0 {

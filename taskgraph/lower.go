@@ -158,7 +158,7 @@ func (l *lowering) repairFlow(i, round int) *Flow {
 	}
 	flow := *plain
 	flow.When = []Condition{{checks, Failed, "nothing to repair: " + strings.Join(ids, ", ") + " passed"}}
-	flow.Remark, flow.IsSpare = "only if "+strings.Join(ids, " or ")+" fails", round > 1
+	flow.Remark, flow.IsSpare = "only if "+strings.Join(ids, " or ")+" fails", round > 1 || l.tasks[l.checksOf[i][0]].Closing
 	if rounds := l.tasks[i].RepairRounds(); rounds > 1 {
 		flow.Remark += fmt.Sprintf(", up to %d times", rounds)
 	}
@@ -230,7 +230,7 @@ func (l *lowering) addRecheck(check, round int) {
 	l.nodes[replaced].ReplacedBy = at
 
 	node := Node{Task: withoutEdges(l.tasks[check]), Group: Group{at, at}, Flow: new(*plain)}
-	node.ID, node.Replaces, node.IsSpare = l.recheckID(check, round), replaced, round > 1
+	node.ID, node.Replaces, node.IsSpare = l.recheckID(check, round), replaced, round > 1 || node.Closing
 	for _, repair := range l.repairsIn(check, round) {
 		node.Deps = append(node.Deps, l.groupIn(repair, round).Last)
 		node.Why[l.repairID(repair, round)] = "checks once more if the repair ran"

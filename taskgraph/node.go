@@ -44,7 +44,7 @@ type Flow struct {
 
 	// Label names the step within its group, and Remark says when it runs. Both are for people.
 	Label, Remark string
-	// IsSpare marks a later round, which is worth showing only once it has run.
+	// IsSpare marks a later round or a closing check's repair, which is worth showing only once it has run.
 	IsSpare bool
 }
 

@@ -24,7 +24,7 @@ import (
 
 var (
 	clusterTasks = flag.Int("cluster-tasks", 0, "run a graph of this many tasks on a cluster")
-	recordTo     = flag.String("record", "", "write the history of the run with a killed worker to this file")
+	recordTo     = flag.String("record", "", "write the history of the chosen test's run to this file")
 )
 
 func eventually(t *testing.T, what string, holds func() bool) {
@@ -39,7 +39,7 @@ func TestCluster(t *testing.T) {
 	})
 	for name, test := range map[string]func(*testing.T, *cluster){
 		"killed": killedWorker, "frozen": frozenWorker, "gate": gateCutOff, "cancel": cancelled, "history": smallHistory, "inputs": sameInputs,
-		"pushed": pushedTo, "mended": mendedWorkers,
+		"pushed": pushedTo, "mended": mendedWorkers, "growing": growingRun,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -77,12 +77,38 @@ func killedWorker(t *testing.T, c *cluster) {
 	require.Len(t, made, 1)
 	assert.NotEqual(t, victim[0], made[0])
 	assert.Equal(t, []string{"touch fixed", "Add a line", "start"}, c.commits(id))
-	if *recordTo != "" {
-		var history bytes.Buffer
-		require.NoError(t, json.Compact(&history, []byte(c.history(id))))
-		host := regexp.MustCompile(`([@"])` + regexp.QuoteMeta(must(os.Hostname())) + `([@:])`)
-		require.NoError(t, os.WriteFile(*recordTo, host.ReplaceAll(history.Bytes(), []byte("${1}host$2")), 0o666))
+	c.record(id)
+}
+
+func (c *cluster) record(id string) {
+	if *recordTo == "" {
+		return
 	}
+	var history bytes.Buffer
+	require.NoError(c.t, json.Compact(&history, []byte(c.history(id))))
+	host := regexp.MustCompile(`([@"])` + regexp.QuoteMeta(must(os.Hostname())) + `([@:])`)
+	require.NoError(c.t, os.WriteFile(*recordTo, host.ReplaceAll(history.Bytes(), []byte("${1}host$2")), 0o666))
+}
+
+// One run has a round, a change that is sent back, a stopped task, a resume and a closing check that is added and repaired.
+func growingRun(t *testing.T, c *cluster) {
+	c.withHelper("commands: {test: test -e closed || test ! -e use2.sh}")
+	c.outside("do/closing.fix", "touch closed")
+	id := c.submit(`
+- {id: hang, run: 'echo x >$WORK/hanging; await test -e $WORK/release'}
+- {id: rename, type: modify, text: Rename the helper, check: sh test.sh}
+- {id: caller, type: modify, text: Add a caller}
+- {id: twice, type: modify, text: echo x >>count, check: test $(wc -l <count) = 2, depends_on: rename}
+- {id: gate, run: "true", approval: true}` + renameSignal)
+	c.await("hanging", 1)
+	require.NoError(t, c.server.temporal("workflow", "signal", "--workflow-id", id, "--name", "order", "--input", `{"Stop": true}`).Run())
+	assert.Equal(t, "stopped by the user", c.exits(1, "watch").task("hang").Reason)
+
+	c.outside("release", "")
+	r := c.exits(0, "resume", "--yes")
+	assert.Equal(t, "completed", r.task("closing.recheck").Status)
+	assert.Equal(t, "new\nx\nx\n", c.landed("use2.sh")+c.landed("count"))
+	c.record(id)
 }
 
 func must[T any](value T, err error) T {

@@ -90,11 +90,31 @@ func closing(t *testing.T, d *driver) {
 	assert.NoFileExists(t, d.dir+"/built")
 	assert.Empty(t, r.Unverified)
 
+	assert.Equal(t, "failed", run("commands: {build: test -e use2.sh, test: sh test.sh}").task("closing").Status, "the old build's failure excuses no test")
 	assert.Equal(t, "false failed before the run too", run("commands: {test: 'false'}").Unverified)
 	assert.Contains(t, run("").Unverified, "declares no")
 	r = run("commands: {test: sh test.sh}", "--no-verify")
 	assert.Len(t, r.Tasks, 3)
 	assert.Empty(t, r.Unverified)
+}
+
+func closingBeforeShipping(t *testing.T, d *driver) {
+	d.withHelper("commands: {test: sh test.sh, lint: 'true'}")
+	d.outside("do/closing.fix", "echo new >use2.sh")
+	d.run(0, `
+- {id: rename, type: modify, text: Rename the helper}
+- {id: caller, type: modify, text: Add a caller}
+- {id: lint, type: validate, run: 'true', depends_on: [rename, caller]}
+- {id: deploy, run: cp use2.sh $WORK/deployed, approval: true, depends_on: lint}`+renameSignal, "--yes")
+	assert.Equal(t, []string{"new"}, d.words("deployed"))
+}
+
+func retryIsHeld(t *testing.T, d *driver) {
+	r := d.run(1, `
+- {id: a, type: create, text: meet b; touch a, check: test ! -e b, locks: db}
+- {id: b, type: create, retries: 1, text: 'meet a; await test -e $WORK/landed; touch b; ! mkdir $WORK/once'}
+- {id: next, run: touch $WORK/landed, depends_on: a}`)
+	assert.Contains(t, r.task("b").Reason, "fails a check when merged with that of a")
 }
 
 func readerEdits(t *testing.T, d *driver) {

@@ -83,9 +83,10 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 	if !hasAgents {
 		return s, nil
 	}
-	usual := a.usualRunner(how)
+	usual, lint := a.usualRunner(how), a.settings.commands().ByName()["lint"]
 	for i := range plan.Nodes {
 		node, job := &plan.Nodes[i], &s.Assignments[i]
+		job.OnlyLints = lint != "" && node.Run == lint
 		if node.Closing {
 			job.Agent = s.confinedAgent()
 			continue

@@ -58,6 +58,9 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	if err != nil {
 		return nil, err
 	}
+	if resumption.Settings.NoVerify {
+		graph = executor.WithoutClosing(graph)
+	}
 	resumption.Plan, err = a.lower(graph, resumption.Settings)
 	if err != nil {
 		return nil, err

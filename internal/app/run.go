@@ -225,7 +225,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 }
 
 func (a *App) worker(options workspace.Options, space *workspace.Workspace) executor.Worker {
-	worker := executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget, Suspended: proc.Suspended}
+	worker := executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget, Suspended: proc.Suspended, Locks: &executor.Locks{}}
 	if options.Repository != nil {
 		commands := a.settings.commands().ByName()
 		worker.ProjectChecks = slices.Compact(slices.DeleteFunc([]string{commands["build"], commands["test"]}, func(command string) bool { return command == "" }))

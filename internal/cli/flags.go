@@ -47,6 +47,8 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 		return app.Compiled{}, errors.New("give a request or -f FILE, not both")
 	case f.rounds > taskgraph.MaxRounds:
 		return app.Compiled{}, fmt.Errorf("--rounds may be at most %d", taskgraph.MaxRounds)
+	case f.until != "" && f.rounds == 0 && cmd.Flags().Changed("rounds"):
+		return app.Compiled{}, errors.New("--until needs --rounds of 1 or more")
 	case isBlank(cmd, "check") || isBlank(cmd, "until"):
 		return app.Compiled{}, errors.New(`--check and --until need a command, such as "make test"`)
 	case f.file == "" && len(args) == 0 && f.until == "":

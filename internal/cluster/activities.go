@@ -204,7 +204,7 @@ func (w *machine) land(ctx context.Context, l landing) (r outcome, err error) {
 		batch := executor.Batch{RunID: l.ID, Plan: here.run.AssignedPlan, Start: l.Head, Jobs: w.slots, Hurry: w.hurry}
 		proposals, commits, logs := append([]proposal{l.proposal}, l.More...), []string{l.Head}, map[int]string{}
 		for _, p := range proposals {
-			batch.Proposals = append(batch.Proposals, executor.Proposal{Node: p.Node, Log: p.Log, Change: *p.Change})
+			batch.Proposals = append(batch.Proposals, executor.Proposal{Node: p.Node, Log: p.Log, HeldTo: p.HeldTo, Change: *p.Change})
 			commits = append(commits, p.Change.Result)
 		}
 		batch.Log = func(p executor.Proposal, text string) { logs[p.Node] += text }

@@ -95,7 +95,7 @@ func (d *driver) start(i int, attempt *executor.Brief) {
 func (d *driver) land(changes []executor.Proposal) {
 	var proposals []proposal
 	for _, p := range changes {
-		proposals = append(proposals, proposal{p.Node, &p.Change, p.Log, d.files[p.Node]})
+		proposals = append(proposals, proposal{p.Node, &p.Change, p.Log, d.files[p.Node], p.HeldTo})
 	}
 	ctx, cancel := workflow.WithCancel(workflow.WithStartToCloseTimeout(d.short(), noLimit))
 	if slices.ContainsFunc(d.Shape.Tasks, func(t taskgraph.Task) bool { return t.Check != "" }) {

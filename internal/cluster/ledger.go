@@ -164,7 +164,8 @@ type (
 		Node   int
 		Change *state.Change
 		// Files is the commit that has the file Log.
-		Log, Files string `json:",omitempty"`
+		Log, Files string   `json:",omitempty"`
+		HeldTo     []string `json:",omitempty"`
 	}
 
 	outcome struct {

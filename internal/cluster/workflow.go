@@ -224,11 +224,12 @@ func (d *driver) session() (handOver bool) {
 		for _, order := range d.engine.Next(d.run.ElapsedAt(workflow.Now(d.ctx))) {
 			d.carryOut(order)
 		}
-		if !d.engine.Idle() {
-			d.selector.Select(d.ctx)
-		} else if !d.addClosing() {
+		if d.settleClosing() {
+			continue
+		} else if d.engine.Idle() {
 			break
 		}
+		d.selector.Select(d.ctx)
 	}
 	d.Carryover = d.engine.Carryover()
 	if handOver && !d.cancelled() {
@@ -258,8 +259,8 @@ func (d *driver) obey(o order) {
 	}
 }
 
-// addClosing reports whether it has given an idle run more to do.
-func (d *driver) addClosing() bool {
+// settleClosing adds a closing check or does without, and reports whether one was due.
+func (d *driver) settleClosing() bool {
 	closing, isDue := d.engine.Closing()
 	if !isDue {
 		return false
@@ -267,8 +268,12 @@ func (d *driver) addClosing() bool {
 	isAdded, err := d.extend(extending{Closing: &closing})
 	if err != nil {
 		d.Problem = "the closing check could not be added: " + causeOf(err)
+		d.engine.Drain()
 	}
-	return isAdded
+	if !isAdded {
+		d.engine.ForgoClosing()
+	}
+	return true
 }
 
 func (d *driver) extend(job extending) (isAdded bool, err error) {

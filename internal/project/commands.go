@@ -182,7 +182,7 @@ func managerByLockFile(dir string) string {
 				return lock[1]
 			}
 		}
-		if has(dir, ".git") || dir == filepath.Dir(dir) {
+		if isRepositoryTop(dir) || dir == filepath.Dir(dir) {
 			return "npm"
 		}
 	}

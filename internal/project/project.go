@@ -21,7 +21,7 @@ func Find(dir string) (Project, error) {
 		return Project{}, err
 	}
 	for root := dir; ; root = filepath.Dir(root) {
-		if has(root, ConfigName) || has(root, ".git") {
+		if has(root, ConfigName) || isRepositoryTop(root) {
 			return Project{Root: root, Dir: dir}, nil
 		}
 		if root == filepath.Dir(root) {
@@ -33,4 +33,10 @@ func Find(dir string) (Project, error) {
 func has(dir, name string) bool {
 	_, err := os.Stat(filepath.Join(dir, name))
 	return err == nil
+}
+
+// isRepositoryTop is false for an empty .git folder, which Codex's sandbox leaves in places such as /tmp.
+func isRepositoryTop(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, ".git"))
+	return err == nil && (!info.IsDir() || has(dir, ".git/HEAD"))
 }

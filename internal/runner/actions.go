@@ -15,7 +15,7 @@ type actions struct {
 	denied []string
 	// looked is set by a command that only looks, and succeeded by any other command or edit that did.
 	looked, succeeded bool
-	// failedCommand is the last of the other commands that failed, with the end of its output.
+	// failedCommand is the last of the other commands, with the end of its output, if that failed.
 	failedCommand string
 	triedToEdit   bool
 }
@@ -40,7 +40,7 @@ func (a *actions) note(command string, failed bool, output string) {
 	case failed:
 		a.failedCommand = textfile.Clip(command, 100) + ": " + textfile.Clip(strings.Join(lastLines(output, 2), " "), 300)
 	default:
-		a.succeeded = true
+		a.succeeded, a.failedCommand = true, ""
 	}
 }
 
@@ -53,9 +53,7 @@ func (a *actions) addTo(result executor.Result) executor.Result {
 	result.Denied, result.ReportsEdits, result.TriedToEdit = a.denied, true, a.triedToEdit
 	result.OnlyLooked = !a.succeeded && a.failedCommand == ""
 	result.Idle = result.OnlyLooked && !a.looked
-	if !a.succeeded {
-		result.Failure = a.failedCommand
-	}
+	result.Failure, result.HasSucceeded = a.failedCommand, a.succeeded
 	return result
 }
 
@@ -68,6 +66,9 @@ var (
 func onlyLooks(command string) bool {
 	calls := shell.Calls(command)
 	return len(calls) > 0 && !shell.WritesFile(command) && !slices.ContainsFunc(calls, func(words []string) bool {
+		if len(words) == 2 && slices.Contains([]string{"version", "--version", "--help"}, words[1]) {
+			return false
+		}
 		switch program := path.Base(words[0]); program {
 		case "sh", "bash", "zsh":
 			// Codex wraps each command so.

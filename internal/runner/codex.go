@@ -15,7 +15,7 @@ import (
 func codexKind() Kind {
 	return programKind(Kind{
 		Name: "codex", Package: "@openai/codex", isFound: isOnPath("codex"), ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
-	}, dialect{login: "run codex login", launch: launchCodex, read: readCodex})
+	}, dialect{login: "run codex login", launch: launchCodex, read: readCodex, refusedEdit: "error=patch rejected"})
 }
 
 func launchCodex(p *Program, a *executor.Attempt, l *launch) error {

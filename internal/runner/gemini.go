@@ -42,6 +42,11 @@ func launchGemini(p *Program, a *executor.Attempt, l *launch) error {
 	}
 	file := filepath.Join(l.scratch, "policy.toml")
 	l.add("-o", "stream-json", "--skip-trust", "--policy", file, "--approval-mode", mode)
+	if a.Task.Access == taskgraph.ShellAccess {
+		// Only then do its events have a command's exit code.
+		l.add("--debug")
+		l.isNoisy = true
+	}
 	if p.Model != "" {
 		l.add("-m", p.Model)
 	}
@@ -51,6 +56,11 @@ func launchGemini(p *Program, a *executor.Attempt, l *launch) error {
 	l.escape = escapeMentions
 	return os.WriteFile(file, []byte(policy), 0o600)
 }
+
+// geminiFailure matches the end of a command's result. Its event says "success" whatever the exit code.
+var geminiFailure = regexp.MustCompile(`\n(Exit Code|Signal): \w+(\n[A-Z][\w ]+: [\d, ]+)*$|^Command (exited with code|terminated by signal)`)
+
+var geminiGroup = regexp.MustCompile(`\nProcess Group PGID: \d+$`)
 
 func readGemini(s *session, line []byte) {
 	var e struct {
@@ -92,7 +102,7 @@ func readGemini(s *session, line []byte) {
 		case call.tool == "write_file" || call.tool == "replace":
 			s.edited(succeeded)
 		case call.tool == "run_shell_command" && !isDenied:
-			s.ran(call.command, !succeeded, cmp.Or(e.Error.Message, e.Output))
+			s.ran(call.command, !succeeded || geminiFailure.MatchString(e.Output), cmp.Or(e.Error.Message, geminiGroup.ReplaceAllString(e.Output, "")))
 		case strings.HasPrefix(call.tool, "mcp_"):
 			s.succeeded = s.succeeded || succeeded
 		}

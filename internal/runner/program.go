@@ -24,6 +24,8 @@ type dialect struct {
 	launch func(p *Program, a *executor.Attempt, l *launch) error
 	// read takes in one line of standard output.
 	read func(s *session, line []byte)
+	// refusedEdit, if set, is what its standard error says of an edit that has no event.
+	refusedEdit string
 }
 
 // programKind completes the Kind of a coding-agent program, which is on PATH under the kind's name unless the configuration says otherwise.
@@ -61,6 +63,8 @@ type launch struct {
 	// remarks are added to the prompt, which escape then makes safe for the program.
 	remarks []string
 	escape  func(string) string
+	// isNoisy keeps its standard error out of the log.
+	isNoisy bool
 	// scratch is a folder for the attempt's own files.
 	scratch string
 }
@@ -90,8 +94,14 @@ func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result
 	command := p.command(a, slices.Concat([]string(p.Command), l.args, p.Args), l.env...)
 	command.Input, command.Finished = l.escape(Prompt(a, p.allowed(a), l.remarks...)), finished
 	command.Stdout, command.Stderr = events, io.MultiWriter(a.Log, &complaints)
+	if l.isNoisy {
+		command.Stderr = &complaints
+	}
 	err = proc.Run(ctx, command)
 	events.flush()
+	if d.refusedEdit != "" && strings.Contains(complaints.String(), d.refusedEdit) {
+		s.edited(false)
+	}
 	return s.result(err, complaints.String())
 }
 

@@ -82,7 +82,7 @@ func rules(a *executor.Attempt, commands []string) []string {
 	switch c := &a.Context; {
 	case len(c.Conflicts) > 0:
 		rules = append(rules, "The files already hold your earlier work, except where it conflicts in "+strings.Join(c.Conflicts, ", ")+
-			". There they have the other change. Keep that, and add what yours did.")
+			`. There they have the other change. Keep that, and add what yours did. If that leaves nothing to add, your outcome is "nothing_needed".`)
 	case c.HasOwnWork:
 		rules = append(rules, "The files already hold your work so far. Go on from it, and do not weaken what a check tests.")
 	case a.From != nil:

@@ -82,7 +82,9 @@ func (p *Progress) Begin(run *state.Run, plan *executor.AssignedPlan, again []*s
 func (p *Progress) Event(run *state.Run, e *state.Event) {
 	if e.Kind == state.Extended {
 		for _, task := range e.Extension.Tasks {
-			p.Say(p.label(task.ID) + "added: " + headline(&task, 100) + "\n")
+			if i, _ := run.Plan.Index(task.ID); !run.Plan.Nodes[i].IsSpare {
+				p.Say(p.label(task.ID) + "added: " + headline(&task, 100) + "\n")
+			}
 		}
 	}
 	if e.Kind != state.Moved {

@@ -134,7 +134,7 @@ func shownStatus(run *state.Run, i int) state.Status {
 	return run.Tasks[i].Status
 }
 
-// isSpare is true of a later round of repair that has not been needed.
+// isSpare is true of a repair that is shown only if it runs, and has not been needed.
 func isSpare(node *taskgraph.Node, record *state.Record) bool {
 	return node.IsSpare && len(record.Attempts) == 0 && record.Status != state.Waiting
 }
@@ -150,7 +150,7 @@ func tally(counts map[state.Status]int) string {
 }
 
 func landed(run *state.Run) []string {
-	var files []string
+	files := slices.Clone(run.LandedBefore)
 	for _, record := range run.Tasks {
 		if record.Change != nil && record.Change.Landed {
 			files = append(files, record.Change.Files...)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -71,7 +72,9 @@ func displayWidth(text string) int { return ansi.StringWidth(text) }
 
 // oneLine fits text into a number of columns.
 func oneLine(text string, columns int) string {
-	text = Visible(strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), 16*max(0, columns))], "")), " "))
+	// Hidden first, since a secret that has been cut short no longer has its shape.
+	text = state.HideShapes(text[:min(len(text), 16*max(0, columns))])
+	text = Visible(strings.Join(strings.Fields(strings.ToValidUTF8(text, "")), " "))
 	return ansi.Truncate(text, columns, "…")
 }
 
