@@ -81,6 +81,8 @@ type Host struct {
 	Log io.Writer
 	// Spend reports usage as it happens, so that none is lost in a crash.
 	Spend func(state.Usage)
+	// Secrets are kept out of all that an agent is told, apart from the user's own words.
+	Secrets *state.Secrets
 	// Told keeps what the runner has told its agent.
 	Told func(prompt string)
 	// Exhausted names the budget that the whole run has used up by now, if any.

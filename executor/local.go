@@ -240,7 +240,7 @@ func (x *Executor) carryOut(orders []Order) {
 }
 
 func (x *Executor) start(i int, brief *Brief) {
-	a, job := &Attempt{Brief: *brief, Host: Host{Results: x.Journal.Dir(), Hurry: x.Hurry}}, &x.Plan.Assignments[i]
+	a, job := &Attempt{Brief: *brief, Host: Host{Results: x.Journal.Dir(), Secrets: x.Journal.Secrets(), Hurry: x.Hurry}}, &x.Plan.Assignments[i]
 	if a.Task.Run == "" {
 		a.Context.Earlier, a.Ask, a.Exhausted = x.Earlier, x.commandAsker(a.Task.ID), x.exhausted
 		a.Spend = func(usage state.Usage) { x.post(func() { x.engine.Spent(i, usage) }) }

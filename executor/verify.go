@@ -3,7 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -160,7 +159,7 @@ func (l *lander) runCheck(ctx context.Context, check *mergedCheck, shell Runner,
 	defer cancel()
 	leave, err := l.landing.Enter(limited, a)
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), fmt.Errorf("the merged result could not be checked: %v", err))
+		return cmp.Or[error](context.Cause(ctx), &Error{CannotLand, "the merged result could not be checked: " + err.Error()})
 	}
 	defer leave()
 	_, check.err = shell.Run(limited, a.WithCommand(check.command))

@@ -119,6 +119,9 @@ func (s *Store) IsLive(id string) bool { return isClaimed(filepath.Join(s.RunDir
 // Dir is the folder that holds the run's logs.
 func (j *Journal) Dir() string { return j.store.RunDir(j.Run.ID) }
 
+// Secrets returns what the run is stored without.
+func (j *Journal) Secrets() *Secrets { return j.store.secrets }
+
 // Record applies an event to Run. It is stored by the next Flush.
 func (j *Journal) Record(e *Event) error {
 	e.At, e.Reason = time.Now().UnixMicro(), j.store.secrets.Hide(e.Reason)

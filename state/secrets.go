@@ -92,7 +92,7 @@ const shortestKey = 20
 // Hide returns text without the secrets, or the beginnings of those that were cut short.
 func (s *Secrets) Hide(text string) string { return s.hideRest(s.hideWhole(text)) }
 
-// HideVariables is Hide for a graph that its author will hand back, and that has to keep what they typed.
+// HideVariables is Hide without HideShapes, for text that someone will hand back or copy from.
 func (s *Secrets) HideVariables(text string) string { return s.hideBeginnings(s.hideWhole(text)) }
 
 func (s *Secrets) hideRest(text string) string { return HideShapes(s.hideBeginnings(text)) }

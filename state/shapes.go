@@ -62,7 +62,7 @@ func findShapes(text string) (found []span) {
 		eachIndex(text, s.opening, func(at int, rest string) int {
 			isAfterEscape := at > 1 && text[at-2] == '\\' || at > 0 && text[at-1] == 'm' && strings.Contains(text[max(0, at-12):at], "\x1b[")
 			isInWord := at > 0 && isKeyByte(text[at-1]) && !isAfterEscape
-			isInQuery := at > 0 && strings.Contains("?&;", text[at-1:at])
+			isInQuery := at > 0 && strings.ContainsAny(text[at-1:at], "?&;")
 			if isInWord && s.opening != "://" || s.opening == "password=" && !isInQuery {
 				return 0
 			}

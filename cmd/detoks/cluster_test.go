@@ -101,7 +101,7 @@ func growingRun(t *testing.T, c *cluster) {
 - {id: twice, type: modify, text: echo x >>count, check: test $(wc -l <count) = 2, depends_on: rename}
 - {id: gate, run: "true", approval: true}` + renameSignal)
 	c.await("hanging", 1)
-	require.NoError(t, c.server.temporal("workflow", "signal", "--workflow-id", id, "--name", "order", "--input", `{"Stop": true}`).Run())
+	require.NoError(t, c.server.temporal("workflow", "signal", "--workflow-id", id, "--identity", "test", "--name", "order", "--input", `{"Stop": true}`).Run())
 	assert.Equal(t, "stopped by the user", c.exits(1, "watch").task("hang").Reason)
 
 	c.outside("release", "")

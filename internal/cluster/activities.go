@@ -106,7 +106,7 @@ func (w *machine) attempt(ctx context.Context, job assignment) (r outcome, err e
 			return err
 		}
 		log := state.NewLog(here.results, state.LogName(a.Number), here.run.Secrets, io.Discard)
-		a.Host = executor.Host{Results: here.results, Log: log, Spend: spent.add, Hurry: w.hurry}
+		a.Host = executor.Host{Results: here.results, Secrets: here.run.Secrets, Log: log, Spend: spent.add, Hurry: w.hurry}
 		w.app.Notify("run " + job.ID + ": started " + a.Task.ID)
 		r.Ending = here.run.Do(working, &here.run.Assignments[job.Node], a)
 		r.Output, err = log.Close()

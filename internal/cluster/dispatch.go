@@ -51,7 +51,7 @@ const mostInputs = 100
 func (d *driver) start(i int, attempt *executor.Brief) {
 	job := assignment{Shipment: d.shipment(), Node: i, Attempt: attempt, Allowed: attempt.IsAllowed, Files: map[string]string{}}
 	c := &attempt.Context
-	attempt.Start, attempt.RunStart, attempt.Task = d.Head, d.Shipment.Start, nil
+	attempt.Start, attempt.RunStart, attempt.Task = d.Head, d.Start, nil
 	if c.LastLog == "" {
 		d.files[i] = ""
 	} else if ended, _ := d.run.Plan.Index(d.run.Tasks[i].Rework.After); d.files[ended] != "" {

@@ -157,14 +157,15 @@ func (r *row) line(margin string, ids, width int, now time.Time) string {
 	record := &r.record
 	sign, style, _ := look(record.Status)
 	figures, detail := "", detailOf(record)
-	if record.Status == state.Running && record.Ended.IsZero() {
+	switch {
+	case record.Status == state.Running && record.Ended.IsZero():
 		figures, detail = duration(now.Sub(record.Started)), r.activity
 		if record.Rework != nil && record.Rework.Round > 0 {
 			figures = fmt.Sprint("round ", record.Rework.Round, " ", figures)
 		}
-	} else if record.Status == state.Running && strings.HasPrefix(r.activity, executor.MergedCheck) {
+	case record.Status == state.Running && strings.HasPrefix(r.activity, executor.MergedCheck):
 		figures, detail = duration(record.Took), r.activity
-	} else if len(record.Attempts) > 0 {
+	case len(record.Attempts) > 0:
 		figures = duration(record.Took)
 	}
 	if spent := briefUsage(record.Usage); spent != "" {

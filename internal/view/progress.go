@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -61,21 +62,31 @@ func (p *Progress) label(task string) string { return pad("["+Visible(task)+"]",
 func (p *Progress) Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event) {
 	p.columns = idWidth(run.Plan)
 	if plan == nil {
-		p.Say(fmt.Sprintf("Run %s: %s in %s, for the branch %s\n\n", run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), Visible(run.Settings.Branch)))
+		p.Say(fmt.Sprintf("Run %s: %s, for the branch %s\n\n", run.ID, size(run.Plan), Visible(run.Settings.Branch)))
 		return
 	}
 	if again == nil {
-		p.Say(fmt.Sprintf("Run %s: %s in %s, up to %d at once\n%s\n",
-			run.ID, count(len(run.Tasks), "task"), count(len(run.Plan.Stages), "stage"), run.Settings.Jobs, PlanLines(plan)))
+		p.Say(fmt.Sprintf("Run %s: %s, up to %d at once\n%s\n",
+			run.ID, size(run.Plan), run.Settings.Jobs, PlanLines(plan)))
 		return
 	}
 	var reasons []string
 	for _, e := range again {
-		if e.Reason != "" {
+		if i, _ := run.Plan.Index(e.Task); e.Reason != "" && !isSpare(&run.Plan.Nodes[i], &run.Tasks[i]) {
 			reasons = append(reasons, fmt.Sprintf("  %s  %s\n", pad(Visible(e.Task), p.columns), oneLine(e.Reason, 200)))
 		}
 	}
 	p.Say(fmt.Sprintf("Resuming run %s: %s kept, %d to run\n%s\n", run.ID, count(len(run.Tasks)-len(again), "result"), len(reasons), strings.Join(reasons, "")))
+}
+
+// size leaves out the repairs that are shown only if they run.
+func size(plan *taskgraph.Plan) string {
+	tasks, stages := 0, 0
+	for _, stage := range plan.Stages {
+		shown := len(slices.DeleteFunc(slices.Clone(stage), func(i int) bool { return plan.Nodes[i].IsSpare }))
+		tasks, stages = tasks+shown, stages+min(1, shown)
+	}
+	return count(tasks, "task") + " in " + count(stages, "stage")
 }
 
 // Event implements executor.Observer.
