@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -51,4 +52,15 @@ func (b *bench) repository(files, ignored int) {
 
 func (b *bench) commit() {
 	b.once("sh", "-c", "git init -q && git add -A && git -c gc.auto=0 -c user.name=Bench -c user.email=bench@example.com commit -qm start")
+}
+
+// checks gives the editors one check to share. Its peer is make, doing the same steps with no copies and one check at the end.
+func checks(b *bench) {
+	check := fmt.Sprintf("sleep %g", editorTime.Seconds())
+	b.write("Makefile", fmt.Sprintf("all: 0 1 2 3 4 5 6 7\n\t%[1]s\n0 1 2 3 4 5 6 7:\n\tDETOKS_TASK_ID=$@ ./agent; %[1]s\n", check))
+	b.repository(1000, 0)
+	run := []string{"detoks", "run", "-f", "graph.yaml", "--check", check, "-j"}
+	r := b.compare(min(*rounds, 3), append(slices.Clone(run), "1"), append(slices.Clone(run), "8"), []string{"make", "-j8"})
+	fmt.Printf("\n%d editors that share a check, of %v each\n  -j1 %.2f s, -j8 %.2f s;  make -j8 %.2f s\n",
+		editorCount, editorTime, r[0].wall.Seconds(), r[1].wall.Seconds(), r[2].wall.Seconds())
 }

@@ -22,7 +22,7 @@ var rounds = flag.Int("rounds", 5, "how often to time a command: quick ones get 
 var sections = []struct {
 	name string
 	run  func(*bench)
-}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"scale", scale}, {"cluster", cluster}}
+}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"checks", checks}, {"scale", scale}, {"cluster", cluster}}
 
 func main() {
 	log.SetFlags(0)
