@@ -147,7 +147,7 @@ func (b *Brief) goOnFrom(run *state.Run, rework *state.Rework) {
 	if rework.Edits && rework.Log == "" {
 		c.Retry = "You tried to change files while you could only read. The user now allows it."
 	}
-	if rework.From != nil {
+	if hasFiles(rework.From) {
 		b.From, c.HasOwnWork = rework.From, true
 	}
 	var sharing, apart []Other

@@ -151,7 +151,7 @@ func (l *lander) commit(merged []int, passed []string) {
 	}
 	for before, n := range landed {
 		change, hasUnseen := &l.Proposals[n].Change, before > 0 || len(l.unseen[n]) > 0
-		change.Landed, change.Combined = true, hasUnseen && !isVerified && l.task(n).Run == ""
+		change.Landed, change.Combined = true, hasUnseen && !isVerified && hasFiles(change) && l.task(n).Run == ""
 		l.endings[n] = Ending{Change: change}
 	}
 }

@@ -65,6 +65,7 @@ func (s *Scheduler) Ended(i int, end Ending) {
 	case Unverified:
 		s.move(settled, Decision{Node: i, Status: state.Unneeded, Reason: reason})
 	case Produced:
+		t.reason = reason
 		s.queueLanding(i)
 		s.gather(i, end.CheckTook)
 	case Failed:
@@ -112,6 +113,8 @@ func (s *Scheduler) conclusion(i int, reason string) string {
 	switch t := &s.tasks[i]; {
 	case reason != "":
 		return reason
+	case t.phase == landing && !t.changed && t.reason != "":
+		return t.reason
 	case t.rework.Round > 0:
 		return fmt.Sprintf("passed its check in round %d", t.rework.Round)
 	case t.reruns > 0:

@@ -117,6 +117,21 @@ func retryIsHeld(t *testing.T, d *driver) {
 	assert.Contains(t, r.task("b").Reason, "fails a check when merged with that of a")
 }
 
+func nothingNeededIsChecked(t *testing.T, d *driver) {
+	d.outside("do/idle", `test -e bad && exec rm bad; meet breaks; await test -e $WORK/landed; echo '{"outcome": "nothing_needed", "summary": "so it is"}'`)
+	const idle = "\n- {id: idle, type: modify, text: Remove the bad file, check: test ! -e bad}"
+	d.outside("here.breaks", "")
+	d.outside("landed", "")
+	assert.Equal(t, "no change: so it is", d.run(0, idle).task("idle").Reason)
+
+	d.sh("rm ../landed ../here.*")
+	r := d.run(0, idle+`
+- {id: breaks, type: create, text: meet idle; echo x >bad}
+- {id: next, run: touch $WORK/landed, depends_on: breaks}`)
+	assert.Equal(t, 2, r.task("idle").Attempts)
+	assert.Empty(t, d.landed("bad"))
+}
+
 func readerEdits(t *testing.T, d *driver) {
 	r := d.run(3, " [{id: look, type: analyze, text: echo mended >>shared; echo found}, {id: next, run: 'true', depends_on: look}]", "--yes")
 	assert.Equal(t, []string{"waiting", "pending"}, r.statuses())

@@ -43,7 +43,7 @@ func runScenarios(t *testing.T, open func(*testing.T) *driver) {
 		"repairs": repairs, "review": review, "gates": gates, "budgets": budgets, "no runner": noRunner,
 		"gated conflict": gatedConflict, "plan": plan,
 		"merged check": mergedCheck, "own work": conflictKeepsOwnWork, "rounds": rounds, "until": until, "closing": closing, "reader edits": readerEdits,
-		"shipping": closingBeforeShipping, "held retry": retryIsHeld,
+		"shipping": closingBeforeShipping, "held retry": retryIsHeld, "nothing needed": nothingNeededIsChecked,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -59,8 +59,11 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 	case run.Settings.Branch != "":
 		steps = append(steps, "git log --stat "+shell.Quote(run.Settings.Branch))
 	}
+	isRecorded := func(t state.Record) bool {
+		return t.Change != nil && t.Change.Landed && t.Change.Name() != "" && len(t.Change.Files) > 0
+	}
 	undoable := run.Status != state.Running && run.Settings.Branch == "" && !run.Undone
-	if undoable && slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed && t.Change.Name() != "" }) {
+	if undoable && slices.ContainsFunc(run.Tasks, isRecorded) {
 		steps = append(steps, command("diff")+" (or undo)")
 	}
 	return steps

@@ -140,8 +140,14 @@ func (h *History) Unlanded() (places []string, err error) {
 			places = append(places, h.store.path("kept", name))
 		}
 	}
+	for _, name := range h.store.names("carried") {
+		isNamed[name] = true
+	}
 	for _, name := range h.store.names("work") {
-		if !isNamed[name] && h.landed[name] == "" {
+		if isNamed[name] || h.landed[name] != "" {
+			continue
+		}
+		if made, err := h.store.load("work", name); err != nil || len(made.Steps) > 0 {
 			places = append(places, "the change of "+taskOf(name)+", which detoks diff shows")
 		}
 	}

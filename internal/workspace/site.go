@@ -260,6 +260,9 @@ func (s *copySite) Capture() (*state.Change, error) {
 	} else if err == nil {
 		change, err = s.store.saveWork(&s.work, made)
 	}
+	if err == nil && change == nil && s.Scope == editorScope && s.attempt.Task.Check != "" && s.attempt.Task.Run == "" {
+		change, err = s.emptyChange()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot save the work, which stays in %s: %w", s.copy.Written(), err)
 	}
@@ -272,6 +275,14 @@ func (s *copySite) Capture() (*state.Change, error) {
 		return change, fmt.Errorf(`it %s, and only files land from a copy; give the task "access: shell" to do that in the working directory`, what)
 	}
 	return change, nil
+}
+
+// emptyChange lands like any other, so that the check of a task which found nothing to do also holds on the merged result.
+func (s *copySite) emptyChange() (*state.Change, error) {
+	if start := s.attempt.Start; start != "" {
+		return &state.Change{Base: start, Result: start}, nil
+	}
+	return &state.Change{ID: s.Name}, s.store.save("work", s.Name, &record{MadeOn: s.MadeOn, Seen: s.Seen, Digest: s.Digest})
 }
 
 func haveSameResult(a, b []step) bool {
@@ -291,7 +302,7 @@ func (s *copySite) Leave(end *executor.Ending) error {
 		if end.Change != nil && end.Verdict != executor.Produced && !end.Change.Held {
 			unkept = s.repo.keepAside(s.runID, end.Change, s.made.steps, s.attempt.Log)
 		}
-		if unkept == nil && end.Change != nil {
+		if unkept == nil && len(s.made.steps) > 0 {
 			s.dropEarlierRound()
 		}
 	}
@@ -302,11 +313,15 @@ func (s *copySite) Leave(end *executor.Ending) error {
 	return unkept
 }
 
-// dropEarlierRound removes the ref of work that this attempt was given whole, which is no longer the only copy.
+// dropEarlierRound notes that work which this attempt was given whole is no longer the only copy. If that fails, clean only asks more.
 func (s *copySite) dropEarlierRound() {
 	a := s.attempt
-	if a.Context.HasOwnWork && a.From.Ref != "" && len(a.Context.Conflicts) == 0 {
-		_, _ = s.repo.run("update-ref", "-d", a.From.Ref) // if it stays, clean offers to remove it
+	if a.From == nil || a.From.ID == "" || s.Scope != editorScope || len(a.Context.Conflicts) > 0 {
+		return
+	}
+	_ = s.store.save("carried", a.From.ID, &record{})
+	if a.From.Ref != "" {
+		_, _ = s.repo.run("update-ref", "-d", a.From.Ref)
 	}
 }
 

@@ -110,6 +110,7 @@ type record struct {
 //
 //	files/HASH                 the content of every version
 //	work/ATTEMPT-TASK          the record of what an attempt did
+//	carried/ATTEMPT-TASK       a mark on work that a later attempt went on from
 //	landed/ORDER-ATTEMPT-TASK  the record of what its landing did
 //	kept/NAME/                 files that did not land and are not in git, under their own names
 type store struct{ dir string }

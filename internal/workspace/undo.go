@@ -40,7 +40,7 @@ func (h *History) Undo(ctx context.Context, confirm func([]result.FileChange) er
 	landings, err := h.store.landings()
 	if err != nil {
 		return nil, err
-	} else if len(landings) == 0 {
+	} else if !slices.ContainsFunc(landings, func(l landing) bool { return len(l.steps) > 0 }) {
 		return nil, ErrNothingLanded
 	}
 	home := h.repo.workingTree()
