@@ -20,6 +20,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/detoks/detoks/internal/app"
+	detokscluster "github.com/detoks/detoks/internal/cluster"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 var (
@@ -181,6 +185,29 @@ func restartedServer(t *testing.T, c *cluster) {
 	assert.Equal(t, "x\nx\n", r.task("last").Output)
 	assert.Len(t, c.words("started"), 2)
 	assert.Len(t, c.commits(id), 3)
+}
+
+// TestClusterClient sets this process's own environment, and so cannot run beside others.
+func TestClusterClient(t *testing.T) {
+	c := newCluster(t, buildCluster(t), newServer(t), 1)
+	id := c.submit(" [{id: hang, run: 'echo x >$WORK/hanging; await false'}, {id: gate, run: cat added, approval: true}]")
+	c.await("hanging", 1)
+	for _, variable := range c.env[1:] { // all but PATH, on which temporal is
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+	t.Chdir(c.dir)
+	client := must(detokscluster.Dial(t.Context(), must(app.New(func(string) {})), c.queue))
+	defer client.Close()
+
+	added := taskgraph.Extension{Tasks: []taskgraph.Task{{ID: "added", Type: taskgraph.Create, Text: "echo private words >added"}}, Before: []string{"hang"}}
+	require.ErrorContains(t, client.Extend(t.Context(), id, added), "hang is running")
+	added.Before = nil
+	require.NoError(t, client.Extend(t.Context(), id, added))
+	require.NoError(t, client.StopTask(t.Context(), id, 0))
+	assert.Equal(t, []string{"failed", "waiting", "completed"}, c.exits(1, "watch").statuses())
+	assert.Equal(t, "private words\n", c.decide(1, "approve", "gate").task("gate").Output)
+	assert.NotContains(t, payloads(c.history(id)), "private words")
 }
 
 func (c *cluster) history(id string, flags ...string) string {
