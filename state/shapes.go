@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // This file finds secrets by their look, wherever they come from.
@@ -112,7 +114,7 @@ func keyBody(before, rest string) span {
 }
 
 func isKeyByte(c byte) bool {
-	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+	return c < utf8.RuneSelf && (c == '_' || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)))
 }
 
 // HideShapes returns text without the secrets that are known by their look.

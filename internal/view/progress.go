@@ -104,8 +104,10 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 	i, _ := run.Plan.Index(e.Task)
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 	line := string(e.Status)
+	isUnlisted := node.Join || node.Done || isSpare(node, record)
+	isRoutine := e.Reason == "landing" || node.Duty == taskgraph.Adopt && e.Attempt > 0
 	switch {
-	case node.Join || node.Done || isSpare(node, record) || e.Reason == "landing" || node.Duty == taskgraph.Adopt && e.Attempt > 0:
+	case isUnlisted || isRoutine:
 		return
 	case e.Attempt > 0 && node.Run != "":
 		line = "started: $ " + oneLine(node.Run, 100)
