@@ -96,8 +96,11 @@ func (s *step) loop() (work, subject string, isLoop bool) {
 // goalOf returns what a text asks for until something passes, and that something.
 func goalOf(text string) (before, subject string, hasGoal bool) {
 	const longest = 2 << 10
-	hasOpening := func(opening string) bool { return strings.Contains(strings.ToLower(text), opening) }
-	if len(text) > longest || !slices.ContainsFunc([]string{"til", "while", "as long", "까지"}, hasOpening) {
+	if len(text) > longest {
+		return "", "", false
+	}
+	lower := strings.ToLower(text)
+	if !slices.ContainsFunc([]string{"til", "while", "as long", "까지"}, func(opening string) bool { return strings.Contains(lower, opening) }) {
 		return "", "", false
 	}
 	if goal := untilGreenInKorean.FindStringSubmatch(text); goal != nil {

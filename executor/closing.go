@@ -106,8 +106,7 @@ func (e *Engine) ForgoClosing() {
 // editors returns the graph's tasks whose agents' changes have landed.
 func editors(run *state.Run) (ids []string) {
 	for _, task := range run.Plan.Graph.Tasks {
-		i, _ := run.Plan.Index(task.ID)
-		if change := run.Tasks[i].Change; task.Run == "" && change != nil && change.Landed {
+		if task.Run == "" && landedChange(run, task.ID) != nil {
 			ids = append(ids, task.ID)
 		}
 	}

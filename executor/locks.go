@@ -12,11 +12,11 @@ type Locks struct{ byName sync.Map }
 
 // hold waits for the locks, in one order for all, unless ctx ends first.
 func (l *Locks) hold(ctx context.Context, names []string) (release func()) {
+	if l == nil {
+		return func() {}
+	}
 	var held []chan struct{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if l == nil {
-			break
-		}
 		stored, _ := l.byName.LoadOrStore(name, make(chan struct{}, 1))
 		select {
 		case stored.(chan struct{}) <- struct{}{}:

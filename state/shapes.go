@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -13,18 +14,42 @@ import (
 // shape is one kind of secret. The pattern's group is the secret, and is only tried where the text has the opening.
 type shape struct {
 	opening string
-	pattern *regexp.Regexp
+	// mayFollow reports whether one can begin after some text.
+	mayFollow func(before string) bool
+	// pattern is compiled when an opening is first seen, which most commands never do.
+	pattern func() *regexp.Regexp
+}
+
+func newShape(opening string, mayFollow func(string) bool, pattern string) shape {
+	return shape{opening, mayFollow, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + pattern) })}
 }
 
 func token(opening, rest string) shape {
-	return shape{opening, regexp.MustCompile(`^(` + regexp.QuoteMeta(opening) + rest + `)`)}
+	return newShape(opening, endsBetweenWords, `(`+regexp.QuoteMeta(opening)+rest+`)`)
 }
 
+// endsBetweenWords takes an escape such as \n, or a colour code, for no part of a word.
+func endsBetweenWords(text string) bool {
+	end := len(text)
+	if end == 0 || !isKeyByte(text[end-1]) {
+		return true
+	}
+	isEscape := end > 1 && text[end-2] == '\\'
+	isColour := text[end-1] == 'm' && strings.Contains(text[max(0, end-12):], "\x1b[")
+	return isEscape || isColour
+}
+
+func endsBeforeParameter(text string) bool {
+	return strings.ContainsAny(text[max(0, len(text)-1):], "?&;")
+}
+
+const afterScheme = "://"
+
 var shapes = []shape{
-	{"://", regexp.MustCompile(`^://[^\s/:@"'<>]{0,100}:([^\s/"'<>\\]{1,200})@[\w\[]`)},
-	{"password=", regexp.MustCompile(`^password=([^\s&;"'<>\\]{1,200})`)},
+	newShape(afterScheme, func(string) bool { return true }, `://[^\s/:@"'<>]{0,100}:([^\s/"'<>\\]{1,200})@[\w\[]`),
+	newShape("password=", endsBeforeParameter, `password=([^\s&;"'<>\\]{1,200})`),
 	token("gh", `[pousr]_\w{20,}`), token("github_pat_", `\w{20,}`), token("glpat-", `[\w-]{20,}`),
-	token("sk-", `(?:ant-|proj-|svcacct-|or-v1-)[\w-]{20,}|sk-[A-Za-z0-9]{32,}`), token("sk_", `(?:live|test)_\w{16,}`), token("rk_live_", `\w{16,}`),
+	token("sk-", `(?:(?:ant-|proj-|svcacct-|or-v1-)[\w-]{20,}|[A-Za-z0-9]{32,})`), token("sk_", `(?:live|test)_\w{16,}`), token("rk_live_", `\w{16,}`),
 	token("whsec_", `\w{24,}`), token("xox", `[abeprs]-[\w-]{20,}`), token("AKIA", `[A-Z0-9]{16}\b`), token("ASIA", `[A-Z0-9]{16}\b`),
 	token("AIza", `[\w-]{35}`), token("npm_", `[A-Za-z0-9]{36}`), token("pypi-", `AgE[\w-]{40,}`), token("hf_", `[A-Za-z0-9]{30,}`),
 	token("SG.", `[\w-]{22}\.[\w-]{43}`), token("eyJ", `[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}`),
@@ -62,14 +87,11 @@ func eachIndex(text, opening string, visit func(at int, rest string) (skip int))
 func findShapes(text string) (found []span) {
 	for _, s := range shapes {
 		eachIndex(text, s.opening, func(at int, rest string) int {
-			isAfterEscape := at > 1 && text[at-2] == '\\' || at > 0 && text[at-1] == 'm' && strings.Contains(text[max(0, at-12):at], "\x1b[")
-			isInWord := at > 0 && isKeyByte(text[at-1]) && !isAfterEscape
-			isInQuery := at > 0 && strings.ContainsAny(text[at-1:at], "?&;")
-			if isInWord && s.opening != "://" || s.opening == "password=" && !isInQuery {
+			if !s.mayFollow(text[:at]) {
 				return 0
 			}
-			match := s.pattern.FindStringSubmatchIndex(rest)
-			if match == nil && s.opening != "://" {
+			match := s.pattern().FindStringSubmatchIndex(rest)
+			if match == nil && s.opening != afterScheme {
 				// Another try within the same word would read it all again.
 				return len(rest) - len(strings.TrimLeftFunc(rest, func(r rune) bool { return r == '-' || r < 128 && isKeyByte(byte(r)) }))
 			} else if match == nil || standIn.MatchString(rest[match[2]:match[3]]) {

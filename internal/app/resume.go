@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -83,7 +82,8 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 		return nil, err
 	}
 	redone := formerIDs(events[0], again)
-	isRedone := func(i int) bool { return redone[run.Plan.Nodes[i].ID] || !isKept(events[0], run.Plan.Nodes[i].ID) }
+	kept := keptIDs(events[0])
+	isRedone := func(i int) bool { return redone[run.Plan.Nodes[i].ID] || !kept[run.Plan.Nodes[i].ID] }
 	if err := a.checkStillLanded(run, isRedone, session.Approve); err != nil {
 		return nil, err
 	}
@@ -114,7 +114,10 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 // learnSecrets finds again, in a run's file, the secrets that its stored graph is without.
 func (a *App) learnSecrets(run *state.Run) {
 	source := run.Settings.Source
-	if text, err := textfile.ReadFile(source, filepath.Join(a.Root, source), taskgraph.MaxFileSize); source != "" && err == nil {
+	if source == "" {
+		return
+	}
+	if text, err := textfile.ReadFile(source, filepath.Join(a.Root, source), taskgraph.MaxFileSize); err == nil {
 		a.Secrets.Learn(string(text))
 	}
 }
@@ -131,10 +134,16 @@ func formerIDs(planned *state.Event, ids map[string]bool) map[string]bool {
 	return former
 }
 
-// isKept reports whether a resume's plan still has a task, under any id.
-func isKept(planned *state.Event, formerID string) bool {
-	_, isThere := planned.Plan.Index(formerID)
-	return isThere || slices.Contains(slices.Collect(maps.Values(planned.Renamed)), formerID)
+// keptIDs returns the ids, present and former, of the tasks that a resume's plan has.
+func keptIDs(planned *state.Event) map[string]bool {
+	kept := map[string]bool{}
+	for i := range planned.Plan.Nodes {
+		kept[planned.Plan.Nodes[i].ID] = true
+	}
+	for _, former := range planned.Renamed {
+		kept[former] = true
+	}
+	return kept
 }
 
 // currentGraph rereads the file that the run came from, if there is one, and adds again what the run was extended by.

@@ -35,6 +35,14 @@ func (c *clone) written() string { return c.root() }
 
 func (c *clone) listingFile() string { return filepath.Join(c.dir, "listing") }
 
+// listed reads the listing of a clone that another process has opened.
+func (c *clone) listed() listing {
+	if c.listing == nil {
+		c.listing = readListing(c.listingFile())
+	}
+	return c.listing
+}
+
 // open writes only what differs from the clone's last use.
 func (c *clone) open() error {
 	if err := c.linkSiblings(); err != nil {
@@ -198,12 +206,9 @@ func makeFolder(dir string) error {
 }
 
 func (c *clone) start(argv []string, attributes *os.ProcAttr) (*os.Process, error) {
-	if c.listing == nil {
-		c.listing = readListing(c.listingFile())
-	}
 	// The loader looks here before it follows a program's own path to the project's libraries.
 	var libraries []string
-	for _, e := range c.listing {
+	for _, e := range c.listed() {
 		if e.Libraries != "" {
 			libraries = append(libraries, e.Libraries)
 		}
@@ -233,11 +238,8 @@ func lookPath(program string, attributes *os.ProcAttr) (string, error) {
 }
 
 func (c *clone) touched() (stamps, error) {
-	if c.listing == nil {
-		c.listing = readListing(c.listingFile())
-	}
 	actual, err := scanOwn(c.root())
-	return c.listing.differing(actual, (*entry).isIntact), err
+	return c.listed().differing(actual, (*entry).isIntact), err
 }
 
 // close hands over what the task has made beside the project, which in an overlay it would have made in its real place.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/result"
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -228,9 +229,7 @@ func lastLines(path string, most int) []string {
 	lines := strings.FieldsFunc(Plain(text[max(0, len(text)-window):]), func(r rune) bool { return r == '\n' })
 	lines = lines[max(0, len(lines)-most):]
 	for n, line := range lines {
-		if len(line) > longest {
-			lines[n] = strings.ToValidUTF8(line[:longest], "") + "…"
-		}
+		lines[n] = textfile.Clip(line, longest)
 	}
 	return lines
 }
