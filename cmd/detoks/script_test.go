@@ -28,13 +28,26 @@ func toolFolder(t *testing.T) string {
 	dir := t.TempDir()
 	for name := range strings.FieldsSeq(`detoks git go gofmt sh cat sleep mkdir rm mv cp ln ls touch chmod sed grep sort head tail wc tr cut find
 		env true false test echo printf dd cmp diff kill ps date dirname basename uname setsid npm node make git-lfs tar gzip python3 readlink stat`) {
-		if path, err := exec.LookPath(name); err == nil {
+		if path, err := programPath(name); err == nil {
 			require.NoError(t, os.Symlink(path, filepath.Join(dir, name)))
 		}
 	}
 	helpers, err := filepath.Abs("testdata/bin")
 	require.NoError(t, err)
 	return dir + string(os.PathListSeparator) + helpers
+}
+
+// programPath asks an interpreter where it is, since a version manager's shim needs the user's PATH and HOME.
+func programPath(name string) (string, error) {
+	question, isInterpreter := map[string][]string{
+		"python3": {"-c", "import sys; print(sys.executable)"},
+		"node":    {"-p", "process.execPath"},
+	}[name]
+	if !isInterpreter {
+		return exec.LookPath(name)
+	}
+	answer, err := exec.Command(name, question...).Output()
+	return strings.TrimSpace(string(answer)), err
 }
 
 // environment has no key, and nothing of the user's configuration.
