@@ -15,295 +15,277 @@ import (
 // CommandNames lists the project commands that a request can name.
 func CommandNames() []string { return []string{"test", "lint", "build", "format", "install"} }
 
+// padding holds the classes of the words that add nothing to a request for a command.
+var padding = []string{"generic", "filler", "please", "adverb", "particle", "and", "but", "also", "then", "first", "finally", "meanwhile", "earlier"}
+
+// command is one thing to run, with the words that named it.
+type command struct {
+	run    string
+	words  splitter.Words
+	phrase *splitter.Phrase
+	// name is set for one of the project's own.
+	name string
+}
+
 // bindCommands gives a step its shell command, where the step asks for that
 // command and nothing else. Prose never becomes one.
 func bindCommands(steps []*step, project Commands) []*step {
 	bound := make([]*step, 0, len(steps))
-	var lastCommand *step
-	for i, s := range steps {
-		var previous *step
-		if len(bound) > 0 {
-			previous = bound[len(bound)-1]
-		}
-		if previous != nil && previous.run != "" && previous.Clause == steps[i-1].Clause && s.onlyAsksThatItPass() {
-			previous.text += " " + strings.TrimSpace(s.connective+" "+s.text)
+	previous := &step{}
+	for _, s := range steps {
+		if previous.run != "" && s.Link == splitter.And && len(s.Phrases) == 1 && asksThatItPass(s.Head) {
+			previous.text += " and " + s.text
 			continue
 		}
-		if !s.mayBind(previous) {
-			bound = append(bound, s)
+		// A command reads no prose, so the sentences before it are a task for an agent.
+		start := slices.IndexFunc(s.Phrases, func(p *splitter.Phrase) bool { return p.Sentence == s.Head.Sentence })
+		commands := s.commandsIn(s.Phrases[start:], previous, project)
+		if len(commands) == 0 || s.isUnderCondition() {
+			bound, previous = append(bound, s), s
 			continue
 		}
-		commands := s.commands(project, lastCommand)
-		if s.excludes(commands, project) {
-			commands = nil
+		if start > 0 {
+			bound = append(bound, newStep(s.Part(s.Phrases[:start])))
+			s = newStep(s.Part(s.Phrases[start:]))
 		}
-		parts := s.split(commands)
-		bound = append(bound, parts...)
-		if parts[0].run != "" {
-			lastCommand = parts[len(parts)-1]
-		}
+		bound = append(bound, s.runs(commands)...)
+		previous = bound[len(bound)-1]
 	}
 	return bound
 }
 
-// onlyAsksThatItPass is true of "and make sure it passes", which the exit code before it answers.
-func (s *step) onlyAsksThatItPass() bool {
-	if len(s.Verb) == 0 || !s.Verb[0].Is("takes-clause") || s.link != splitter.And || len(s.details)+len(s.Lead) > 0 {
+// isUnderCondition reports whether the step stands under a lead-in that says when or where, or that quotes it: "If the cache is stale:".
+func (s *step) isUnderCondition() bool {
+	parent := s.Head.Block.Parent
+	if parent == nil || parent.Kind == splitter.Heading {
 		return false
 	}
-	rest := s.Main[min(len(s.Verb), len(s.Main)):]
-	return rest.Has("passes") && len(rest.Without("passes", "still", "whether", "pronoun", "subject", "generic")) == 0
+	return s.leadIn("if", "once") != nil || parent.Words.First(1).Has("preposition") || parent.Words.Last(3).Has("quotes")
 }
 
-func (s *step) mayBind(previous *step) bool {
-	if s.narrowed || s.adopted || s.Words.Has("hedge") || s.scope.conditional || s.Mood == splitter.Question || s.Mood == splitter.Prohibition || s.Mood == splitter.Statement {
-		return false
-	}
-	if len(s.Condition) > 0 {
-		// "Run the tests. If they pass, build": strict mode is that condition.
-		left := s.Condition.Without("if", "passes", "pronoun", "subject", "auxiliary", "generic", "then")
-		met := previous != nil && previous.run != "" && s.Condition.Has("passes") && !s.Condition.Has("reverses") && s.Condition[0].Start < s.Main[0].Start
-		return met && !slices.ContainsFunc(left, func(w splitter.Word) bool { return !slices.Contains(previous.topics, w.Stem) })
-	}
-	// A lead may order the step or forbid something else, but not say where or how.
-	lead := s.Lead.Without("filler", "please", "instead", "and", "but")
-	switch {
-	case len(lead) == 0:
-		return true
-	case lead.Has("dont") || lead.Has("forbids"):
-		return !lead.Has("manner") && !lead.Has("command") && !lead.Has("narrows") || namesOnlyCommands(lead)
-	case namesOnlyCommands(lead) && lead.Has("forgoes"):
-		return true
-	}
-	return s.link == splitter.Then && (lead.Has("done") || lead.Has("pronoun") || lead.Has("backref")) && !lead.Has("fails") || len(lead.Without("once", "before", "while", "you", "have-done", "any-order")) == 0 || isUsersOwnStep(lead)
+// asksThatItPass is true of "make sure it passes", which the exit code before it answers.
+func asksThatItPass(p *splitter.Phrase) bool {
+	return p.Words.Has("passes") && p.Words.Only("passes", "ensures", "verb.check", "verb.look", "to", "generic", "subject", "auxiliary")
 }
 
-// command is one thing to run, with the words that named it.
-type command struct {
-	run   string
-	words splitter.Words
-	kind  classifier.Result
-	// precedes is set when "then" stands before the next.
-	precedes bool
-}
-
-func (s *step) commands(project Commands, last *step) []command {
-	words := s.askedFor()
-	runs := s.Sense == "run" || s.Mood == splitter.Fragment && s.scope.lead != nil && s.scope.lead.Sense == "run" && s.scope.lead.Mood == splitter.Command
-	if block := s.fencedCommand(); runs && len(words) == 0 && block != "" {
-		return []command{{run: block, kind: classifier.Command(block)}}
+// commandsIn returns the commands that some phrases ask for, or nil if they say anything else that matters.
+func (s *step) commandsIn(phrases []*splitter.Phrase, previous *step, project Commands) []command {
+	if run := s.fencedCommand(phrases); run != "" {
+		return []command{{run: run, phrase: s.Head}}
 	}
-	if len(s.details) > 0 {
-		return nil
-	}
-	if runs && len(words) == 0 && last != nil && last.Type == taskgraph.Validate && s.Main.Has("again") {
-		return []command{{run: last.run, kind: last.Result}}
-	}
-	if run := project.spelled(s.Main); run != "" {
-		return []command{{run: run, kind: classifier.Command(run)}}
-	}
-	if !runs {
-		return s.namedByVerb(words, project)
-	}
-	if run := project.spelled(words); run != "" {
-		return []command{{run: run, words: words, kind: classifier.Command(run)}}
+	if previous.Type == taskgraph.Validate && previous.run != "" && s.asksAgain(phrases) {
+		return []command{{run: previous.run, phrase: s.Head}}
 	}
 	var commands []command
-	for len(words) > 0 {
-		next, length := commandAt(words, project)
-		if length == 0 {
+	var excluded splitter.Words
+	for _, p := range phrases {
+		named := s.commandsNamed(p, previous, project)
+		switch {
+		case p.Mood == splitter.Prohibition && p.Words.Only(slices.Concat(padding, forbiddenActs)...):
+			excluded = append(excluded, p.Words...)
+		case named != nil && p.Sentence == s.Head.Sentence:
+			commands = append(commands, named...)
+		case p == s.Head || !onlyOrders(p, previous) && !asksThatItPass(p) && !p.Words.Only("if", "subject", "auxiliary", "fails", "halts"):
 			return nil
 		}
-		words = words[length:]
-		if len(words) > 0 && !words[0].Is("and") && !words[0].Is("with-noun") && !strings.ContainsAny(s.between(next.words, words), ",과와랑") && !s.saysThen(next.words, words) {
-			return nil
-		}
-		next.precedes = len(words) > 0 && s.saysThen(next.words, words)
-		for len(words) > 0 && (words[0].Is("and") || words[0].Is("with-noun")) {
-			words = words[1:]
-		}
-		commands = append(commands, next)
 	}
-	// An exit code answers "run the tests to confirm…", but not "run grep to confirm…".
-	if s.Main.Has("purpose") && slices.ContainsFunc(commands, func(c command) bool { return c.kind.Type != taskgraph.Validate }) {
-		return nil
+	for _, c := range commands {
+		// What a quoted command includes is not known.
+		if excluded.Has("command."+c.name) || c.name == "" && excluded.Has("command.test", "command.lint", "command.build") {
+			return nil
+		}
 	}
 	return commands
 }
 
-// between returns the text from the start of one phrase to the start of the next.
-func (s *step) between(first, next splitter.Words) string {
-	return s.Text[first[0].Start-s.Start : next[0].Start-s.Start]
-}
+// forbiddenActs may be ruled out beside a command without changing it: "but don't deploy yet".
+var forbiddenActs = []string{"dont", "verb.run", "verb.fix", "ships", "pronoun", "command.test", "command.lint", "command.build"}
 
-func (s *step) saysThen(first, next splitter.Words) bool {
-	gap := s.Text[first[len(first)-1].End-s.Start : next[0].Start-s.Start]
-	return slices.ContainsFunc(strings.Fields(strings.ToLower(gap)), func(word string) bool { return splitter.InClass("then", word) })
-}
-
-// askedFor returns the words of the main phrase that narrow down what is wanted.
-func (s *step) askedFor() splitter.Words {
-	var words splitter.Words
-	// A purpose may be left out only if it asks for nothing more.
-	lastDemand := len(s.Main) - 1
-	for lastDemand > 0 && !s.Main[lastDemand].Is("fails-expected") && !s.Main[lastDemand].Is("and") {
-		lastDemand--
+// onlyOrders is true of "once that is done" and "before I push". It is true of "if they pass" after a command, since a failure skips what follows.
+func onlyOrders(p *splitter.Phrase, previous *step) bool {
+	rest := p.Words.Without(slices.Concat(padding, []string{"once", "before", "if", "done", "passes", "gather", "subject", "pronoun", "auxiliary"})...)
+	switch {
+	case p.Words.Has("done") && !p.Words.Has("negation"), p.Mood == splitter.Setting:
+		return len(rest) == 0 || p.Words.Has("before") && len(rest) == 1 && rest.Has("ships")
+	case p.Mood == splitter.Condition:
+		isAboutPrevious := !slices.ContainsFunc(rest, func(w splitter.Word) bool { return !slices.Contains(previous.topics, w.Stem) })
+		return previous.run != "" && p.Words.Has("passes") && !p.Words.Has("negation") && isAboutPrevious
 	}
-	for i, w := range s.Main[:len(s.Main)-len(s.aside())] {
-		if w.Is("purpose") && w.Text == "to" && i > lastDemand {
-			break
-		}
-		if verb := s.Verb; len(verb) == 0 || w.End <= verb[0].Start || w.Start >= verb[len(verb)-1].End {
-			words = append(words, w)
-		}
-	}
-	return words.Without("generic", "filler", "please", "particle", "first", "then", "finally", "also", "meanwhile", "earlier", "when-done")
+	return p.Words.Only(padding...)
 }
 
-// namedByVerb binds "lint the code", "build the project" and "install the dependencies".
-func (s *step) namedByVerb(words splitter.Words, project Commands) []command {
-	if len(s.Verb) > 0 && s.Verb[0].Is("takes-clause") && s.Sense != "test" {
-		// "make sure the tests pass" asks what the test command answers.
-		if rest := words.Without("passes", "still", "whether"); words.Has("passes") && len(rest) > 0 {
-			if next, length := commandAt(rest, project); length == len(rest) && (next.kind.Type == taskgraph.Validate || rest[0].Kind == splitter.Plain) {
-				next.kind = s.Result
-				return []command{next}
-			}
-		}
+func (s *step) asksAgain(phrases []*splitter.Phrase) bool {
+	words := s.Head.Words
+	return len(phrases) == 1 && s.Head.Sense == "run" && words.Has("again") && words.Only(append(padding, "verb.run")...)
+}
+
+// commandsNamed reads "run `make check`", "the linter", "build the project" and "make sure the tests pass".
+func (s *step) commandsNamed(p *splitter.Phrase, previous *step, project Commands) []command {
+	isEnsured := p.Words.Has("passes") && (p.Verb.Has("ensures") || p.Sense == "check" || p.Sense == "look")
+	isRun := s.Head.Sense == "run" || isEnsured || s.isListedToRun() || p.Mood == splitter.Fragment && previous.run != "" && previous.sharesLine(s)
+	// The object must be all that there is to say, which it is not in "in web run the tests".
+	isAllObject := len(p.Words.Without(padding...)) <= len(p.Verb)+len(p.Object.Without(padding...))
+	if p.Mood != splitter.Command && (p.Mood != splitter.Fragment || !isRun) || p.Words.Has("hedge") || p.Mood == splitter.Command && !isAllObject {
 		return nil
 	}
-	for _, name := range CommandNames() {
-		if !s.Verb.Has("command."+name) || project[name] == "" {
-			continue
-		}
-		// "test it" is about one thing, and a bare "install" may mean the program itself.
-		pointed := s.Object.Has("pronoun") && !s.Object.Has("everything") && s.Object[len(s.Object)-1].Is("pronoun") && name == "test"
-		if name == "install" && len(words) > 0 && len(words.Without("dependencies")) == 0 || name != "install" && len(words) == 0 && !pointed {
-			kind := s.Result
-			if name == "build" {
-				kind.Type = taskgraph.Execute
-			}
-			return []command{{run: project[name], kind: kind}}
-		}
+	words := p.Words.Without(padding...)
+	switch {
+	case isEnsured:
+		words = p.Object.Without(append(padding, "passes", "auxiliary", "if")...)
+	case p.Sense == "run":
+		words = withoutPurpose(p.Object).Without(padding...)
 	}
-	return nil
+	if name := project.spelled(words.String()); name != "" {
+		return []command{{project[name], words, p, name}}
+	}
+	var commands []command
+	for len(words) > 0 {
+		next := commandAt(words, project)
+		// "test it" is about one thing, and a bare "install" may mean the program itself.
+		isVague := next.name == "test" && p.Sense == "test" && p.Object.Has("pronoun") || next.name == "install" && !p.Words.Has("dependencies")
+		isNamedByVerb := next.name != "" && p.Verb.Has("command."+next.name)
+		mayDescribe := p.MayDescribe && (next.name == "" && p.Link != splitter.Then || isNamedByVerb)
+		if next.run == "" || isVague || mayDescribe || !isRun && !isNamedByVerb || len(commands) > 0 && !p.IsKorean {
+			return nil
+		}
+		next.phrase, words = p, words[len(next.words):]
+		if next.name == "install" {
+			words = words.Without("dependencies")
+		}
+		commands = append(commands, next)
+	}
+	return commands
+}
+
+// withoutPurpose leaves out "to confirm the fix", which an exit code answers.
+func withoutPurpose(object splitter.Words) splitter.Words {
+	start := slices.IndexFunc(object, func(w splitter.Word) bool { return w.Is("purpose") })
+	isCheck := object.Has("tests", "checks") || classifier.Command(object.At(0).Text).Type == taskgraph.Validate
+	if start < 0 || !isCheck || object[start:].Has("fails", "wh") {
+		return object
+	}
+	return object[:start]
+}
+
+// isListedToRun is true of an item under "Run these:".
+func (s *step) isListedToRun() bool {
+	words := s.leadIn("verb.run")
+	return words != nil && words.Only(append(padding, "verb.run", "agenda", "in-order", "any-order")...)
 }
 
 // commandAt reads a quoted command, or the name of one of the project's, from the front of the words.
-func commandAt(words splitter.Words, project Commands) (command, int) {
+func commandAt(words splitter.Words, project Commands) command {
 	w := &words[0]
-	if w.Kind == splitter.Code || w.Kind == splitter.Quote {
-		run := strings.TrimPrefix(w.Text, "$ ")
-		if w.Kind == splitter.Quote {
-			run = strings.ReplaceAll(run, `\"`, `"`)
-		}
-		if named := project[run]; named != "" && (run == "test" || run == "install" || run == "lint" || run == "build" || run == "format") {
-			run = named
-		} else if !isCommand(run, w.Kind) {
-			return command{}, 0
-		}
-		return command{run: run, words: words[:1], kind: classifier.Command(run)}, 1
+	text := strings.TrimPrefix(w.Text, "$ ")
+	if w.Kind == splitter.Quote {
+		text = strings.ReplaceAll(text, `\"`, `"`)
 	}
 	for _, name := range CommandNames() {
-		if w.Is("command."+name) && project[name] != "" {
-			phrase := words.Find("command." + name)
-			kind := classifier.Result{Type: taskgraph.Execute, With: phrase.String()}
-			if name == "test" || name == "lint" {
-				kind.Type = taskgraph.Validate
-			}
-			return command{run: project[name], words: phrase, kind: kind}, len(phrase)
+		if project[name] != "" && (text == name || w.Is("command."+name)) {
+			return command{run: project[name], words: words.First(max(1, len(words.First(2).Find("command."+name)))), name: name}
 		}
 	}
-	return command{}, 0
+	if w.Kind == splitter.Code && isCommand(text) || w.Kind == splitter.Quote && isCommand(text) && !isProse(text) {
+		return command{run: text, words: words[:1]}
+	}
+	return command{}
 }
 
-// isCommand tells a quoted command from a quoted name or phrase: `TestLogin`, "the smoke tests".
-func isCommand(text string, kind splitter.Kind) bool {
+// isCommand tells a command from a name, such as TestLogin or test_login.py.
+func isCommand(text string) bool {
 	calls := shell.Calls(text)
 	if len(calls) == 0 {
 		return false
 	}
 	program := calls[0][0]
 	first := []rune(program + " ")[0]
-	if len(calls) == 1 && len(calls[0]) == 1 && !strings.HasPrefix(program, "./") && !strings.HasPrefix(program, "/") {
-		if ending := path.Ext(program); ending != "" && ending != ".sh" || strings.HasPrefix(program, "test_") || strings.Contains(program, "::") {
-			return false
-		}
-	}
-	if unicode.IsUpper(first) && !strings.Contains(text, " -") && !strings.Contains(program, "/") && program != "Rscript" || first > unicode.MaxASCII || first == '-' {
-		return false
-	}
-	if kind == splitter.Code {
-		return true
-	}
-	// Quotation marks are also used for emphasis.
-	last := calls[0][len(calls[0])-1]
-	prose := len(calls) == 1 && !strings.ContainsAny(text, "-/.=$>") && !splitter.InClass("program", program) && !splitter.InClass("file-program", program) &&
-		(splitter.InClass("named-job", last) || slices.ContainsFunc(calls[0], func(word string) bool { return splitter.InClass("determiner", word) && len(word) > 1 }))
-	return !prose
+	isAlone := len(calls) == 1 && len(calls[0]) == 1 && !strings.HasPrefix(program, "./") && !strings.HasPrefix(program, "/")
+	isFile := path.Ext(program) != "" && path.Ext(program) != ".sh"
+	isTest := strings.HasPrefix(program, "test_") || strings.Contains(program, "::")
+	isTitle := unicode.IsUpper(first) && !strings.Contains(text, " -") && !strings.Contains(program, "/") && program != "Rscript"
+	return !(isAlone && (isFile || isTest)) && !isTitle && first <= unicode.MaxASCII && first != '-'
 }
 
-// spelled finds the project command that the words spell out without quotes: "run npm test".
-func (project Commands) spelled(words splitter.Words) string {
-	typed := words.String()
+// isProse is true of "the smoke tests": quotation marks are also used for emphasis.
+func isProse(text string) bool {
+	program := strings.Fields(text)[0]
+	return !strings.ContainsAny(text, "-/.=$>&|;") && !splitter.InClass("program", program) && !splitter.InClass("file-program", program)
+}
+
+// spelled finds the project command that is spelled out without quotes: "run npm test".
+func (project Commands) spelled(typed string) (name string) {
 	for _, name := range CommandNames() {
-		if run := project[name]; strings.Contains(typed, " ") && (typed == run || typed+" ./..." == run || strings.HasPrefix(run, typed+" -- ") || strings.Replace(run, " run ", " ", 1) == typed) {
-			return run
+		run := project[name]
+		program, _, _ := strings.Cut(run, " -- ")
+		spellings := []string{run, program, strings.TrimSuffix(run, " ./..."), strings.Replace(run, " run ", " ", 1)}
+		if strings.Contains(typed, " ") && slices.Contains(spellings, typed) {
+			return name
 		}
 	}
 	return ""
 }
 
 // fencedCommand returns the shell code block that follows "Run this:".
-func (s *step) fencedCommand() string {
-	if len(s.details) != 1 || s.details[0].Mood != splitter.Pasted {
+func (s *step) fencedCommand(phrases []*splitter.Phrase) string {
+	asksToRun := s.Head.Mood == splitter.Command && s.Head.Sense == "run" && s.Head.Words.Only(append(padding, "verb.run")...)
+	if len(phrases) != 2 || phrases[1].Mood != splitter.Pasted || !asksToRun {
 		return ""
 	}
-	fence, body, _ := strings.Cut(s.details[0].Text, "\n")
-	mark := strings.TrimRight(fence, "abcdefghijklmnopqrstuvwxyz ")
-	body, closed := strings.CutSuffix(body, mark)
-	language := strings.TrimSpace(fence[len(mark):])
+	fence, body, _ := strings.Cut(s.Text[phrases[1].Start-s.Start:], "\n")
+	body, isClosed := strings.CutSuffix(body, "```")
 	body = strings.TrimSpace(dedent(body))
-	if !closed || !strings.HasPrefix(mark, "```") || language != "" && language != "sh" && language != "bash" && language != "shell" || strings.HasPrefix(body, "$ ") || !isCommand(body, splitter.Code) {
+	isShell := slices.Contains([]string{"```", "```sh", "```bash", "```shell"}, strings.TrimSpace(fence))
+	switch {
+	case !isClosed || !isShell || strings.HasPrefix(body, "$ ") || strings.Contains(body, "```") || !isCommand(body):
 		return ""
-	}
-	if strings.Contains(body, "\n") {
+	case strings.Contains(body, "\n"):
 		// Stored runs have this in their fingerprints, although the shell runner now adds it too.
 		return "set -e\n" + body
 	}
 	return body
 }
 
-// split makes one step of each command in "run the tests and the linter".
-func (s *step) split(commands []command) []*step {
-	if len(commands) == 0 {
-		return []*step{s}
-	}
-	if len(commands) == 1 {
-		s.run = commands[0].run
-		if s.Sense != "run" && commands[0].words != nil || commands[0].words == nil {
-			s.Result = commands[0].kind
-		}
-		return []*step{s}
-	}
-	parts := make([]*step, len(commands))
-	whole, start := *s, 0
+// runs makes one step of each command in "run the tests and the linter".
+func (s *step) runs(commands []command) []*step {
+	parts, start := make([]*step, len(commands)), s.Start
 	for n, c := range commands {
-		part, end := s, c.words[len(c.words)-1].End-whole.Start
+		part, end := *s, s.End
 		if n > 0 {
-			part = &step{Clause: whole.Clause, scope: whole.scope, link: splitter.And}
+			part.Link, part.Connective, part.mentions = splitter.And, "and", mentions{}
+			part.Head, part.Phrases, part.words = c.phrase, []*splitter.Phrase{c.phrase}, c.phrase.Words
+			part.collect(c.words, nil)
 		}
-		if n > 0 && commands[n-1].precedes {
-			part.link, part.connective = splitter.Then, "then"
+		if n > 0 && c.phrase.Link == splitter.Then {
+			part.Link, part.Connective = splitter.Then, "then"
 		}
-		if n == len(commands)-1 {
-			end = len(whole.text)
+		if n+1 < len(commands) {
+			end = commands[n+1].words[0].Start
+			if next := commands[n+1].phrase; next != c.phrase {
+				end = slices.Concat(next.Connective, next.Words)[0].Start
+			}
 		}
-		text := strings.TrimLeft(whole.text[start:end], ", ")
-		part.text, part.run, part.Result, start = strings.TrimPrefix(text, "and "), c.run, c.kind, end
-		part.By, part.mentions = whole.By, mentions{}
-		part.collect(c.words, nil)
-		parts[n] = part
+		if len(commands) > 1 {
+			part.text = strings.TrimPrefix(strings.TrimRight(s.Text[start-s.Start:end-s.Start], ", "), "and ")
+		}
+		part.run, part.Result, start = c.run, c.typed(s), end
+		part.mayBePasted = c.name == "" && s.Head.Block.MayBePasted
+		parts[n] = &part
 	}
 	return parts
+}
+
+func (c command) typed(s *step) classifier.Result {
+	result := classifier.Command(c.run)
+	switch {
+	case c.name == "test" || c.name == "lint" || c.phrase.Words.Has("passes"):
+		result.Type = taskgraph.Validate
+	case c.name == "format" && s.Head.Sense != "run":
+		result.Type = taskgraph.Modify
+	case c.name != "":
+		result.Type = taskgraph.Execute
+	}
+	if c.words != nil {
+		result.By, result.With = s.By, c.words.String()
+	}
+	return result
 }

@@ -1,16 +1,17 @@
 // Package compiler turns a request into a task graph. It is pure: the same
 // request and project commands give the same graph, and nothing is run.
 //
-// The passes, in order: tell tasks from notes (roles.go), put them in the order
-// that the request states (sequence.go), bind commands (commands.go), weigh
-// each type in its context (retype.go), find repairs (repairs.go, until.go), infer edges
-// (edges.go) and gate what cannot be undone (gates.go). Where rules level off,
-// two small linear models advise (model.go).
+// The splitter cuts the request into clauses and the classifier types them. The
+// passes here then bind commands (commands.go), follow the stated order
+// (sequence.go), find repairs (repairs.go, until.go), infer edges (edges.go,
+// order.go), decide what each agent may do (access.go) and gate what cannot be
+// undone (gates.go).
 package compiler
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,72 +39,78 @@ type Result struct {
 
 // Request compiles what a developer typed.
 func Request(request string, commands Commands) (Result, error) {
-	return compileWith(embeddedModel(), request, commands)
-}
-
-func compileWith(advice adviser, request string, commands Commands) (Result, error) {
 	if len(request) > MaxRequestSize {
 		return Result{}, ErrTooLong
 	}
-	request = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(dedent(request)))
-	clauses := splitter.Split(request)
-	if !hasWords(clauses) {
+	request = strings.TrimSpace(dedent(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(request)))
+	split := splitter.Read(request)
+	if len(split.Clauses) == 0 {
 		return Result{}, errors.New(`the request is empty; try: detoks run "Run the linter and run the tests"`)
 	}
-	var steps []*step
-	var notes, notices []string
-	if clauses[0].Block.Foreign {
-		steps, notes = foreignSteps(request, clauses)
-		notices = append(notices, "the request is not in English or Korean, so it is split at list items only and kept in order; each type is a guess")
-	} else {
-		steps, notes = readRoles(request, clauses)
-		steps = bindCommands(sequence(steps), commands)
-		retype(steps, advice)
-		steps = findLoops(findRepairs(steps), commands)
-	}
+	steps := stepsOf(split, commands)
 	if len(steps) > taskgraph.MaxTasks {
 		return Result{}, fmt.Errorf("the request has %d tasks; the limit is 200,000", len(steps))
 	}
-	result := assemble(steps, advice)
-	result.Graph.Request, result.Graph.Notes, result.Notices = request, notes, notices
+	// One agent gets the words just as they were typed.
+	if only := steps[0]; len(steps) == 1 && only.run == "" && len(split.Notes) > 0 && !split.HasTickedBox {
+		only.text, split.Notes = request, split.Constraints
+	}
+	result := assemble(steps)
+	result.Graph.Request, result.Graph.Notes = request, split.Notes
+	if split.IsForeign {
+		result.Notices = []string{"the request is not in English or Korean, so it is split at list items only and kept in order; each type is a guess"}
+	}
 	return result, nil
 }
 
-// dedent takes the first line's indentation off every line, as a heredoc or a paste adds it.
+// stepsOf returns the tasks of a request, in an order in which every edge points forward.
+func stepsOf(split splitter.Request, commands Commands) []*step {
+	steps := make([]*step, len(split.Clauses))
+	for i, clause := range split.Clauses {
+		steps[i] = newStep(clause)
+		if split.IsForeign {
+			steps[i].Result, steps[i].isForeign = classifier.Result{Type: taskgraph.Modify, Guess: true}, true
+		}
+	}
+	if !split.IsForeign {
+		steps = findRepairs(findLoops(sequence(bindCommands(steps, commands)), commands))
+	}
+	for i, s := range steps {
+		s.index, s.id = i, "t"+strconv.Itoa(i+1)
+	}
+	return steps
+}
+
+// dedent takes off the indentation that every line has, as a heredoc adds it.
 func dedent(request string) string {
-	body := strings.TrimLeft(request, "\r\n")
+	body := strings.TrimLeft(request, "\n")
 	margin := body[:len(body)-len(strings.TrimLeft(body, " \t"))]
-	if margin == "" {
-		return request
+	for line := range strings.Lines(body) {
+		if !strings.HasPrefix(line, margin) && strings.TrimSpace(line) != "" {
+			return body
+		}
 	}
 	return strings.ReplaceAll(body, "\n"+margin, "\n")
 }
 
-func hasWords(clauses []splitter.Clause) bool {
-	for i := range clauses {
-		if clauses[i].Mood == splitter.Pasted || len(clauses[i].Words.Without()) > 0 {
-			return true
+func assemble(steps []*step) Result {
+	result := Result{Graph: &taskgraph.Graph{}, Types: make(map[string]classifier.Result, len(steps))}
+	joins, hasEditor := joiner{}, slices.ContainsFunc(steps, (*step).changesCode)
+	for _, s := range steps {
+		for _, check := range s.repairs {
+			check.isRepaired = true
 		}
 	}
-	return false
-}
-
-func assemble(steps []*step, advice adviser) Result {
-	for i, s := range steps {
-		s.index, s.id = i, "t"+strconv.Itoa(i+1)
-	}
-	result := Result{Graph: &taskgraph.Graph{}, Types: make(map[string]classifier.Result, len(steps))}
-	joins := joiner{}
-	for i, edges := range inferEdges(steps, advice) {
+	for i, edges := range inferEdges(steps) {
 		s := steps[i]
-		task := taskgraph.Task{ID: s.id, Type: s.Type, Text: s.text, Run: s.run, Check: s.check, Approval: needsApproval(s)}
+		task := taskgraph.Task{ID: s.id, Type: s.Type, Text: s.text, Run: s.run, Check: s.check, Approval: s.needsApproval()}
 		for _, check := range s.repairs {
 			task.Repairs = append(task.Repairs, check.id)
 		}
 		if s.rounds > 0 {
 			task.Rounds = new(s.rounds)
 		}
-		completeAccess(&task)
+		s.grantAccess(&task, hasEditor)
 		result.Types[s.id] = s.Result
 		result.Graph.Tasks = joins.add(result.Graph.Tasks, task, edges)
 	}

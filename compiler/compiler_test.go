@@ -6,13 +6,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
-	"unicode"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/detoks/detoks/internal/corpus"
 	"github.com/detoks/detoks/splitter"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -72,7 +73,7 @@ Update the guide so it tells users to save their work, and only then reboot. => 
 Document the workflow for the translators, who have never used git. => document
 Run the backfill, having first added a checkpoint. => create execute<1
 Update the guide so it tells users to save their work, and commit. => document execute<1
-main 리베이스하고 테스트 돌려바 force push는 ㄴㄴ => execute validate<1
+main 리베이스하고 테스트 돌려바 force push는 ㄴㄴ => execute validate<1[make test]
 Publish the package, but only after you have bumped the version and run the tests. => modify validate<1[make test] execute<2!
 A. Build the panel (needs B)\nB. Write the query => create create<1
 Fix the login. A test for that would be good as well. => modify create<1
@@ -331,26 +332,35 @@ func TestEdits(t *testing.T) {
 	}
 }
 
+// listMarker matches the markers that are more than punctuation.
+var listMarker = regexp.MustCompile(`(?im)(^|\s)(\(?([a-h]|[iv]{1,4}|[가나다라마바사]|[\d.]+)[.)/:]|\d+ [-–]|step ?\d+|\d+ ?단계|[ㅁㅇ] |\[x?\])`)
+
 // requireNoWordLost allows only connectives and list markers to be dropped.
-func requireNoWordLost(t *testing.T, request string, g *taskgraph.Graph) {
-	kept := strings.Join(g.Notes, " ")
-	for _, task := range g.Tasks {
-		kept += " " + task.Text
-	}
-	for word := range strings.FieldsFuncSeq(request, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		droppable := len(word) <= 4 || word == "단계" || word == "하나"
-		for _, class := range []string{"and", "but", "also", "then", "first", "finally", "meanwhile", "separately", "earlier", "once", "before", "while", "though"} {
-			droppable = droppable || splitter.InClass(class, strings.ToLower(word))
+func requireNoWordLost(t *testing.T, g *taskgraph.Graph) {
+	var kept []string
+	for _, text := range slices.Concat(textsOf(g), g.Notes) {
+		// A few texts are put together from pieces of the request.
+		text = strings.TrimPrefix(text, "Fix what fails: ")
+		if strings.Contains(g.Request, text) {
+			kept = append(kept, text)
+		} else {
+			kept = append(kept, regexp.MustCompile(`\. | and `).Split(text, -1)...)
 		}
-		require.True(t, droppable || strings.Contains(kept, word), "%q is lost from %q", word, request)
+	}
+	slices.SortStableFunc(kept, func(a, b string) int { return len(b) - len(a) })
+	left := g.Request
+	for _, text := range kept {
+		left = strings.Replace(left, text, "\n", 1)
+	}
+	for between := range strings.Lines(listMarker.ReplaceAllString(left, " ")) {
+		lost := splitter.Scan(between).Without("and", "but", "also", "first", "then", "finally", "meanwhile", "separately", "earlier")
+		assert.Empty(t, lost.String(), "lost from %q", g.Request)
 	}
 }
 
 func FuzzRequest(f *testing.F) {
-	for _, file := range []string{"en", "ko"} {
-		for _, c := range loadCorpus(f, file) {
-			f.Add(c.Prompt)
-		}
+	for _, c := range corpus.Training(f)[:200] {
+		f.Add(c.Prompt)
 	}
 	f.Fuzz(checkSound)
 }
@@ -371,10 +381,8 @@ func checkSound(t *testing.T, request string) {
 // Byte fuzzing rarely makes a sentence, so this splices real requests word by word.
 func TestSplicedRequests(t *testing.T) {
 	var requests [][]string
-	for _, set := range corpusSets() {
-		for _, c := range loadCorpus(t, set) {
-			requests = append(requests, regexp.MustCompile(`\pL+ ?|[^\pL] ?`).FindAllString(c.Prompt, -1))
-		}
+	for _, c := range corpus.Training(t) {
+		requests = append(requests, regexp.MustCompile(`\pL+ ?|[^\pL] ?`).FindAllString(c.Prompt, -1))
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range *splices {

@@ -21,17 +21,21 @@ func (e edge) isGuess() bool { return strings.HasPrefix(e.why, writtenOrder) }
 // window by window, which keeps inference linear and errs towards order.
 const window = 64
 
+// nearby is how far a step is looked for, when another refers to it.
+const nearby = 30
+
 // inferEdges returns each step's edges, without those that others imply.
-func inferEdges(steps []*step, advice adviser) [][]edge {
+func inferEdges(steps []*step) [][]edge {
 	all := make([][]edge, len(steps))
 	var carried []edge
 	for start := 0; start < len(steps); {
 		end := min(len(steps), start+window)
 		// A repair stays in the window of its checks.
-		for end > start+1 && end < len(steps) && slices.ContainsFunc(steps[end:min(len(steps), end+lookahead)], func(s *step) bool { return len(s.repairs) > 0 && s.repairs[0].index < end }) {
+		repairsEarlier := func(s *step) bool { return len(s.repairs) > 0 && s.repairs[0].index < end }
+		for end > start+1 && slices.ContainsFunc(steps[end:min(len(steps), end+nearby)], repairsEarlier) {
 			end--
 		}
-		carried = inferWindow(readOrder(steps[start:end], advice), all[start:end], carried)
+		carried = inferWindow(newOrdering(steps[start:end]), all[start:end], carried)
 		start = end
 	}
 	return all
@@ -49,8 +53,8 @@ func inferWindow(order *ordering, edges [][]edge, carried []edge) []edge {
 			if ancestors[j]&(1<<i) != 0 {
 				continue
 			}
-			why := order.why(i, j, edges)
-			if why == "" && len(s.repairs) == 0 && len(steps[i].repairs) > 0 && order.needsAny(steps[i].repairs, j, edges) {
+			why := order.why(i, j)
+			if why == "" && len(s.repairs) == 0 && order.needsAny(steps[i].repairs, j) {
 				why = "waits for the outcome of the repair"
 			}
 			if why != "" && !crossesRepair(steps, ancestors, i, s) {

@@ -14,31 +14,30 @@ import (
 )
 
 // needsApproval reports whether a step leaves the machine or cannot be undone.
-func needsApproval(s *step) bool {
-	if s.run != "" || s.check != "" && isRisky(s.check) {
-		return isRisky(cmp.Or(s.run, s.check))
-	}
-	if s.reads() || s.is(taskgraph.Planning, taskgraph.Document) {
+func (s *step) needsApproval() bool {
+	switch {
+	case s.run != "" || s.mayBePasted || isRisky(s.check):
+		return s.mayBePasted || isRisky(cmp.Or(s.run, s.check))
+	case s.reads() || s.is(taskgraph.Planning, taskgraph.Document):
 		return false
 	}
-	if len(s.Main) > 0 && (s.Main[0].Is("program") || s.Main[0].Is("file-program")) && s.Main[0].Text != "make" && isRisky(s.Main.String()) {
+	return slices.ContainsFunc(s.Phrases, s.asksForRisk)
+}
+
+func (s *step) asksForRisk(p *splitter.Phrase) bool {
+	isRiskyLiteral := func(w splitter.Word) bool { return w.IsLiteral() && isRisky(w.Text) }
+	first := p.Words.At(0)
+	switch {
+	case p.Mood == splitter.Prohibition || p.IsNote():
+		return false
+	case first.Is("program", "file-program") && first.Text != "make" && isRisky(p.Words.String()):
 		return true
-	}
-	if s.Type == taskgraph.Execute {
-		for _, c := range append([]*splitter.Clause{s.Clause}, s.details...) {
-			if c.Main.Has("outward") || slices.ContainsFunc(c.Main, func(w splitter.Word) bool { return w.IsLiteral() && isRisky(w.Text) }) {
-				return true
-			}
-		}
-		return false
+	case s.Type == taskgraph.Execute:
+		return p.Words.Has("outward") || slices.ContainsFunc(p.Words, isRiskyLiteral)
 	}
 	// "If it passes, fix the notes and deploy" is typed by its first verb.
-	for i := range s.Main {
-		if w := &s.Main[i]; len(s.Condition) > 0 && w.Is("always-outward") && i > 0 && (s.Main[i-1].Is("and") || s.Main[i-1].Is("then")) {
-			return true
-		}
-	}
-	return s.Verb.Has("destroys") && s.Object.Has("stored-data")
+	shipsToo := s.condition != nil && p.Mood == splitter.Command && p.Verb.Has("ships") && p.Verb.Has("outward")
+	return shipsToo || p == s.Head && p.Verb.Has("destroys") && p.Object.First(3).Has("stored-data")
 }
 
 var (
@@ -117,11 +116,11 @@ func isRiskyCall(words []string) bool {
 func Gate(g *taskgraph.Graph) {
 	for i := range g.Tasks {
 		t := &g.Tasks[i]
-		t.Approval = t.Approval || isRisky(t.Run) || isRisky(t.Check) || t.NeedsAgent() && asksForRisk(t.Text)
+		t.Approval = t.Approval || isRisky(t.Run) || isRisky(t.Check) || t.NeedsAgent() && hasGatedPart(t.Text)
 	}
 }
 
-func asksForRisk(text string) bool {
+func hasGatedPart(text string) bool {
 	result, err := Request(text, nil)
 	if err != nil {
 		return errors.Is(err, ErrTooLong)

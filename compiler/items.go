@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/splitter"
@@ -17,55 +16,37 @@ type Item struct {
 // Task types an item. A list's items are mostly edits, and one that was taken
 // for a question would be ticked with nothing done, so any sign of an edit wins.
 func (item Item) Task(commands Commands) (taskgraph.Task, classifier.Result) {
-	task := taskgraph.Task{ID: item.ID, Type: taskgraph.Modify}
-	evidence := classifier.Result{Type: taskgraph.Modify, Guess: true}
-	title, err := Request(opening(item.Title), commands)
-	if err != nil {
-		return task, evidence
+	split := splitter.Read(opening(item.Title))
+	if len(split.Clauses) == 0 {
+		return taskgraph.Task{ID: item.ID, Type: taskgraph.Modify}, classifier.Result{Type: taskgraph.Modify, Guess: true}
 	}
-	parts := title.Graph.Tasks
-	edits := func(t taskgraph.Task) bool { return accessByWords(&t) == taskgraph.EditAccess }
-	lead := max(0, slices.IndexFunc(parts, edits))
-	task.Type, evidence = parts[lead].Type, title.Types[parts[lead].ID]
-	task.Approval = slices.ContainsFunc(parts, func(t taskgraph.Task) bool { return t.Approval })
-	if len(parts) == 1 && len(title.Graph.Notes) == 0 && item.Details == "" && parts[0].Run != "" {
-		task.Run = parts[0].Run
-	} else if edit, found := item.hiddenEdit(); found && !edits(parts[lead]) {
-		task.Type, evidence = edit.Type, edit
+	parts := stepsOf(split, commands)
+	lead := parts[max(0, slices.IndexFunc(parts, (*step).editsByType))]
+	task := taskgraph.Task{ID: item.ID, Approval: slices.ContainsFunc(parts, (*step).needsApproval)}
+	switch {
+	case len(parts) == 1 && len(split.Notes) == 0 && item.Details == "" && lead.run != "":
+		task.Run = lead.run
+	case !lead.editsByType() && item.hidesEdit(lead):
 		// An editor has no shell with which to deploy or publish.
-		task.Approval = task.Approval && parts[lead].Type != taskgraph.Execute
+		task.Approval = task.Approval && lead.Type != taskgraph.Execute
+		lead.Result = classifier.Result{Type: taskgraph.Modify, By: lead.By, Guess: true}
 	}
-	return task, evidence
+	task.Type = lead.Type
+	lead.grantAccess(&task, false)
+	return task, lead.Result
 }
 
-// hiddenEdit finds the edit in an item whose verb reads as a check, a question or a command.
-func (item Item) hiddenEdit() (classifier.Result, bool) {
-	title := splitter.Parse(opening(item.Title))
-	kind := classifier.Clause(&title)
-	var code splitter.Words
-	for i := range title.Words {
-		if classifier.IsCodeFile(&title.Words[i]) {
-			code = title.Words[i : i+1]
-		}
-	}
+// hidesEdit finds the edit in an item whose title reads as a check, a question or a command.
+func (item Item) hidesEdit(title *step) bool {
+	namesCode := slices.ContainsFunc(title.words, func(w splitter.Word) bool { return classifier.IsCodeFile(&w) })
+	isPlain := slices.Contains([]string{"find", "explain", "look", "tell", "ask"}, title.Head.Sense) || title.Head.Verb.Has("only-checks")
 	switch {
-	case title.Sense == "run" || title.Verb.Has("ships") && title.Verb.Has("standalone") && code == nil:
-		return kind, false
-	case (title.Sense == "add" || title.Sense == "make" || title.Sense == "fix") && kind.Type != taskgraph.Execute:
-		return classifier.Result{Type: taskgraph.Modify, By: kind.By}, true
-	case code != nil && title.Words.Has("tests") && title.Sense != "check":
-		return classifier.Result{Type: taskgraph.Create, With: code.String()}, true // "Contract test for GET /users in test_users.py"
-	case code != nil && (kind.Type == taskgraph.Execute || kind.Type == taskgraph.Planning || title.Verb.Has("shaping") || title.Sense == "check" && !title.Verb.Has("only-checks")):
-		return classifier.Result{Type: taskgraph.Modify, By: kind.By, With: code.String()}, true // "Send the receipt in mailer.go"
-	case (!title.Asks() || isLabel(&title) && kind.Type == taskgraph.Execute && !title.Verb.Has("ships")) && !title.Words.Has("holds"):
-		return classifier.Result{Type: taskgraph.Modify, Guess: true}, true
+	case title.run != "" || title.Head.Sense == "run" || title.Head.Verb.Has("ships") && !namesCode:
+		return false
+	case !title.Head.Asks() && !title.words.Has("passes"), !isPlain && namesCode:
+		return true
 	}
-	for _, c := range splitter.Split(opening(item.Details)) {
-		if edit := classifier.Clause(&c); c.Mood == splitter.Command && !edit.Guess && (edit.Type == taskgraph.Create || edit.Type == taskgraph.Modify) {
-			return edit, true
-		}
-	}
-	return kind, false
+	return slices.ContainsFunc(splitter.Parse(opening(item.Details)).Phrases, asksForEdit)
 }
 
 // Edge says that an item waits for an earlier one, and why.
@@ -78,32 +59,18 @@ type Edge struct {
 
 // Order infers the edges of a list that has no order marks of its own. tasks is parallel to items.
 func Order(items []Item, tasks []taskgraph.Task) [][]Edge {
-	var list strings.Builder
-	ends := make([]int, len(items))
+	steps, list := make([]*step, len(items)), &splitter.Block{}
 	for i, item := range items {
-		list.WriteString("- " + opening(item.Title) + "\n")
-		ends[i] = list.Len()
-	}
-	clauses, in := splitter.Split(list.String()), &scope{}
-	steps := make([]*step, len(items))
-	for i, item := range items {
-		count := 0
-		for count < len(clauses) && clauses[count].Start < ends[i] {
-			count++
+		s := newStep(splitter.Parse(opening(item.Title)))
+		s.id, s.index, s.run, s.Type = item.ID, i, tasks[i].Run, tasks[i].Type
+		s.Head.Sentence, s.Head.Block = -i-1, &splitter.Block{Kind: splitter.Item, Parent: list}
+		for _, p := range splitter.Parse(opening(item.Details)).Phrases {
+			s.collect(p.Words, p.Verb)
 		}
-		own := clauses[:count]
-		clauses = clauses[count:]
-		if count == 0 {
-			own = []splitter.Clause{{Block: &splitter.Block{Foreign: true}}}
-		}
-		s := &step{Clause: &own[0], id: item.ID, index: i, run: tasks[i].Run, scope: in, link: own[0].Link, connective: own[0].Connective}
-		s.Type, steps[i] = tasks[i].Type, s
-		for _, c := range slices.Concat(own, splitter.Split(opening(item.Details))) {
-			s.collect(c.Words, c.Verb)
-		}
+		steps[i] = s
 	}
 	edges := make([][]Edge, len(items))
-	for i, inferred := range inferEdges(steps, embeddedModel()) {
+	for i, inferred := range inferEdges(steps) {
 		for _, e := range inferred {
 			edges[i] = append(edges[i], Edge{e.on.index, e.why, e.isGuess()})
 		}

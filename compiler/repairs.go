@@ -13,28 +13,20 @@ func findRepairs(steps []*step) []*step {
 	kept := make([]*step, 0, len(steps))
 	for _, s := range steps {
 		last := len(kept) - 1
-		// In "If they pass, deploy. If not, fix them", the fix belongs to the check, and the deploy waits for it.
-		if last > 0 && s.isOtherwise() && kept[last].Condition.Has("passes") && !kept[last].Condition.Has("reverses") && kept[last-1].canRecheck() {
+		switch {
+		case last < 0 || len(s.repairs) > 0:
+		case last > 0 && s.isOtherwise() && kept[last].needsSuccess() && kept[last-1].canRecheck():
+			// In "If they pass, deploy. If not, fix them", the fix belongs to the check, and the deploy waits for it.
 			s.repairs = checksNamed(s, kept[:last])
 			kept = slices.Insert(kept, last, s)
 			continue
-		}
-		if last < 0 || !s.answersFailure(kept[last]) {
-			kept = append(kept, s)
-			continue
-		}
-		previous := kept[len(kept)-1]
-		switch {
-		case len(previous.repairs) > 0 && len(s.Condition) > 0 && s.Condition.Has("still"):
-			previous.absorb(s)
-			continue
-		case len(previous.repairs) > 0:
-			s.repairs = previous.repairs
-		case previous.canRecheck():
+		case !s.answersFailure(kept[last]):
+		case kept[last].canRecheck():
 			s.repairs = checksNamed(s, kept)
-		case previous.Type == taskgraph.Execute && len(s.Condition) > 0:
-			// A deploy is not repeated as a check, so its fallback goes to the same agent.
-			previous.absorb(s)
+		case len(kept[last].repairs) > 0 || kept[last].Type == taskgraph.Execute:
+			// A deploy is not repeated as a check, so its fallback goes to the same agent. So does "if it still fails".
+			kept[last].text, kept[last].run = kept[last].text+". "+s.text, ""
+			kept[last].Phrases = slices.Concat(kept[last].Phrases, s.Phrases)
 			continue
 		}
 		kept = append(kept, s)
@@ -42,58 +34,67 @@ func findRepairs(steps []*step) []*step {
 	return kept
 }
 
-func (s *step) absorb(next *step) {
-	s.text, s.run = s.text+". "+next.text, ""
-	s.details = append(s.details, next.Clause)
-}
-
 // canRecheck reports whether running a step a second time is harmless.
 func (s *step) canRecheck() bool {
-	if needsApproval(s) {
-		return false
-	}
-	return s.Type == taskgraph.Validate || s.Type == taskgraph.Execute && (s.Words.Has("command.build") || s.run != "")
+	isBuild := s.Type == taskgraph.Execute && (s.words.Has("command.build") || s.run != "")
+	return (s.Type == taskgraph.Validate || isBuild) && len(s.repairs) == 0 && !s.needsApproval()
 }
 
+func (s *step) needsSuccess() bool {
+	return s.condition.Has("passes") && !s.condition.Has("negation")
+}
+
+// isOtherwise is true after "otherwise", "if not" and "if it doesn't".
 func (s *step) isOtherwise() bool {
-	return s.Condition.Has("denial") && len(s.Condition.Without("if", "filler", "adverb", "subject", "auxiliary", "pronoun", "denial")) == 0
+	words := s.condition
+	return words.Has("negation") && words.First(3).Only("if", "negation", "subject", "pronoun", "auxiliary") || s.words.First(1).Has("otherwise")
 }
 
 // answersFailure reports whether a step is what to do about the previous one failing.
 func (s *step) answersFailure(previous *step) bool {
-	if s.link == splitter.Separately || s.Mood == splitter.Question && len(s.Condition) == 0 {
+	condition := s.condition
+	switch {
+	case s.Link == splitter.Separately:
 		return false
+	case s.isOtherwise():
+		// After a check it means failure. After what to do on failure, it means success.
+		return previous.Type == taskgraph.Validate && !slices.ContainsFunc(previous.Phrases, func(p *splitter.Phrase) bool { return p.Mood == splitter.Condition })
+	case condition.Has("fails", "passes"):
+		return condition.Has("passes") == condition.Has("negation")
 	}
-	if len(s.Condition) > 0 {
-		// "If not" follows a check that something holds. After what to do on failure, it means success.
-		failureSettled := len(previous.repairs) > 0 || len(s.remarks) > 0 && s.remarks[len(s.remarks)-1].Words.Has("fails")
-		denied := s.isOtherwise() && previous.Type == taskgraph.Validate && !failureSettled
-		return denied || s.Condition.Has("fails") && !s.Condition.Has("no-failure") || s.Condition.Has("unless") && s.Condition.Has("passes")
-	}
-	if !s.changesCode() && s.Sense != "tell" || !previous.canRecheck() {
-		return false
-	}
-	object := s.Main.Without("determiner", "filler", "please")
-	general := s.Main.Has("whatever") || len(s.Object.Without("determiner", "fails", "tests", "checks", "command", "particle", "adverb", "backref")) == 0
-	if s.Sense == "fix" && len(object.Without("verb.fix", "pronoun", "fallout", "whatever", "command", "particle")) == 0 {
-		return true
-	}
-	return general && (s.Main.Has("fails") || s.Main.Has("fallout") && s.Sense == "fix")
+	return previous.canRecheck() && s.Head.Mood == splitter.Command && s.changesCode() && fixesFailures(s.words)
 }
+
+// fixesFailures is true of "fix what fails", which asks for nothing that a passing check would leave undone.
+func fixesFailures(words splitter.Words) bool {
+	rest := slices.DeleteFunc(words.Without(failureWords...), func(w splitter.Word) bool { return w.Is("repairs") })
+	return len(rest) == 0 && words.Has("repairs") || words.Has("fails") && words.Has("whatever")
+}
+
+var failureWords = slices.Concat(padding, []string{
+	"verb.fix", "fails", "pronoun", "determiner", "wh", "whatever", "subject", "auxiliary", "command.test", "command.lint", "command.build",
+})
 
 // checksNamed returns the checks just before a repair, or those of them that it names.
 func checksNamed(repair *step, before []*step) []*step {
-	last := len(before) - 1
-	first := last
-	for first > max(0, last-lookahead) && (before[first].link == splitter.And || before[first].link == splitter.Meanwhile) && before[first-1].Type == taskgraph.Validate && len(before[first-1].repairs) == 0 && before[last].Type == taskgraph.Validate && before[first-1].sharesLine(before[last]) {
+	first := len(before) - 1
+	for first > max(0, len(before)-nearby) && before[first].isBeside(before[first-1]) {
 		first--
 	}
 	checks := slices.Clone(before[first:])
 	named := slices.DeleteFunc(slices.Clone(checks), func(check *step) bool {
-		return sharedWord(check.topics, repair.topics) == "" && !(slices.Contains(check.topics, "linter") && slices.Contains(repair.topics, "lint"))
+		return !slices.ContainsFunc(CommandNames(), func(name string) bool {
+			return repair.words.Has("command."+name) && splitter.Scan(opening(check.text)).Has("command."+name)
+		})
 	})
 	if len(named) > 0 {
 		return named
 	}
 	return checks
+}
+
+// isBeside is true of the second of two checks that were asked for in one breath.
+func (s *step) isBeside(previous *step) bool {
+	areChecks := s.Type == taskgraph.Validate && previous.Type == taskgraph.Validate && len(previous.repairs) == 0
+	return areChecks && s.sharesLine(previous) && s.Link != splitter.Then
 }

@@ -1,142 +1,123 @@
 package compiler
 
 import (
-	"container/list"
+	_ "embed"
+	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/detoks/detoks/scorer"
 	"github.com/detoks/detoks/splitter"
-	"github.com/detoks/detoks/taskgraph"
 )
 
-// sequence reorders steps so that every stated edge points forward:
-// "deploy, but first lint" becomes lint, then deploy.
-func sequence(steps []*step) []*step {
-	order := list.New()
-	places := make(map[*step]*list.Element, len(steps))
-	var later *step
-	for i, s := range steps {
-		// In "Deploy. Before that, fix A and fix B", B goes first too.
-		if later != nil && s.link == splitter.And && s.Sentence == steps[i-1].Sentence && (!steps[i-1].Subordinate || s.continuesAddress(steps[i-1])) && !s.Verb.Has("ships") {
-			places[s], later.after = order.InsertBefore(s, places[later]), append(later.after, s)
-			continue
+//go:embed weights/reversed.txt
+var reversedWeights string
+
+var reversedModel = scorer.Lazy(reversedWeights, 1)
+
+// furthestMove is how many steps one can overtake.
+const furthestMove = 4
+
+// sequence reorders steps so that every stated edge points forward: "deploy, but first lint" becomes lint, then deploy.
+func sequence(written []*step) []*step {
+	sequenced := make([]*step, 0, len(written))
+	for j, s := range written {
+		place := len(sequenced)
+		for i := max(0, j-furthestMove); i < j; i++ {
+			if isReversed(written, i, j) {
+				written[i].after = append(written[i].after, s)
+				recent := max(0, len(sequenced)-2*furthestMove)
+				place = min(place, recent+max(0, slices.Index(sequenced[recent:], written[i])))
+			}
 		}
-		later = nil
-		if s.link != splitter.Earlier || i == 0 {
-			places[s] = order.PushBack(s)
-			continue
-		}
-		later = steps[overtaken(steps, i)]
-		places[s] = order.InsertBefore(s, places[later])
-		// The step takes over the place in the sentence, and with it the link.
-		s.link, s.connective, later.link, later.connective = later.link, later.connective, splitter.Then, s.connective
-		later.after = append(later.after, s)
-	}
-	for _, ref := range itemReferences(steps) {
-		ref.from.after = append(ref.from.after, ref.to)
-		if ref.from.link == splitter.First {
-			ref.from.link = splitter.Unlinked // "2 goes first" is said of the other item
-		}
-		if ref.to.Start > ref.from.Start {
-			order.MoveAfter(places[ref.from], places[ref.to])
-		}
-	}
-	if first := steps[0]; len(steps) > 1 && first.isGoal(steps[1]) {
-		if first.link != splitter.Finally {
-			first.link, first.connective = splitter.Finally, "the steps that lead to it"
-		}
-		order.MoveToBack(places[first])
-	}
-	sequenced := make([]*step, 0, len(steps))
-	for at := order.Front(); at != nil; at = at.Next() {
-		sequenced = append(sequenced, at.Value.(*step))
+		sequenced = slices.Insert(sequenced, place, s)
 	}
 	return sequenced
 }
 
-// continuesAddress reports whether a step is the second half of "after you have bumped it and run the tests".
-func (s *step) continuesAddress(previous *step) bool {
-	return previous.Words[:min(len(previous.Words), 3)].Has("you") && s.Start-previous.End <= len(" and ")
-}
-
-// isGoal reports whether a request's first step is its last: "Goal: ship it. For that, fix…", "Deploy last."
-func (s *step) isGoal(next *step) bool {
-	return s.link == splitter.Finally || s.Words.Has("after-others") || s.Words[:min(len(s.Words), 3)].Has("goal") && s.Type == taskgraph.Execute || next.Words[:min(len(next.Words), 1)].Has("to-that-end")
-}
-
-// overtaken returns the earliest step that step i goes before. "But first"
-// overtakes a whole run of steps joined by "and", or the whole sentence before; "after" only the last.
-func overtaken(steps []*step, i int) int {
-	first := i - 1
-	if steps[i].Subordinate && !steps[i].Words[:min(len(steps[i].Words), 3)].Has("you") {
-		return first
+// isReversed reports whether step j has to go before step i, which is written earlier.
+func isReversed(steps []*step, i, j int) bool {
+	isLast := steps[i].Link == splitter.Finally && i == 0 && !steps[i].sharesLine(steps[j])
+	if isLast || i == j-1 && steps[j].Link == splitter.Earlier {
+		return true
 	}
-	for first > max(0, i-lookahead) && steps[first-1].Sentence == steps[first].Sentence &&
-		(steps[first].Link == splitter.And || steps[first].Sentence != steps[i].Sentence) {
-		first--
-	}
-	return first
+	return mayBeReversed(steps, i, j) && reversedModel().Odds(func(f *scorer.Features) { describeReversal(f, steps, i, j) }) > 0
 }
 
-type reference struct{ from, to *step }
+// mayBeReversed keeps the written order wherever the request says nothing of order.
+func mayBeReversed(steps []*step, i, j int) bool {
+	// In "deploy, but build and test first", the last step speaks for the one before it.
+	if j+1 < len(steps) && steps[j+1].Link == splitter.And && steps[j+1].sharesLine(steps[j]) {
+		j++
+	}
+	return slices.ContainsFunc(steps[i:j+1], func(s *step) bool { return len(s.orderWords) > 0 || s.Link == splitter.Earlier })
+}
 
-// itemReferences reads "after item 2", "when 2 and 3 are done" and "needs the one below".
-func itemReferences(steps []*step) []reference {
-	var references []reference
-	for i, s := range steps {
-		if s.Block.Kind == splitter.Item && !s.Words.Has("after-others") && (s.Words.Has("needs-next") || s.Words.Has("below") && s.Words.Has("done")) && i+1 < len(steps) && steps[i+1].Block != s.Block {
-			s.link = splitter.Unlinked
-			references = append(references, reference{s, steps[i+1]})
-		}
-		if s.Block.Number == 0 {
-			continue
-		}
-		for _, number := range numbersNamed(s.Words) {
-			var last *step
-			for _, other := range steps[max(0, i-lookahead):min(len(steps), i+lookahead)] {
-				if other.Block.Number == number && other.scope.lead == s.scope.lead && other.Block != s.Block {
-					last = other
-				}
+// orderWords describes each word of a clause that may state an order, such as "after", by where it stands.
+func orderWords(c *splitter.Clause) (found []string) {
+	for _, p := range c.Phrases[:min(len(c.Phrases), 8)] {
+		words := slices.Concat(p.Connective, p.Words.First(nearby))
+		for n := range words {
+			if !words[n].Is("order") {
+				continue
 			}
-			if last != nil {
-				references = append(references, reference{s, last})
+			place := "inside"
+			if words[n+1:].Only("adverb", "filler", "please") {
+				place = "ends"
+			} else if n <= len(p.Connective)+1 {
+				place = "opens"
 			}
+			side := strconv.Itoa(min(1, max(-1, p.Start-c.Head.Start)))
+			word := words[n].Token()
+			found = append(found, word, word+" "+place+" "+side, word+" then "+words.At(n+1).Token(), word+" follows "+words.At(n-1).Token())
 		}
 	}
-	return references
+	return found
 }
 
-func numbersNamed(words splitter.Words) []int {
-	var numbers, run []int
-	cued := false
-	for i := range words[:min(len(words), lookahead)] {
-		w := &words[i]
-		if number, err := strconv.Atoi(trimHash(w.Text)); err == nil && w.Kind == splitter.Number {
-			run = append(run, number)
-			continue
-		}
-		// Items may be lettered: "needs B".
-		if letter := w.Raw[0]; cued && len(w.Raw) == 1 && letter >= 'A' && letter <= 'H' {
-			run = append(run, int(letter-'A')+1)
-			continue
-		}
-		if w.Is("item") && !w.Is("once") || w.Is("and") || w.Text == "," && i+1 < len(words) && words[i+1].Kind == splitter.Number {
-			continue
-		}
-		// English puts the cue before the numbers, and Korean after them.
-		if cued && !w.IsTopic() || w.Is("done") || w.Is("after-item") {
-			numbers = append(numbers, run...)
-		}
-		run, cued = nil, w.Is("once") || w.Is("needs-item") || cued && w.Is("preposition") && len(run) == 0
+func describeReversal(f *scorer.Features, steps []*step, i, j int) {
+	a, b := steps[i], steps[j]
+	gap, layout := strconv.FormatBool(i == j-1), layoutOf(a.Head, b.Head)
+	f.Add("layout", layout, gap, string(b.Link))
+	f.Add("links", string(a.Link), string(b.Link))
+	f.Add("types", string(a.Type), string(b.Type))
+	f.Add("moods", string(a.Head.Mood), string(b.Head.Mood), b.Head.Cut.String())
+	f.Add("ships", strconv.FormatBool(a.words.Has("ships")), strconv.FormatBool(b.words.Has("ships")))
+	f.AddIf(a.namesItem(b), "a names the item")
+	f.AddIf(b.namesItem(a), "b names the item")
+	f.AddIf(b.namesVerbOf(a), "b names the verb")
+	for _, word := range a.orderWords {
+		f.Add("a", word)
+		f.Add("a", word, strconv.FormatBool(a.sharesLine(b)), strconv.FormatBool(i == 0))
 	}
-	if cued {
-		numbers = append(numbers, run...)
+	for _, word := range b.orderWords {
+		f.Add("b", word, gap)
+		f.Add("b", word, strconv.FormatBool(a.sharesLine(b)), string(b.Link))
+		f.AddIf(b.namesVerbOf(a) || b.namesItem(a), "b", word, "names a")
 	}
-	return numbers
+	if j+1 < len(steps) && steps[j+1].sharesLine(b) {
+		for _, word := range steps[j+1].orderWords {
+			f.Add("next", word, string(b.Link))
+		}
+	}
+	for _, between := range steps[i+1 : j] {
+		f.Add("between", string(between.Link), strconv.FormatBool(between.sharesLine(a)), strconv.FormatBool(between.sharesLine(b)))
+		f.AddIf(slices.Contains(a.after, between), "a waits for one between", strconv.FormatBool(between.sharesLine(b)), string(b.Link))
+		f.AddIf(slices.Contains(between.after, b), "one between waits for b")
+	}
 }
 
-func trimHash(text string) string {
-	if len(text) > 1 && text[0] == '#' {
-		return text[1:]
-	}
-	return text
+// namesItem reports whether a step names another's number or letter in their list: "after item 2", "needs B".
+func (s *step) namesItem(other *step) bool {
+	number := other.Head.Block.Number
+	return number > 0 && s.Head.Block != other.Head.Block && slices.ContainsFunc(s.words, func(w splitter.Word) bool {
+		return strings.TrimPrefix(w.Text, "#") == strconv.Itoa(number) || w.Raw == string(rune('A'+number-1))
+	})
+}
+
+func (s *step) namesVerbOf(other *step) bool {
+	verb := other.Head.Lemma()
+	return len(verb) > 2 && slices.ContainsFunc(s.words, func(w splitter.Word) bool {
+		return strings.HasPrefix(w.Stem, verb) && w.Span != s.Head.Verb.At(0).Span
+	})
 }

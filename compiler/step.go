@@ -12,32 +12,39 @@ import (
 
 // step is a task while it is being compiled.
 type step struct {
-	*splitter.Clause
+	splitter.Clause
 	classifier.Result
 	id, text, run, check string
 	index                int
-	// start is where the text begins: before the clause, if that has adopted the remark that it points at.
-	start   int
-	adopted bool
+	isForeign            bool
+	// mayBePasted is set on a quoted command that may be part of pasted material.
+	mayBePasted bool
 
-	// details are the clauses after the main one that belong to the same task.
-	details []*splitter.Clause
-	// narrowed is set when a nearby remark limits how or whether the task is done.
-	narrowed bool
-	// remarks are the notes just before the task, which say what "it" means.
-	remarks []*splitter.Clause
-	scope   *scope
-
-	// link starts as the clause's own and follows the step when sequence moves it.
-	link       splitter.Link
-	connective string
-	// after holds the list items that the step names as its prerequisites.
-	after   []*step
-	repairs []*step
+	// after holds the steps that the request puts before this one, apart from the written order.
+	after      []*step
+	repairs    []*step
+	isRepaired bool
 	// rounds is set on a repair that goes on until its check passes.
 	rounds int
 
+	// words are those of the head's sentence, and condition those that make it conditional.
+	words, condition splitter.Words
+	orderWords       []string
 	mentions
+}
+
+func newStep(clause splitter.Clause) *step {
+	s := &step{Clause: clause, Result: classifier.Clause(&clause), text: clause.Text, orderWords: orderWords(&clause)}
+	for _, p := range clause.Phrases {
+		if p.Sentence == clause.Head.Sentence && len(s.words) < maxMentions {
+			s.words = append(s.words, p.Words.First(2*maxMentions)...)
+		}
+		if p.Mood == splitter.Condition && p.Sentence == clause.Head.Sentence && s.condition == nil {
+			s.condition = p.Words
+		}
+		s.collect(p.Words, clause.Head.Verb)
+	}
+	return s
 }
 
 // mentions is what a step is about.
@@ -57,9 +64,9 @@ func (m *mentions) collect(words, verb splitter.Words) {
 	for i := range words {
 		w := &words[i]
 		switch text := strings.ToLower(w.Text); {
-		case len(verb) > 0 && w.Start >= verb[0].Start && w.End <= verb[len(verb)-1].End || !w.IsTopic():
-		case w.Kind == splitter.Path || w.Kind == splitter.Code && path.Ext(text) != "" && !strings.ContainsAny(text, " ("):
-			file, _, _ := strings.Cut(strings.TrimPrefix(text, "./"), ":")
+		case !w.IsTopic(), w.Span == verb.At(0).Span && w.Kind == splitter.Plain:
+		case namesFile(w):
+			file, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(text, "@"), "./"), ":")
 			if !strings.Contains(text, "://") {
 				add(&m.files, strings.TrimSuffix(file, "/"))
 				add(&m.topics, strings.TrimSuffix(strings.TrimSuffix(path.Base(file), path.Ext(file)), "s"))
@@ -72,6 +79,10 @@ func (m *mentions) collect(words, verb splitter.Words) {
 			add(&m.topics, w.Stem)
 		}
 	}
+}
+
+func namesFile(w *splitter.Word) bool {
+	return w.Kind == splitter.Path || w.Kind == splitter.Code && path.Ext(w.Text) != "" && !strings.ContainsAny(w.Text, " (")
 }
 
 func sharedWord(a, b []string) string {
@@ -97,11 +108,8 @@ func sharedFile(a, b []string) string {
 }
 
 func isPartOf(short, long string) bool {
-	if rest, found := strings.CutPrefix(long, short); found && rest != "" && (rest[0] == '/' || rest[0] == '.' && !strings.Contains(short, ".")) {
-		return true
-	}
-	front, found := strings.CutSuffix(long, short)
-	return found && strings.HasSuffix(front, "/")
+	lacksEnding := !strings.Contains(short, ".") && strings.HasPrefix(long, short+".")
+	return lacksEnding || strings.HasPrefix(long, short+"/") || strings.HasSuffix(long, "/"+short)
 }
 
 func (s *step) is(types ...taskgraph.Type) bool { return slices.Contains(types, s.Type) }
@@ -110,9 +118,8 @@ func (s *step) reads() bool { return s.is(taskgraph.Explore, taskgraph.Analyze) 
 
 func (s *step) changesCode() bool { return s.is(taskgraph.Create, taskgraph.Modify) }
 
-func (s *step) isConditional() bool { return len(s.Condition) > 0 || s.scope.conditional }
-
 // sharesLine reports whether two steps are in one sentence or one list item.
 func (s *step) sharesLine(other *step) bool {
-	return s.Sentence == other.Sentence || s.Block == other.Block && s.Block.Kind == splitter.Item
+	a, b := s.Head, other.Head
+	return a.Sentence == b.Sentence || a.Block == b.Block && a.Block.Kind == splitter.Item
 }

@@ -23,6 +23,8 @@ type Context struct {
 	Notes   []string
 	// Inputs are the results of direct dependencies; Earlier those of the runs that this one continues, newest first.
 	Inputs, Earlier []Input
+	// EarlierRequests are what those runs were asked, whose constraints still hold.
+	EarlierRequests []string `json:",omitempty"`
 	// Omitted counts results for which the budget had no room at all.
 	Omitted int
 	// Retry says why the task is being run again, and Hint what the user added then.
@@ -47,6 +49,12 @@ type Context struct {
 	Reviewing        bool
 	// Feedback is set for a reviser.
 	Feedback string
+}
+
+// Earlier is what the runs that a run continues have left, newest first.
+type Earlier struct {
+	Requests []string
+	Results  []Input
 }
 
 // Input is the result of one task.

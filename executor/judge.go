@@ -24,7 +24,7 @@ func judge(a *Attempt, result Result, changed bool) (remark string, err error) {
 		err = judgeCheck(a.Task, result)
 	}
 	if err == nil {
-		remark, err = judgeWork(a.Task.Access, result, changed)
+		remark, err = judgeWork(a.Task, result, changed)
 	}
 	if err != nil && len(result.Denied) > 0 {
 		err = fmt.Errorf("%w (it was denied %s)", err, strings.Join(result.Denied, ", "))
@@ -55,8 +55,11 @@ func judgeCheck(task *taskgraph.Task, result Result) error {
 	return nil
 }
 
-func judgeWork(access taskgraph.Access, result Result, changed bool) (remark string, err error) {
-	isUnhindered := len(result.Denied) == 0
+func judgeWork(task *taskgraph.Task, result Result, changed bool) (remark string, err error) {
+	access, isUnhindered := task.Access, len(result.Denied) == 0
+	if access == taskgraph.EditAccess && !changed && task.MayOnlyAnswer() {
+		access = taskgraph.ReadAccess
+	}
 	switch {
 	case access < taskgraph.EditAccess && changed:
 		remark = "its changes were refused: the task is read-only"

@@ -27,8 +27,7 @@ type Executor struct {
 	// Allowed holds the nodes whose gates, and whose commands, the user allowed in advance. AllAllowed is all of them.
 	Allowed    []int
 	AllAllowed bool
-	// Earlier holds the results of the runs that this one continues, newest first.
-	Earlier []Input
+	Earlier    Earlier
 	// Assign, unless nil, says what runs a plan that the closing check has been added to.
 	Assign func(*taskgraph.Plan) (*AssignedPlan, error)
 	// Hurry is closed to end running tasks without grace.
@@ -242,7 +241,8 @@ func (x *Executor) carryOut(orders []Order) {
 func (x *Executor) start(i int, brief *Brief) {
 	a, job := &Attempt{Brief: *brief, Host: Host{Results: x.Journal.Dir(), Secrets: x.Journal.Secrets(), Hurry: x.Hurry}}, &x.Plan.Assignments[i]
 	if a.Task.Run == "" {
-		a.Context.Earlier, a.Ask, a.Exhausted = x.Earlier, x.commandAsker(a.Task.ID), x.exhausted
+		a.Context.Earlier, a.Context.EarlierRequests = x.Earlier.Results, x.Earlier.Requests
+		a.Ask, a.Exhausted = x.commandAsker(a.Task.ID), x.exhausted
 		a.Spend = func(usage state.Usage) { x.post(func() { x.engine.Spent(i, usage) }) }
 	}
 	ctx, cancel := context.WithCancelCause(x.tasks)

@@ -9,6 +9,7 @@ import (
 const (
 	firstSyllable, lastSyllable = '가', '힣'
 	finals, vowels              = 28, 21
+	syllableSize                = len("가")
 
 	noFinal, finalN, finalL, finalSS = 0, 4, 8, 20
 
@@ -118,4 +119,26 @@ func (l *lexicon) koreanStem(word string) string {
 		}
 	}
 	return word
+}
+
+// What may follow a verb in one word: a verbal noun takes 하다, 되다 or a particle, and a native stem an ending.
+const (
+	afterVerbalNoun = "하해한할했합함되돼된될됐시좀부도만까은는을를후이으로요"
+	afterStem       = "고구서줘주줄바봐보본기는은을라자요지면야도게놓놔두둬둔다세시며니던려으내달버음어아되거셈담뒤후"
+)
+
+// koreanVerb returns the verb that a word is a form of, and the ending that follows it.
+func (l *lexicon) koreanVerb(word string) (verb conjugation, ending string) {
+	const longest = 7 * syllableSize
+	for size := min(len(word), longest); size > 0; size -= syllableSize {
+		verb, ending = l.conjugated[word[:size]], word[size:]
+		allowed := afterStem
+		if verb.noun {
+			allowed = afterVerbalNoun
+		}
+		if verb.sense != "" && strings.Contains(allowed, ending[:min(len(ending), syllableSize)]) {
+			return verb, ending
+		}
+	}
+	return conjugation{}, ""
 }

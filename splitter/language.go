@@ -1,7 +1,6 @@
 package splitter
 
 import (
-	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -11,22 +10,20 @@ import (
 func isForeign(blocks []*Block) bool {
 	var otherScript, knownScript, otherWords, knownWords int
 	for _, block := range blocks {
-		for i := range block.words {
-			w := &block.words[i]
+		for i := range block.Words {
+			w := &block.Words[i]
 			if w.Kind != Plain {
 				continue
 			}
-			for _, r := range w.Text {
-				if r >= utf8.RuneSelf && unicode.IsLetter(r) && !unicode.Is(unicode.Latin, r) && !isHangulRune(r) {
-					otherScript += utf8.RuneLen(r) // one ideograph says as much as a few letters
-				} else {
-					knownScript++
-				}
+			if first, _ := utf8.DecodeRuneInString(w.Text); unicode.In(first, unicode.Latin, unicode.Hangul) {
+				knownScript += utf8.RuneCountInString(w.Text)
+			} else {
+				otherScript += len(w.Text) // one ideograph says as much as a few letters
 			}
 			switch _, verb := w.verb(); {
 			case w.Is("foreign"):
 				otherWords++
-			case isHangul(w.Text), w.isFunctionWord() && len(w.Text) > 2, verb > 0 && i == 0:
+			case isHangul(w.Text), w.grammarClass() != "" && len(w.Text) > 2, verb > 0 && i == 0:
 				knownWords++
 			}
 		}
@@ -39,13 +36,24 @@ func isForeign(blocks []*Block) bool {
 // English names, but English holds Hangul only as the name of something.
 func isKorean(sentence Words) bool {
 	hangul, english := 0, 0
-	endsInEnglish := len(sentence) > 0 && !slices.ContainsFunc(sentence[max(0, len(sentence)-3):], func(w Word) bool { return isHangul(w.Text) })
 	for i := range sentence {
-		if w := &sentence[i]; w.Kind == Plain && isHangul(w.Text) {
+		switch w := &sentence[i]; {
+		case w.Kind != Plain:
+		case isHangul(w.Text):
 			hangul++
-		} else if w.Is("determiner") || w.Is("preposition") || endsInEnglish && w.isFunctionWord() {
+		case w.Is("determiner", "preposition", "and"):
 			english++
 		}
 	}
 	return hangul > english
+}
+
+// findItems makes a head of each list item, since nothing more can be told in a language that is not known.
+func findItems(phrases []*Phrase) {
+	hasHead := false
+	for _, p := range phrases {
+		p.isHead = p.Cut >= NewLine && p.Block.Kind == Item && p.Block.indent == 0 && p.mayBeHead()
+		hasHead = hasHead || p.isHead
+	}
+	phrases[0].isHead = phrases[0].isHead || !hasHead
 }

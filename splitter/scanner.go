@@ -21,21 +21,24 @@ type scanner struct {
 }
 
 func scan(text string, span Span) Words {
-	s := scanner{text: text, at: span.Start, end: span.End}
+	s := scanner{text: text, at: span.Start, end: span.End, unclosed: map[string]bool{}}
 	for s.at < s.end {
 		r, size := utf8.DecodeRuneInString(s.rest())
 		switch {
 		case isSpace(r):
 			s.at += size
-		case r == '`' && s.code(), closingQuotes[r] != 0 && s.quote(r, size):
+		case r == '`':
+			s.code()
+		case closingQuotes[r] != 0:
+			s.quote(r, size)
 		case s.startsWord(r, size):
 			s.word()
 		default:
-			s.mark(r, size)
+			s.mark()
 		}
 	}
 	markBrackets(s.words)
-	vocabulary().tag(s.words)
+	vocabulary().lookUp(s.words)
 	return s.words
 }
 
@@ -49,42 +52,33 @@ func (s *scanner) emit(kind Kind, length int, text string) {
 	s.at += length
 }
 
-func (s *scanner) giveUpOn(mark string) bool {
-	if s.unclosed == nil {
-		s.unclosed = map[string]bool{}
-	}
-	s.unclosed[mark] = true
-	return false
-}
-
-func (s *scanner) code() bool {
+// code scans from a backtick to its partner, or just the mark if it has none.
+func (s *scanner) code() {
 	const longestFence = 3
 	rest := s.rest()
 	head := rest[:min(len(rest), longestFence)]
 	fence := head[:len(head)-len(strings.TrimLeft(head, "`"))]
-	if s.unclosed[fence] {
-		return false
+	if !s.unclosed[fence] {
+		if inner, _, closed := strings.Cut(rest[len(fence):], fence); closed {
+			s.emit(Code, len(inner)+2*len(fence), strings.TrimSpace(inner))
+			return
+		}
 	}
-	inner, _, closed := strings.Cut(rest[len(fence):], fence)
-	if !closed {
-		return s.giveUpOn(fence)
-	}
-	s.emit(Code, len(inner)+2*len(fence), strings.TrimSpace(inner))
-	return true
+	s.unclosed[fence] = true
+	s.mark()
 }
 
 var closingQuotes = map[rune]rune{'"': '"', '\'': '\'', '“': '”', '‘': '’', '「': '」', '«': '»', '„': '“'}
 
-func (s *scanner) quote(open rune, size int) bool {
+// quote scans from a quotation mark to its partner, or just the mark if it has none.
+func (s *scanner) quote(open rune, size int) {
 	closer, rest := string(closingQuotes[open]), s.rest()
 	before, _ := utf8.DecodeLastRuneInString(s.text[:s.at])
-	if s.unclosed[closer] || isLatinOrDigit(before) {
-		return false
-	}
-	for from := size; ; {
+	for from := size; !s.unclosed[closer] && !isLatinOrDigit(before); {
 		found := strings.Index(rest[from:], closer)
 		if found < 0 {
-			return s.giveUpOn(closer)
+			s.unclosed[closer] = true
+			break
 		}
 		inner := rest[size : from+found]
 		from += found + len(closer)
@@ -92,9 +86,10 @@ func (s *scanner) quote(open rune, size int) bool {
 		after, _ := utf8.DecodeRuneInString(rest[from:])
 		if !isLatinOrDigit(after) && !strings.HasSuffix(inner, `\`) {
 			s.emit(Quote, from, inner)
-			return true
+			return
 		}
 	}
+	s.mark()
 }
 
 func (s *scanner) startsWord(r rune, size int) bool {
@@ -111,43 +106,35 @@ func (s *scanner) startsWord(r rune, size int) bool {
 	return !followsWord && (isLatinOrDigit(next) || next == '_' || strings.HasPrefix(rest, "./") || strings.HasPrefix(rest, "../"))
 }
 
+var (
+	// latinWord may hold marks, as don't, a.go:12, --flag=x and 1,000 do, but does not end in one.
+	latinWord = regexp.MustCompile(`^(?:\w+://[^\s<>"` + "`" + `\p{Hangul}]*[\w/]|\d+(?:,\d{3})+\b|` +
+		`(?:(?:\.\./|[-./\\'’:@#=+*%&~$]{1,2}|/\*\*/\*\.)?(?:[^\PL\p{Hangul}]|[\pN\p{Mn}_/%+])(?:/\.\.\.)?)+(?:\(\))?)`)
+	hangulWord = regexp.MustCompile(`^\p{Hangul}+`)
+)
+
 func (s *scanner) word() {
 	rest := s.rest()
-	first, length := utf8.DecodeRuneInString(rest)
-	hangul, address := isHangulRune(first), false
-	for at := length; at < len(rest); {
-		r, size := utf8.DecodeRuneInString(rest[at:])
-		address = address || strings.HasPrefix(rest[at:], "://")
-		inner := strings.ContainsRune(`./\-'’:@#=+*%&~$`, r) || address && strings.ContainsRune("?,;!", r) || r == ';' && at == len("tl") ||
-			r == ',' && unicode.IsDigit(first) && at+1 < len(rest) && unicode.IsDigit(rune(rest[at+1]))
-		belongs, dots := isWordRune(r) && isHangulRune(r) == hangul || !hangul && strings.ContainsRune("/%+", r), strings.HasPrefix(rest[at:], "...")
-		if !belongs && (hangul || !inner || at-length > 3 || dots && rest[at-1] != '/') {
-			break
-		}
-		if dots {
-			size = len("...")
-		}
-		if belongs || dots {
-			length = at + size
-		}
-		at += size
+	// Most words are letters up to a space, which is quicker to see than to match.
+	raw := rest[:len(rest)-len(strings.TrimLeftFunc(rest, isASCIILetter))]
+	if isHangul(rest) {
+		raw = hangulWord.FindString(rest)
+	} else if !strings.HasPrefix(rest[len(raw):], " ") {
+		raw = latinWord.FindString(rest)
 	}
-	if strings.HasPrefix(rest[length:], "()") {
-		length += 2
+	if raw == "" {
+		s.mark()
+		return
 	}
-	raw := rest[:length]
 	text := apostrophes.Replace(strings.ToLower(norm.NFC.String(raw)))
-	if hangul {
-		text = cmp.Or(strings.TrimRight(text, "ㅠㅜㅋㅎ"), text) // 고쳐줘ㅠㅠ
-	}
-	s.emit(kindOf(raw), length, text)
+	s.emit(kindOf(raw), len(raw), cmp.Or(strings.TrimRight(text, "ㅠㅜㅋㅎ"), text)) // 고쳐줘ㅠㅠ
 }
 
 var (
-	apostrophes  = strings.NewReplacer("'", "", "’", "", ";", "")
+	apostrophes  = strings.NewReplacer("'", "", "’", "")
 	fileEnding   = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9]{0,11}(:\d+)*$`)
 	innerCapital = regexp.MustCompile(`[a-z][A-Z]`)
-	wellKnown    = regexp.MustCompile(`^(?i:readme|changelog|(docker|make|just|gem|proc|jenkins|caddy)file)$|^(LICENSE|CODEOWNERS|CONTRIBUTING)$`)
+	wellKnown    = map[string]bool{"readme": true, "changelog": true, "dockerfile": true, "makefile": true, "gemfile": true, "codeowners": true}
 	shorthand    = map[string]bool{"e.g": true, "i.e": true, "p.s": true, "w/": true, "w/o": true, "and/or": true, "b/c": true}
 )
 
@@ -155,25 +142,22 @@ func kindOf(raw string) Kind {
 	switch lower := strings.ToLower(raw); {
 	case shorthand[lower]:
 		return Plain
-	case strings.Contains(raw, "/"), strings.Contains(raw, ".") && fileEnding.MatchString(raw),
-		len(raw) >= 6 && len(raw) <= 12 && strings.ContainsRune("rcdmjgpl", rune(lower[0])) && wellKnown.MatchString(raw):
+	case wellKnown[lower], strings.Contains(raw, "/"), strings.Contains(raw, ".") && fileEnding.MatchString(raw):
 		return Path
 	case unicode.IsDigit(rune(raw[0])), raw[0] == '#':
 		return Number
-	case strings.ContainsAny(raw, "_(=$") || raw[0] == '-' || strings.Contains(raw, "::") || lower != raw && innerCapital.MatchString(raw):
+	case strings.ContainsAny(raw, "_(=$"), raw[0] == '-', strings.Contains(raw, "::"), lower[1:] != raw[1:] && innerCapital.MatchString(raw):
 		return Name
 	}
 	return Plain
 }
 
-func (s *scanner) mark(r rune, size int) {
+// mark scans one punctuation mark, or a run such as "...", "&&" or "->".
+func (s *scanner) mark() {
 	rest := s.rest()
-	length := size
+	r, length := utf8.DecodeRuneInString(rest)
 	if strings.ContainsRune("-=&|.!?*", r) {
-		length = len(rest) - len(strings.TrimLeft(rest, string(r)))
-		if strings.HasPrefix(rest[length:], ">") {
-			length++
-		}
+		length = len(rest) - len(strings.TrimPrefix(strings.TrimLeft(rest, string(r)), ">"))
 	}
 	s.emit(Punctuation, length, width.Fold.String(rest[:length]))
 }
@@ -205,6 +189,8 @@ func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '
 func isWordRune(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.Is(unicode.Mn, r) && r < '\ufe00' || r == '_'
 }
+
+func isASCIILetter(r rune) bool { return r < utf8.RuneSelf && unicode.IsLetter(r) }
 
 func isLatinOrDigit(r rune) bool { return unicode.Is(unicode.Latin, r) || unicode.IsDigit(r) }
 

@@ -2,9 +2,9 @@ package splitter
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 )
 
 var (
@@ -15,13 +15,6 @@ var (
 )
 
 const verbPrefix = "verb."
-
-var functionClasses = map[string]bool{
-	"determiner": true, "pronoun": true, "subject": true, "preposition": true, "particle": true, "auxiliary": true,
-	"wh": true, "and": true, "but": true, "subordinator": true, "relative": true, "filler": true, "adverb": true,
-	"then": true, "also": true, "first": true, "finally": true, "meanwhile": true, "separately": true,
-	"if": true, "dont": true, "grammar": true,
-}
 
 // lexicon holds the phrases of every language in one trie of words, since
 // Korean requests are full of English ones.
@@ -87,18 +80,22 @@ func (l *lexicon) add(class, phrase string) {
 	at.classes = append(at.classes, class)
 }
 
-func (l *lexicon) has(class, word string) bool {
+func (l *lexicon) classesOf(word string) []string {
 	if e := l.root.next[word]; e != nil {
-		for _, c := range e.classes {
-			if c == class {
-				return true
-			}
-		}
+		return e.classes
 	}
-	return false
+	return nil
 }
 
-func (l *lexicon) tag(words Words) {
+func (l *lexicon) isVerb(word string) bool {
+	return slices.ContainsFunc(l.classesOf(word), func(class string) bool { return strings.HasPrefix(class, verbPrefix) })
+}
+
+// InClass reports whether a word in lower case is in a class of the vocabulary.
+func InClass(class, word string) bool { return slices.Contains(vocabulary().classesOf(word), class) }
+
+// lookUp gives each word its stem and its classes.
+func (l *lexicon) lookUp(words Words) {
 	for i := range words {
 		switch w := &words[i]; {
 		case w.Kind != Plain:
@@ -114,17 +111,17 @@ func (l *lexicon) tag(words Words) {
 	}
 }
 
-// match tags word i with every phrase that starts there. A Korean entry that
+// match gives word i every phrase that starts there. A Korean entry that
 // ends in * matches any word that it begins, and one that starts with * any that it ends.
 func (l *lexicon) match(from *entry, words Words, i, length int) {
-	w := words.at(i + length)
+	w := words.At(i + length)
 	if from.next == nil || w.Kind == Code || w.Kind == Quote {
 		return
 	}
 	follow := func(key string) {
 		if e := from.next[key]; e != nil {
 			for _, class := range e.classes {
-				words[i].tags = append(words[i].tags, tag{class, length + 1})
+				words[i].matches = append(words[i].matches, match{class, length + 1})
 			}
 			l.match(e, words, i, length+1)
 		}
@@ -133,48 +130,56 @@ func (l *lexicon) match(from *entry, words Words, i, length int) {
 	if w.Stem != w.Text {
 		follow(w.Stem)
 	}
-	if w.Kind == Plain && isHangul(w.Text) {
-		const longestPrefix = 6 * 3
-		for end := 0; end < min(len(w.Text), longestPrefix); {
-			_, size := utf8.DecodeRuneInString(w.Text[end:])
-			end += size
-			follow(w.Text[:end] + "*")
-			if start := len(w.Stem) - end; start > 0 {
-				follow("*" + w.Stem[start:])
+	const longestAffix = 6 * syllableSize
+	for size := syllableSize; size <= min(len(w.Text), longestAffix) && isHangul(w.Text); size += syllableSize {
+		follow(w.Text[:size] + "*")
+		follow("*" + w.Text[len(w.Text)-size:])
+	}
+}
+
+// englishStem undoes -s, and -ed or -ing where that leaves a known verb.
+func (l *lexicon) englishStem(word string) string {
+	if verb, found := l.irregular[word]; found {
+		return verb
+	}
+	if len(word) <= 3 || l.isVerb(word) {
+		return word
+	}
+	// "re-enable" and "resubmit" have the sense of their verbs.
+	if verb := strings.TrimPrefix(strings.TrimPrefix(word, "re"), "-"); len(verb) > 3 && l.isVerb(verb) {
+		return verb
+	}
+	for _, ending := range []string{"ing", "ed", "es"} {
+		base, found := strings.CutSuffix(word, ending)
+		if !found || len(base) < 2 {
+			continue
+		}
+		undoubled := strings.TrimSuffix(base, base[len(base)-2:len(base)-1])
+		for _, verb := range []string{base + "e", base, strings.TrimSuffix(base, "i") + "y", undoubled} {
+			if l.isVerb(verb) {
+				return verb
 			}
 		}
 	}
+	if base, found := strings.CutSuffix(word, "ies"); found {
+		return base + "y"
+	}
+	if slices.Contains([]string{"ss", "us", "is"}, word[len(word)-2:]) {
+		return word
+	}
+	return strings.TrimSuffix(word, "s")
 }
 
-func (l *lexicon) isVerb(word string) bool { return l.senseOf(word) != "" }
-
-// senseOf returns the sense of the verb phrase made of these words, or "".
-func (l *lexicon) senseOf(words ...string) string {
-	at := &l.root
-	for _, word := range words {
-		at = at.next[word]
-		if at == nil {
-			return ""
+// respell mends the slip that rarely makes another word: two neighbours swapped, as in "wrtie".
+func (l *lexicon) respell(word string) string {
+	const shortest, longest = 5, 14
+	if len(word) < shortest || len(word) > longest || l.root.next[word] != nil {
+		return word
+	}
+	for i := 1; i+1 < len(word); i++ {
+		if swapped := word[:i] + word[i+1:i+2] + word[i:i+1] + word[i+2:]; l.isVerb(swapped) {
+			return swapped
 		}
 	}
-	for _, class := range at.classes {
-		if sense, isVerb := strings.CutPrefix(class, verbPrefix); isVerb {
-			return sense
-		}
-	}
-	return ""
+	return word
 }
-
-func (l *lexicon) isFunctionWord(word string) bool {
-	if e := l.root.next[word]; e != nil {
-		for _, class := range e.classes {
-			if functionClasses[class] {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// InClass reports whether a word in lower case is in a class of the vocabulary.
-func InClass(class, word string) bool { return vocabulary().has(class, word) }

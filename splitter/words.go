@@ -1,6 +1,9 @@
 package splitter
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Kind tells plain words from the tokens that are never split or looked up.
 type Kind uint8
@@ -26,89 +29,143 @@ type Word struct {
 	Stem string
 	Kind Kind
 
-	tags []tag
-	// bracketed words never start a clause.
+	// bracketed words never start a phrase.
 	bracketed bool
 	// attached words follow the previous one with no space between.
 	attached bool
+	matches  []match
 }
 
-// tag says that a phrase of a vocabulary class starts at a word.
-type tag struct {
+// match says that a phrase of a vocabulary class starts at a word.
+type match struct {
 	class  string
 	length int
 }
 
-// Is reports whether a phrase of the vocabulary class starts at this word.
-func (w *Word) Is(class string) bool { return w.phrase(class) > 0 }
+// Is reports whether a phrase of any of the vocabulary classes starts at this word.
+func (w *Word) Is(classes ...string) bool { return w.length(classes...) > 0 }
+
+// length returns the number of words in the longest phrase of the classes that starts here.
+func (w *Word) length(classes ...string) int {
+	length := 0
+	for _, m := range w.matches {
+		if m.length > length && slices.Contains(classes, m.class) {
+			length = m.length
+		}
+	}
+	return length
+}
+
+// verb returns the longest English verb that starts here.
+func (w *Word) verb() (sense string, length int) {
+	for _, m := range w.matches {
+		if name, isVerb := strings.CutPrefix(m.class, verbPrefix); isVerb && m.length > length {
+			sense, length = name, m.length
+		}
+	}
+	return sense, length
+}
 
 // IsLiteral reports whether the word names something exactly: a name, path, code or quote.
 func (w *Word) IsLiteral() bool { return w.Kind >= Name }
 
 // IsTopic reports whether the word says what a clause is about.
 func (w *Word) IsTopic() bool {
-	return w.IsLiteral() || w.Kind == Plain && len(w.Stem) > 1 && !w.isFunctionWord() && !w.Is("vague") &&
-		(!w.attached || !isHangul(w.Text))
+	isParticle := w.attached && isHangul(w.Text)
+	return w.IsLiteral() || w.Kind == Plain && len(w.Stem) > 2 && w.grammarClass() == "" && !isParticle
 }
 
-func (w *Word) isFunctionWord() bool {
-	for _, t := range w.tags {
-		if t.length == 1 && functionClasses[t.class] {
-			return true
-		}
-	}
-	return false
+var grammarClasses = []string{
+	"determiner", "pronoun", "subject", "preposition", "particle", "auxiliary", "wh", "and", "but", "subordinator", "dont", "adverb", "filler",
 }
 
-// phrase returns the length in words of the longest phrase of the class that starts here.
-func (w *Word) phrase(class string) int {
-	length := 0
-	for _, t := range w.tags {
-		if t.class == class {
-			length = max(length, t.length)
+func (w *Word) grammarClass() string {
+	for _, m := range w.matches {
+		if m.length == 1 && slices.Contains(grammarClasses, m.class) {
+			return m.class
 		}
 	}
-	return length
+	return ""
 }
 
-// verb returns the longest verb phrase that starts here.
-func (w *Word) verb() (sense string, length int) {
-	for _, t := range w.tags {
-		if name, isVerb := strings.CutPrefix(t.class, verbPrefix); isVerb && t.length > length {
-			sense, length = name, t.length
-		}
+var kindNames = [...]string{Number: "<number>", Name: "<name>", Path: "<path>", Code: "<code>", Quote: "<quote>"}
+
+// Token is the word as a scorer sees it: its stem, or its kind if it is a literal.
+func (w *Word) Token() string {
+	if w.Kind > Punctuation {
+		return kindNames[w.Kind]
 	}
-	return sense, length
+	return w.Stem
 }
+
+// Tag is a rough part of speech.
+func (w *Word) Tag() string {
+	_, verb := w.verb()
+	switch class := w.grammarClass(); {
+	case w.Kind != Plain:
+		return w.Token()
+	case class != "":
+		return class
+	case w.Is("finite"):
+		return "finite"
+	case verb == 0:
+		return "word"
+	case !w.isBaseForm():
+		return "verb-" + w.Text[len(w.Text)-1:]
+	case w.Is("noun"):
+		return "verb-or-noun"
+	}
+	return "verb"
+}
+
+func (w *Word) isBaseForm() bool { return strings.HasSuffix(w.Text, w.Stem) }
 
 // Words is a run of neighbouring words.
 type Words []Word
 
-// Find returns the first phrase of the vocabulary class, or nil.
-func (ws Words) Find(class string) Words {
-	if i := ws.index(class); i >= 0 {
-		return ws[i:min(len(ws), i+ws[i].phrase(class))]
+// Find returns the first phrase of any of the vocabulary classes, or nil.
+func (ws Words) Find(classes ...string) Words {
+	for i := range ws {
+		if length := ws[i].length(classes...); length > 0 {
+			return ws[i:].First(length)
+		}
 	}
 	return nil
 }
 
-// Has reports whether a phrase of the vocabulary class starts among the words.
-func (ws Words) Has(class string) bool { return ws.index(class) >= 0 }
+// Has reports whether a phrase of any of the vocabulary classes starts among the words.
+func (ws Words) Has(classes ...string) bool { return ws.Find(classes...) != nil }
 
 // Without returns the words left when punctuation and phrases of the classes are taken out.
 func (ws Words) Without(classes ...string) Words {
 	var left Words
 	for i := 0; i < len(ws); {
-		length := 0
-		for _, class := range classes {
-			length = max(length, ws[i].phrase(class))
-		}
+		length := ws[i].length(classes...)
 		if length == 0 && ws[i].Kind != Punctuation {
 			left = append(left, ws[i])
 		}
 		i += max(length, 1)
 	}
 	return left
+}
+
+// Only reports whether there is nothing but punctuation and phrases of the classes.
+func (ws Words) Only(classes ...string) bool { return len(ws.Without(classes...)) == 0 }
+
+// First returns the first n words, or all if there are fewer.
+func (ws Words) First(n int) Words { return ws[:min(len(ws), n)] }
+
+// Last returns the last n words, or all if there are fewer.
+func (ws Words) Last(n int) Words { return ws[max(0, len(ws)-n):] }
+
+var pastTheEnd = Word{Kind: Punctuation}
+
+// At returns an empty punctuation mark outside the run, which spares bounds checks.
+func (ws Words) At(i int) *Word {
+	if i < 0 || i >= len(ws) {
+		return &pastTheEnd
+	}
+	return &ws[i]
 }
 
 // String returns the words as typed, with single spaces.
@@ -123,41 +180,7 @@ func (ws Words) String() string {
 	return text.String()
 }
 
-func (ws Words) index(class string) int {
-	for i := range ws {
-		if ws[i].Is(class) {
-			return i
-		}
-	}
-	return -1
-}
-
-var pastTheEnd = Word{Kind: Punctuation}
-
-// at returns an empty punctuation mark outside the run, which spares bounds checks.
-func (ws Words) at(i int) *Word {
-	if i < 0 || i >= len(ws) {
-		return &pastTheEnd
-	}
-	return &ws[i]
-}
-
-// lookahead bounds every search from one word, which keeps splitting linear.
-const lookahead = 30
-
-// ahead returns the words from i to the next punctuation mark, within the lookahead.
-func (ws Words) ahead(i int) Words {
-	end := min(i, len(ws))
-	for end < len(ws) && end < i+lookahead && (ws[end].Kind != Punctuation || ws[end].bracketed) {
-		end++
-	}
-	return ws[min(i, end):end]
-}
-
 func (ws Words) span() Span { return Span{ws[0].Start, ws[len(ws)-1].End} }
-
-// through extends the run to the end of a later run of the same sentence.
-func (ws Words) through(later Words) Words { return ws[:cap(ws)-cap(later)+len(later)] }
 
 // trimEnd drops closing punctuation, except a question mark.
 func (ws Words) trimEnd() Words {

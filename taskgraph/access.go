@@ -56,3 +56,8 @@ func (t *Task) AccessOrDefault() Access {
 	}
 	return ReadAccess
 }
+
+// MayOnlyAnswer reports whether the task can be complete with no file changed, even if it may edit.
+func (t *Task) MayOnlyAnswer() bool {
+	return t.Type == Explore || t.Type == Analyze || t.Type == Planning || t.Type == Validate
+}

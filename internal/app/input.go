@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,9 @@ type Input struct {
 	// File is "-" for Stdin.
 	File  string
 	Stdin io.Reader
+	// Attach names files of material for the agents, with "-" for Stdin. With IsPiped, Stdin is material if it sends anything.
+	Attach  []string
+	IsPiped bool
 	// Explain asks for the evidence behind the types that a graph file states.
 	Explain bool
 	// Tag picks a list in a Taskmaster file.
@@ -54,12 +58,13 @@ type Compiled struct {
 	// Source is the file that a resume can read again, relative to the project's root.
 	Source string
 
-	part     taskgraph.Part
-	review   string
-	goals    taskgraph.Goals
-	gate     bool
-	list     *state.TaskList
-	planning *state.Usage
+	isRequest bool
+	part      taskgraph.Part
+	review    string
+	goals     taskgraph.Goals
+	gate      bool
+	list      *state.TaskList
+	planning  *state.Usage
 }
 
 const stdinName = "<stdin>"
@@ -82,11 +87,14 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 	}
 	compiled.part, compiled.review, compiled.gate, compiled.goals = in.Part, in.Review, in.Gate, in.Goals
 	compiled.Graph, err = in.Part.Of(withReviews(compiled.Graph, in.Review))
-	if err != nil || in.Goals == (taskgraph.Goals{}) {
+	if err == nil && in.Goals != (taskgraph.Goals{}) {
+		compiled.Graph = withReviews(in.Goals.AddTo(compiled.Graph), in.Review)
+		err = taskgraph.DAGValidator{}.Validate(compiled.Graph).Err()
+	}
+	if err != nil {
 		return compiled, err
 	}
-	compiled.Graph = withReviews(in.Goals.AddTo(compiled.Graph), in.Review)
-	return compiled, taskgraph.DAGValidator{}.Validate(compiled.Graph).Err()
+	return compiled, a.attach(compiled.Graph, in)
 }
 
 // Edited returns what the user made of a graph in an editor. If that is not valid, it returns the graph as it was.
@@ -173,18 +181,29 @@ func (a *App) read(in Input) (name string, data []byte, isGraph bool, err error)
 }
 
 var (
-	graphOpening = regexp.MustCompile(`^(?:\s*#.*\n|\s*---\s*\n)*\s*(?:\{\s*)?["']?(version|request|notes|tasks|stages|sentences)["']?\s*:\s*(\d?)`)
+	graphOpening = regexp.MustCompile(`^(?:\s*#.*\n|\s*---\s*\n)*\s*(?:\{\s*)?["']?(version|request|notes|tasks|stages|sentences)["']?\s*:\s*(\d+\s*[,\n])?`)
+	tasksKey     = regexp.MustCompile(`(?m)(?:^|[\s{,])["']?(?:tasks|sentences)["']?\s*:`)
 	idKey        = regexp.MustCompile(`(?m)(?:^|[\s{,])["']?(?:id|run|sentences)["']?\s*:`)
 )
 
-// opensAsGraph does not take a request that merely starts with "tasks:" or "notes:" for one.
+// opensAsGraph tells a graph or a JSON plan from a request that merely starts with "tasks:", or with pasted JSON or YAML.
 func opensAsGraph(data []byte) bool {
 	const enough = 64 << 10
 	opening := graphOpening.FindSubmatch(data[:min(len(data), enough)])
-	if opening == nil {
-		return bytes.HasPrefix(bytes.Join(bytes.Fields(data[:min(len(data), 64)]), nil), []byte(`{"`)) && bytes.HasSuffix(bytes.TrimSpace(data), []byte("}"))
+	isObject := bytes.HasPrefix(bytes.TrimSpace(data), []byte("{"))
+	switch {
+	case opening == nil && !isObject, isObject && isFollowedByText(data):
+		return false
+	case opening != nil && string(opening[1]) == "version" && bytes.Equal(bytes.Trim(opening[2], ", \n"), []byte("1")):
+		return true
 	}
-	return string(opening[1]) == "version" && len(opening[2]) > 0 || bytes.Contains(opening[0], []byte("{")) || idKey.Match(data)
+	return tasksKey.Match(data) && (isObject || idKey.Match(data) || len(opening[2]) > 0)
+}
+
+// isFollowedByText reports whether more comes after a whole JSON value, as in a log or a question about one.
+func isFollowedByText(data []byte) bool {
+	values := json.NewDecoder(bytes.NewReader(data))
+	return len(data) <= compiler.MaxRequestSize && values.Decode(new(json.RawMessage)) == nil && values.More()
 }
 
 func (a *App) compileGraph(name string, data []byte, in Input) (Compiled, error) {
@@ -196,20 +215,25 @@ func (a *App) compileGraph(name string, data []byte, in Input) (Compiled, error)
 		return a.compileRequest(strings.Join(file.Sentences, "\n\n"))
 	}
 	if in.recorded != nil {
-		keepTypes(file.Graph, in.recorded)
+		keepTypes(file.Graph, in.recorded, false)
 	}
 	return Compiled{Graph: file.Graph, Types: compiler.Complete(file.Graph, in.Explain)}, nil
 }
 
-// keepTypes gives a task that states no type the one that it has run with, which a newer compiler might not.
-func keepTypes(g, recorded *taskgraph.Graph) {
-	types := map[[2]string]taskgraph.Type{}
-	for _, t := range recorded.Tasks {
-		types[[2]string{t.Text, t.Run}] = t.Type
+// keepTypes gives a task that states no type the type and access that it has run with, which a newer compiler might not.
+// In a task list, all of them areGuessed.
+func keepTypes(g, recorded *taskgraph.Graph, areGuessed bool) {
+	ranAs := map[[2]string]*taskgraph.Task{}
+	for i, t := range recorded.Tasks {
+		ranAs[[2]string{t.Text, t.Run}] = &recorded.Tasks[i]
 	}
 	for i := range g.Tasks {
 		t := &g.Tasks[i]
-		t.Type = cmp.Or(t.Type, types[[2]string{t.Text, t.Run}])
+		if was := ranAs[[2]string{t.Text, t.Run}]; was != nil && areGuessed {
+			t.Type, t.Access, t.MustRun = was.Type, was.Access, was.MustRun
+		} else if was != nil && t.Type == "" {
+			t.Type, t.Access = was.Type, cmp.Or(t.Access, was.Access)
+		}
 	}
 }
 
@@ -222,7 +246,7 @@ func (a *App) compileRequest(request string) (Compiled, error) {
 	for _, notice := range result.Notices {
 		a.Notify(notice)
 	}
-	return Compiled{Graph: result.Graph, Types: result.Types}, err
+	return Compiled{Graph: result.Graph, Types: result.Types, isRequest: true}, err
 }
 
 // withReviews returns the graph with a reviewer for each editing task that has none.

@@ -52,6 +52,9 @@ func (a *App) compilePlan(in Input, outline *plans.Outline) (Compiled, error) {
 	if err != nil || !a.isRegular(in.File) {
 		return Compiled{Graph: graph, Types: types}, err
 	}
+	if in.recorded != nil {
+		keepTypes(graph, in.recorded, true)
+	}
 	note := fmt.Sprintf("The tasks come from the %s plan %s.", outline.Format, in.File)
 	var beside []string
 	for _, file := range specifications(a.path(in.File)) {

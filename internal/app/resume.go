@@ -170,6 +170,19 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 	if err != nil {
 		return nil, err
 	}
+	// A newer compiler may cut the same request differently, which is no reason to run it again.
+	hasSameText := func(a, b taskgraph.Task) bool { return a.Text == b.Text && a.Type == b.Type }
+	if compiled.isRequest && compiled.Graph.Request == recorded.Request {
+		if !slices.EqualFunc(compiled.Graph.WithAgain(run.Extensions).Tasks, recorded.Tasks, hasSameText) {
+			return recorded, nil
+		}
+		compiled.Graph.Notes = recorded.Notes
+	}
+	for _, note := range recorded.Notes {
+		if isAttachment(note) && !slices.Contains(compiled.Graph.Notes, note) {
+			compiled.Graph.Notes = append(compiled.Graph.Notes, note)
+		}
+	}
 	// A file that has since appeared beside the plan is no reason to run everything again.
 	if how.List != nil && compiled.list != nil {
 		compiled.Graph.Notes[0] = run.Plan.Graph.Notes[0]

@@ -181,7 +181,7 @@ func (a *App) forget(journal *state.Journal, repository *workspace.Repository) e
 }
 
 func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Journal, l *launch, session Session, again []*state.Event) (*result.Outcome, error) {
-	earlier, err := earlierResults(store, l.how.Continues)
+	earlier, err := earlierRuns(store, l.how.Continues)
 	if err != nil {
 		return nil, err
 	}
@@ -231,31 +231,4 @@ func (a *App) worker(options workspace.Options, space *workspace.Workspace) exec
 		worker.ProjectChecks = slices.Compact(slices.DeleteFunc([]string{commands["build"], commands["test"]}, func(command string) bool { return command == "" }))
 	}
 	return worker
-}
-
-// earlierResults gathers what a chain of follow-ups has produced, newest first.
-func earlierResults(store *state.Store, id string) ([]executor.Input, error) {
-	const longestChain = 20
-	var results []executor.Input
-	for n := 0; id != "" && n < longestChain; n++ {
-		if found, _ := store.Find(id); found == "" {
-			break // it has been cleaned
-		}
-		run, err := store.Load(id)
-		if err != nil {
-			return nil, err
-		}
-		for i, record := range slices.Backward(run.Tasks) {
-			if len(record.Attempts) > 0 && run.Plan.HasResult(i) && (record.Status == state.Completed || record.Status == state.Failed) {
-				input := executor.InputOf(run, store.RunDir(id), i)
-				input.ID += " of run " + id
-				if run.Undone {
-					input.ID, input.Files = input.ID+" (since undone)", nil
-				}
-				results = append(results, input)
-			}
-		}
-		id = run.Settings.Continues
-	}
-	return results, nil
 }

@@ -156,6 +156,17 @@ func (c *cli) open() (err error) {
 	return nil
 }
 
+// openTerminal lets a person answer although standard input is a pipe. Any other input means that nobody is to be asked.
+func (c *cli) openTerminal() {
+	info, err := c.stdin.Stat()
+	if err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+		return
+	}
+	if terminal, err := os.Open("/dev/tty"); err == nil {
+		c.useTerminal(terminal)
+	}
+}
+
 func (c *cli) useTerminal(terminal *os.File) {
 	c.terminal, c.progress = terminal, view.NewProgress(c.stderr, terminal, c.Secrets)
 }

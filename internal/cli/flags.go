@@ -24,13 +24,14 @@ import (
 type inputFlags struct {
 	file, tag, review  string
 	planner            *choice
-	only               []string
+	only, attach       []string
 	untilStage, rounds uint16
 	check, until       string
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&f.file, "file", "f", "", "read a request, a graph or a task list from `FILE`, or from standard input for -")
+	cmd.Flags().StringArrayVar(&f.attach, "attach", nil, "give the agents this `FILE` as material, which is never compiled; - is standard input")
 	cmd.Flags().StringVar(&f.tag, "tag", "", "read the tasks under this `TAG` of a Taskmaster file")
 	cmd.Flags().StringVar(&f.review, "review", "", "have every editing task reviewed by the runner of this `NAME`")
 	f.planner = choiceFlag(cmd, "planner", "what makes the graph: offline rules, or a runner's model", "rules", "model")
@@ -45,6 +46,8 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 	switch {
 	case f.file != "" && len(args) > 0:
 		return app.Compiled{}, errors.New("give a request or -f FILE, not both")
+	case f.file == "-" && slices.Contains(f.attach, "-"):
+		return app.Compiled{}, errors.New("-f - and --attach - cannot both read standard input")
 	case f.rounds > taskgraph.MaxRounds:
 		return app.Compiled{}, fmt.Errorf("--rounds may be at most %d", taskgraph.MaxRounds)
 	case f.until != "" && f.rounds == 0 && cmd.Flags().Changed("rounds"):
@@ -57,6 +60,10 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 		return app.Compiled{}, fmt.Errorf("that names a file; try: %s -f %s", cmd.CommandPath(), shell.Quote(args[0]))
 	}
 	in := app.Input{Request: strings.Join(args, " "), File: f.file, Stdin: c.stdin, Explain: explain, Tag: f.tag, Review: f.review, Part: taskgraph.Part{Only: f.only}}
+	in.Attach, in.IsPiped = f.attach, len(args) > 0 && !isTerminal(c.stdin)
+	if in.IsPiped && isTerminal(c.stderr) {
+		c.openTerminal()
+	}
 	if cmd.Flags().Changed("until-stage") {
 		in.Part.UntilStage = new(int(f.untilStage))
 	}

@@ -295,7 +295,7 @@ func (m *markdown) keepProse() {
 		if l.box() != nil || strayBox.MatchString(l.text) {
 			continue
 		}
-		if clause := splitter.Parse(textfile.Clip(l.text, mostKept)); clause.Mood == splitter.Command && !clause.Introduces || bullet.MatchString(l.text) {
+		if head := splitter.Parse(textfile.Clip(l.text, mostKept)).Head; head.Mood == splitter.Command && !head.Block.Introduces() || bullet.MatchString(l.text) {
 			m.warn(l.number, "not run, since it has no box: %s", textfile.Clip(l.text, 60))
 		}
 	}

@@ -54,7 +54,8 @@ func (m *markdown) followFile(leaves []*item) {
 // statesOrder reports whether a checklist says in words that its order matters.
 func (m *markdown) statesOrder() bool {
 	says := func(text string) bool {
-		return slices.ContainsFunc(splitter.Split(textfile.Clip(text, 400)), func(c splitter.Clause) bool { return c.Words.Has("in-order") && !c.Words.Has("any-order") })
+		words := splitter.Scan(textfile.Clip(text, 400))
+		return words.Has("in-order") && !words.Has("any-order")
 	}
 	return slices.ContainsFunc(m.notes, says) || slices.ContainsFunc(m.lines, func(l line) bool { return l.level > 0 && says(l.text) }) ||
 		slices.ContainsFunc(m.drafts, func(d *draft) bool { return statedDependency.MatchString(d.Title + "\n" + d.Details) })

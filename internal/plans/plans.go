@@ -130,6 +130,9 @@ func (o *Outline) graph() *taskgraph.Graph {
 		if !it.isJoin() || it.endsWithAPerson() {
 			t = it.task
 			t.Text, t.Manual, t.Approval = it.text(), it.manual, t.Approval && !it.manual || it.gated
+			if t.Manual {
+				t.Access = 0
+			}
 		}
 		t.ID, t.Source, t.Done, t.Optional = it.ID, o.at(it.line).String(), it.done, it.optional
 		if t.Manual {

@@ -1,0 +1,106 @@
+package compiler
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/detoks/detoks/classifier"
+	"github.com/detoks/detoks/splitter"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// grantAccess sets what the agent may do in a task whose type is the compiler's own. A wrong type must
+// not take away the power to do what was asked, so the task may edit, in a copy, unless it plainly need not.
+// hasEditor says that another task of the request can act on a complaint.
+func (s *step) grantAccess(t *taskgraph.Task, hasEditor bool) {
+	if t.Run != "" {
+		return
+	}
+	s.completeAccess(t)
+	if t.AccessOrDefault() != taskgraph.EditAccess && !s.isPlain(hasEditor) {
+		t.Access = taskgraph.EditAccess
+	}
+}
+
+// isPlain reports whether a step is surely no more than a question, a look, a check or a command.
+func (s *step) isPlain(hasEditor bool) bool {
+	anyPhrase := func(holds func(*splitter.Phrase) bool) bool { return slices.ContainsFunc(s.Phrases, holds) }
+	switch {
+	case s.isRepaired, s.Type != taskgraph.Execute && anyPhrase(func(p *splitter.Phrase) bool { return p.Words.Has("read-only") }):
+		return true
+	case s.Type == taskgraph.Execute:
+		return s.isPlainCommand(hasEditor)
+	case s.MayEdit || anyPhrase(func(p *splitter.Phrase) bool { return p != s.Head && asksForEdit(p) }):
+		return false
+	case s.Head.Verb.Has("ensures"), !hasEditor && s.Head.Mood != splitter.Command && s.Head.Mood != splitter.Question:
+		return false
+	}
+	isVagueCheck := s.Type == taskgraph.Validate && s.Head.Sense == "look" && !s.words.Has("if", "relative") // check the logs
+	return hasEditor || !isVagueCheck && !anyPhrase(mayReportFault)
+}
+
+// isPlainCommand keeps edits away from the free shell, and leaves it what cannot be done in a copy.
+func (s *step) isPlainCommand(hasEditor bool) bool {
+	// "Use a short message" only says how.
+	alsoEdits := slices.ContainsFunc(s.Phrases, func(p *splitter.Phrase) bool { return p != s.Head && asksForEdit(p) && p.Verb.Has("chore") })
+	namesCode := slices.ContainsFunc(s.words, func(w splitter.Word) bool { return classifier.IsCodeFile(&w) })
+	isKnown := s.Head.Verb.Has("ships") || s.Head.Sense == "operate" && !s.MayEdit
+	switch {
+	case alsoEdits, s.Head.Verb.Has("reverts") && !s.words.Has("release"):
+		return false
+	case !hasEditor && (s.Head.Mood == splitter.Statement || s.Head.Mood == splitter.Fragment):
+		return false
+	case s.Head.Sense == "run", isKnown && !namesCode:
+		return true
+	}
+	return !s.MayEdit && !namesCode && (hasEditor || !slices.ContainsFunc(s.Phrases, mayReportFault))
+}
+
+func asksForEdit(p *splitter.Phrase) bool { return !p.IsNote() && p.Asks() && p.MayEdit() }
+
+// mayReportFault is true of a pasted error and of "it still doesn't save" or "how do I make it save?", which people send to have it fixed.
+func mayReportFault(p *splitter.Phrase) bool {
+	return !p.IsNote() && (p.Mood == splitter.Pasted || p.Mood == splitter.Statement || p.Words.Has("complaint", "how-to-edit"))
+}
+
+// completeAccess states the access of a task whose type does not give it, and whether a check has to use its access.
+func (s *step) completeAccess(t *taskgraph.Task) {
+	if t.Access == 0 && t.Type == taskgraph.Document {
+		t.Access = taskgraph.ReadAccess
+		if s.writesDocs() {
+			t.Access = taskgraph.EditAccess
+		}
+	}
+	if t.Type == taskgraph.Validate && t.Access != taskgraph.ReadAccess {
+		text := opening(t.Text)
+		t.MustRun = t.MustRun || asksForRun.MatchString(text) && !mentionsFailure.MatchString(text)
+	}
+}
+
+func (s *step) editsByType() bool {
+	return s.changesCode() || s.Type == taskgraph.Document && s.writesDocs()
+}
+
+// writesDocs is false only of prose that is the answer itself: "summarize NOTES.md", but not "summarize it in NOTES.md".
+func (s *step) writesDocs() bool {
+	isPlace := func(w *splitter.Word) bool { return w.Kind == splitter.Path || w.Is("docs") && !w.Is("answers") }
+	isDigest, object := s.Head.Verb.Has("digests"), s.Head.Object
+	for i := range object {
+		switch {
+		case !isDigest && isPlace(&object[i]):
+			return true
+		case object[i].Is("into") && (classifier.IsDocument(object.At(i+1)) || object[i+1:].First(3).Has("docs", "file")):
+			return true
+		case s.Head.IsKorean && isPlace(&object[i]) && (object[i].Is("into") || object.At(i+1).Is("into")):
+			return true
+		}
+	}
+	return !isDigest && !object.Has("answers")
+}
+
+// mentionsFailure matches a check that a failing command may answer, as in "run the new test and see it fail".
+var mentionsFailure = regexp.MustCompile(`(?i)\b(fail\w*|red|reproduc\w+|reject\w*)\b|실패|재현`)
+
+// asksForRun matches a check that reading cannot answer. "Passes" and "runs" count only where they take no object.
+var asksForRun = regexp.MustCompile(`(?i)^(please |then |now )*((re-?)?run|execute) (?:[^t]|t[^h]|th[^r])|` +
+	`\b(pass(es)?|runs|builds|compiles|succeeds|(is|are) green)( (again|cleanly|locally|successfully|without|now)\b|[.,!]|$)|돌려|돌리[고기]|실행해|통과하는지`)

@@ -1,0 +1,52 @@
+package app
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// earlierRuns gathers what a chain of follow-ups has asked for and produced, newest first.
+func earlierRuns(store *state.Store, id string) (earlier executor.Earlier, err error) {
+	const longestChain = 20
+	for n := 0; id != "" && n < longestChain; n++ {
+		if found, _ := store.Find(id); found == "" {
+			break // it has been cleaned
+		}
+		run, err := store.Load(id)
+		if err != nil {
+			return earlier, err
+		}
+		for i, record := range slices.Backward(run.Tasks) {
+			if len(record.Attempts) > 0 && run.Plan.HasResult(i) && (record.Status == state.Completed || record.Status == state.Failed) {
+				input := executor.InputOf(run, store.RunDir(id), i)
+				input.ID += " of run " + id
+				if run.Undone {
+					input.ID, input.Files = input.ID+" (since undone)", nil
+				}
+				earlier.Results = append(earlier.Results, input)
+			}
+		}
+		earlier.Requests = append(earlier.Requests, askedIn(run.Plan.Graph)...)
+		id = run.Settings.Continues
+	}
+	return earlier, nil
+}
+
+// askedIn returns a graph's request, since a constraint may be anywhere in it, and the notes that add to that.
+func askedIn(g *taskgraph.Graph) (texts []string) {
+	const longest = 2 << 10
+	request := state.Shorten(g.Request, longest, "")
+	if request != "" {
+		texts = append(texts, request)
+	}
+	for _, note := range g.Notes {
+		if !isAttachment(note) && !strings.Contains(request, note) {
+			texts = append(texts, state.Shorten(note, longest, ""))
+		}
+	}
+	return texts
+}
