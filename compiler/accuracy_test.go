@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/detoks/detoks/internal/corpus"
+	"github.com/detoks/detoks/splitter"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -65,8 +66,8 @@ func judgeHarm(c corpus.Case, g *taskgraph.Graph, report report) {
 	mayEdit := func(t taskgraph.Task) bool { return t.Run == "" && t.AccessOrDefault() == taskgraph.EditAccess }
 	isLost := func(ask string) bool { return !anyHolds(textsOf(g), ask) && anyHolds(g.Notes, ask) }
 	isUnasked := func(t taskgraph.Task) bool {
-		name := strings.TrimPrefix(t.Run, "make ")
-		return t.Run != "" && !slices.Contains(c.Commands, t.Run) && (project[name] == "" || !corpus.Holds(t.Text, name))
+		isNamed := splitter.Scan(t.Text).Has("command." + strings.TrimPrefix(t.Run, "make "))
+		return t.Run != "" && !slices.Contains(c.Commands, t.Run) && !isNamed
 	}
 	isHarmless := true
 	for figure, holds := range map[string]bool{

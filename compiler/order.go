@@ -17,8 +17,9 @@ var apartWeights string
 
 var apartModel = scorer.Lazy(apartWeights, 1)
 
-// apartAbove is odds of 12 to 1, since a missed edge is a wrong result and a spare one only slower.
-const apartAbove = 250
+// apartAbove is odds of 20 to 1, since a missed edge is a wrong result and a spare one only slower.
+// Korean has fewer requests to learn from, and gets 33 to 1.
+const apartAbove, apartAboveInKorean = 300, 350
 
 // writtenOrder opens the reason of an edge that only keeps the written order.
 const writtenOrder = "kept in written order"
@@ -44,7 +45,8 @@ func (o *ordering) why(i, j int) string {
 	if why, isStated := o.stated(i, j); isStated {
 		return why
 	}
-	if o.asEarlier[i]+o.asLater[j]+apartModel().Odds(func(f *scorer.Features) { o.describePair(f, i, j) }) > apartAbove {
+	odds := o.asEarlier[i] + o.asLater[j] + apartModel().Odds(func(f *scorer.Features) { o.describePair(f, i, j) })
+	if odds > apartAbove && (!o.steps[j].Head.IsKorean || odds > apartAboveInKorean) {
 		return ""
 	}
 	return o.likelyReason(i, j)
@@ -75,7 +77,9 @@ func (o *ordering) stated(i, j int) (why string, isStated bool) {
 		return "both name " + file, true
 	case b.namesItem(a) && len(b.orderWords) > 0 && b.Link != splitter.Meanwhile:
 		return "the request puts it after " + a.id, true
-	case (b.Link == splitter.Separately || b.Link == splitter.Meanwhile) && i == j-1 && !b.words.Has("pronoun"):
+	case i == j-1 && b.pointsBack():
+		return fmt.Sprintf("%q refers to %s", b.words.Find("sure-backref"), a.id), true
+	case i == j-1 && (b.Link == splitter.Separately || b.Link == splitter.Meanwhile):
 		return "", true
 	case a.Link == splitter.First && i == j-1 && a.sharesLine(b):
 		return fmt.Sprintf("%s comes %q", a.id, a.Connective), true
@@ -92,6 +96,13 @@ func (o *ordering) stated(i, j int) (why string, isStated bool) {
 	}
 	words := b.leadIn("in-order")
 	return fmt.Sprintf("the list says %q", words.Find("in-order")), words != nil
+}
+
+// pointsBack is true of "test it", where nothing in the step itself says what "it" is.
+func (s *step) pointsBack() bool {
+	const soon = 4
+	isBeside := s.Link == splitter.Meanwhile || s.Link == splitter.Separately || s.leadIn("any-order") != nil && s.Head.Cut >= splitter.NewLine
+	return s.Phrases[0] == s.Head && s.words.First(soon).Has("sure-backref") && !isBeside
 }
 
 // leadIn returns the words of the line that the step stands under, if they hold a phrase of the classes.

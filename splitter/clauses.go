@@ -99,7 +99,10 @@ func (c *Clause) readLink(previous *Phrase) {
 		// "can you also fix it", "fix it afterwards"
 		for i := range words {
 			isOutside := i < len(words)-len(c.Head.Object) || i+words[i].length(string(link)) == len(words)
-			if words[i].Is(string(link)) && isOutside && !c.Head.IsKorean && !words.At(i-1).Is("determiner", "preposition") {
+			if c.Head.IsKorean {
+				isOutside = link == Finally || link == Separately
+			}
+			if words[i].Is(string(link)) && isOutside && !words.At(i-1).Is("determiner", "preposition") {
 				c.offer(link, words[i:].Find(string(link)))
 			}
 		}

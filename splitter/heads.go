@@ -103,7 +103,7 @@ func (r *reader) mayBeHead(p *Phrase) bool {
 		return false
 	case isInner && p.Mood == Command && p.Link == And && r.isGoverned: // if it passes, fix it and deploy
 		return false
-	case p.Mood == Fragment && !slices.ContainsFunc(p.Words, func(w Word) bool { return w.IsTopic() && len(w.Text) > syllableSize }):
+	case (p.Mood == Fragment || p.IsKorean) && !slices.ContainsFunc(p.Words, func(w Word) bool { return len(w.Text) > syllableSize }):
 		return false
 	case isInner && p.Mood == Fragment && r.head.Sense == "run": // run the linter and the tests
 		return p.mayBeHead() && !p.Words.Only("generic", "command.test", "command.lint", "command.build")

@@ -82,18 +82,20 @@ func englishMood(words Words) Mood {
 	first, second := &words[0], words.At(1)
 	_, verb := first.verb()
 	isNoun := first.Is("noun") && (second.Is("auxiliary") || second.Is("finite") && !second.Is("tests"))
+	hasMark := words.Last(1)[0].Text == "?"
+	isInverted := first.Is("auxiliary") && !first.Is("wish") && (verb == 0 || hasMark || second.Is("subject") && !second.Is("pronoun"))
 	switch {
 	case first.Is("dont"):
 		return Prohibition
 	case first.Is("if"):
 		return Condition
-	case first.Is("wh"), first.Is("auxiliary") && (verb == 0 || second.Is("subject") && !second.Is("pronoun")) && !first.Is("wish"):
+	case first.Is("wh"), isInverted:
 		return Question
 	case verb > 0 && first.isBaseForm() && !isNoun:
 		return Command
 	case first.Tag() == "word" && second.Is("determiner", "pronoun") && !second.Is("relative") && !hasAdverbEnding(first):
 		return Command // a verb that the vocabulary lacks
-	case words.Last(1)[0].Text == "?":
+	case hasMark:
 		return Question
 	case first.Is("subordinator", "preposition"):
 		return Setting

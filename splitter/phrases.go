@@ -229,5 +229,8 @@ func mayCutKorean(before, w *Word, link Link) bool {
 		return false
 	}
 	follows := w.Is("then") && (len(w.Text) <= 2*syllableSize || w.Is("done")) && before.Kind == Plain // 분석 후, 작업 끝나고
-	return before.Is("ends-phrase") && !before.Is("not-an-ending") || link != Unlinked && link != First && !follows
+	if before.Is("ends-phrase") && !before.Is("not-an-ending", "wh") {
+		return true
+	}
+	return link != Unlinked && link != First && !follows && !before.Is("needs-verb")
 }
