@@ -16,7 +16,7 @@ import (
 func CommandNames() []string { return []string{"test", "lint", "build", "format", "install"} }
 
 // padding holds the classes of the words that add nothing to a request for a command.
-var padding = []string{"generic", "filler", "please", "adverb", "particle", "and", "but", "also", "then", "first", "finally", "meanwhile", "earlier"}
+var padding = []string{"generic", "filler", "please", "adverb", "particle", "and", "but", "also", "then", "first", "finally", "meanwhile", "earlier", "after"}
 
 // command is one thing to run, with the words that named it.
 type command struct {

@@ -52,8 +52,10 @@ func Request(request string, commands Commands) (Result, error) {
 		return Result{}, fmt.Errorf("the request has %d tasks; the limit is 200,000", len(steps))
 	}
 	// One agent gets the words just as they were typed.
-	if only := steps[0]; len(steps) == 1 && only.run == "" && len(split.Notes) > 0 && !split.HasTickedBox {
-		only.text, split.Notes = request, split.Constraints
+	if only := steps[0]; len(steps) == 1 && only.run == "" && !split.HasTickedBox {
+		if len(split.Notes) > 0 || only.Phrases[0].Link != splitter.Unlinked {
+			only.text, split.Notes = request, split.Constraints
+		}
 	}
 	result := assemble(steps)
 	result.Graph.Request, result.Graph.Notes = request, split.Notes

@@ -46,6 +46,9 @@ func isReversed(steps []*step, i, j int) bool {
 
 // mayBeReversed keeps the written order wherever the request says nothing of order.
 func mayBeReversed(steps []*step, i, j int) bool {
+	if steps[j].words.Has("backref") && len(steps[j].orderWords) == 0 && i == j-1 {
+		return false // "fix that too"
+	}
 	// In "deploy, but build and test first", the last step speaks for the one before it.
 	if j+1 < len(steps) && steps[j+1].Link == splitter.And && steps[j+1].sharesLine(steps[j]) {
 		j++

@@ -93,7 +93,7 @@ func (c *Clause) readLink(previous *Phrase) {
 	}
 	words := c.Head.Words.trimEnd()
 	if c.Head.IsKorean && previous.Sentence == c.Head.Sentence {
-		c.offer(Then, previous.Words.trimEnd().Last(2).Find("then")) // 고치고 나서
+		c.offer(Then, previous.Words.trimEnd().Last(2).Find("after", "then")) // 고치고 나서
 	}
 	for _, link := range []Link{Also, Then, Finally, Meanwhile, Separately} {
 		// "can you also fix it", "fix it afterwards"
@@ -102,7 +102,7 @@ func (c *Clause) readLink(previous *Phrase) {
 			if c.Head.IsKorean {
 				isOutside = link == Finally || link == Separately
 			}
-			if words[i].Is(string(link)) && isOutside && !words.At(i-1).Is("determiner", "preposition") {
+			if found, _ := connectiveAt(words, i, c.Head.IsKorean); found == link && isOutside && !words.At(i-1).Is("determiner", "preposition") {
 				c.offer(link, words[i:].Find(string(link)))
 			}
 		}

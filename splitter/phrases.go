@@ -193,7 +193,9 @@ func connectiveAt(words Words, i int, korean bool) (link Link, length int) {
 	}
 	isCertain := korean || length > 1 || w.Kind == Punctuation || link == And || link == But || w.Text == "then" || w.Text == "also"
 	next := words.At(i + length)
-	if w.bracketed || !isCertain && (next.Tag() == "word" || next.Tag() == "finite" || next.Is("auxiliary") && !next.Is("please")) {
+	startsAsk := next.Tag() == "verb" || next.Tag() == "verb-or-noun" && words.At(i+length+1).Is("determiner", "pronoun")
+	startsClause := startsAsk || next.Kind == Punctuation || next.Is("please", "subject", "wh", "determiner", "subordinator", "adverb")
+	if w.bracketed || !isCertain && !startsClause {
 		return Unlinked, 0
 	}
 	return link, length
@@ -228,7 +230,7 @@ func mayCutKorean(before, w *Word, link Link) bool {
 	if w.attached || w.Is("carries-on") {
 		return false
 	}
-	follows := w.Is("then") && (len(w.Text) <= 2*syllableSize || w.Is("done")) && before.Kind == Plain // 분석 후, 작업 끝나고
+	follows := w.Is("done") && before.Kind == Plain // 작업 끝나고
 	if before.Is("ends-phrase") && !before.Is("not-an-ending", "wh") {
 		return true
 	}

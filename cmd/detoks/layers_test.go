@@ -17,7 +17,7 @@ import (
 func TestLayers(t *testing.T) {
 	const module = "github.com/detoks/detoks/"
 	for packages, forbidden := range map[string]string{
-		"splitter classifier shell compiler taskgraph state executor": `/detoks/internal/`,
+		"splitter classifier scorer shell compiler taskgraph state executor": `/detoks/internal/`,
 		"internal/cluster internal/app":                               `/detoks/internal/(cli|view|mcpserver)`,
 		"internal/view":                                               `/detoks/internal/(app|cli|workspace|runner)`,
 		"internal/runner internal/workspace":                          `/detoks/internal/(app|project|plans)`,
