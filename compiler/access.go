@@ -36,7 +36,8 @@ func (s *step) isPlain(hasEditor bool) bool {
 		return false
 	}
 	isVagueCheck := s.Type == taskgraph.Validate && s.Head.Sense == "look" && !s.words.Has("if", "relative") // check the logs
-	return hasEditor || !isVagueCheck && !anyPhrase(mayReportFault)
+	isVaguePlan := s.Type == taskgraph.Planning && !s.words.Has("plan")                                      // break it down
+	return hasEditor || !isVagueCheck && !isVaguePlan && !anyPhrase(mayReportFault)
 }
 
 // isPlainCommand keeps edits away from the free shell, and leaves it what cannot be done in a copy.

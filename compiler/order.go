@@ -17,9 +17,9 @@ var apartWeights string
 
 var apartModel = scorer.Lazy(apartWeights, 1)
 
-// apartAbove is odds of 16 to 1, since a missed edge is a wrong result and a spare one only slower.
+// apartAbove is odds of 20 to 1, since a missed edge is a wrong result and a spare one only slower.
 // Korean has fewer requests to learn from, and gets 33 to 1.
-const apartAbove, apartAboveInKorean = 280, 350
+const apartAbove, apartAboveInKorean = 300, 350
 
 // writtenOrder opens the reason of an edge that only keeps the written order.
 const writtenOrder = "kept in written order"

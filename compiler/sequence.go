@@ -37,8 +37,14 @@ func sequence(written []*step) []*step {
 
 // isReversed reports whether step j has to go before step i, which is written earlier.
 func isReversed(steps []*step, i, j int) bool {
-	isLast := steps[i].Link == splitter.Finally && i == 0 && !steps[i].sharesLine(steps[j])
-	if isLast || i == j-1 && steps[j].Link == splitter.Earlier {
+	a, b := steps[i], steps[j]
+	isSameSentence := i == j-1 && a.Head.Sentence == b.Head.Sentence
+	switch {
+	case i == j-1 && b.Link == splitter.Earlier, i == 0 && a.Link == splitter.Finally && !a.sharesLine(b):
+		return true
+	case isSameSentence && a.Head.Words.At(0).Is("before") && a.Head.Cut >= splitter.Joined && b.Link == splitter.Unlinked: // before you deploy, test it
+		return true
+	case isSameSentence && b.Head.Words.At(0).Is("once") && (b.Link == splitter.Unlinked || b.Link == splitter.But) && b.Head.Cut == splitter.Bare: // deploy once you have tested it
 		return true
 	}
 	return mayBeReversed(steps, i, j) && reversedModel().Odds(func(f *scorer.Features) { describeReversal(f, steps, i, j) }) > 0
@@ -46,7 +52,7 @@ func isReversed(steps []*step, i, j int) bool {
 
 // mayBeReversed keeps the written order wherever the request says nothing of order.
 func mayBeReversed(steps []*step, i, j int) bool {
-	if steps[j].words.Has("backref") && len(steps[j].orderWords) == 0 && i == j-1 {
+	if steps[j].words.Has("backref") && len(steps[j].orderWords) == 0 && i == j-1 && steps[i].sharesLine(steps[j]) {
 		return false // "fix that too"
 	}
 	// In "deploy, but build and test first", the last step speaks for the one before it.

@@ -16,7 +16,7 @@ var headModel = scorer.Lazy(headWeights, 1)
 
 const (
 	// A split has to earn its place: words that stay together are at worst as good as one agent.
-	headAbove = 80
+	headAbove = 60
 	// longestSplit is the most prose, in letters, that is ever cut, unless it is a plain list of jobs.
 	// Beside a long paste it is a third of that, since more is probably part of the paste.
 	longestSplit = 1200
@@ -155,7 +155,7 @@ func (r *reader) pass(i int) {
 	r.isGoverned = r.isGoverned && r.at(i-1).Mood != Prohibition || opensCondition || p.Mood == Prohibition && !p.IsKorean && cutAfter(&p.Words[len(p.Words)-1]) == Bare
 	for n := range p.Words {
 		w := &p.Words[n]
-		if w.Is("relative", "wish") && n > 0 || w.Is("subordinator") && !p.isHead && p.Cut < Joined || w.Text == "to" && strings.HasPrefix(p.Words.At(n+1).Tag(), "verb") {
+		if w.Is("relative", "wish") && n > 0 || w.Is("subordinator") && !w.Is("until") && !p.isHead && p.Cut < Joined || w.Text == "to" && strings.HasPrefix(p.Words.At(n+1).Tag(), "verb") {
 			r.describes = w.Text
 		}
 	}

@@ -113,7 +113,7 @@ func sentences(words Words) []Words {
 func endsSentence(words Words, i int) bool {
 	w, next := &words[i], words.At(i+1)
 	switch {
-	case w.bracketed:
+	case w.bracketed, !w.attached && words.At(i-1).Is("preposition"): // change the prefix to !
 		return false
 	case w.Kind == Quote: // He said "done." Next…
 		first, _ := utf8.DecodeRuneInString(next.Raw)

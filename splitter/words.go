@@ -184,8 +184,12 @@ func (ws Words) span() Span { return Span{ws[0].Start, ws[len(ws)-1].End} }
 
 // trimEnd drops closing punctuation, except a question mark.
 func (ws Words) trimEnd() Words {
-	for len(ws) > 1 && ws[len(ws)-1].Kind == Punctuation && strings.Trim(ws[len(ws)-1].Text, ".,;:!-–—。") == "" {
-		ws = ws[:len(ws)-1]
+	for last := len(ws) - 1; last > 0 && ws[last].Kind == Punctuation; last-- {
+		isObject := !ws[last].attached && ws[last-1].Is("preposition")
+		if isObject || strings.Trim(ws[last].Text, ".,;:!-–—。") != "" {
+			break
+		}
+		ws = ws[:last]
 	}
 	return ws
 }

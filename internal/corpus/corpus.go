@@ -65,7 +65,7 @@ func load(t testing.TB, pattern string) []Case {
 // Weight is how much a case counts in training. People type far more of the style "real" than the corpus holds,
 // and the manual's examples have to hold.
 func (c *Case) Weight() float64 {
-	return max(1, map[string]float64{"real": 3, "manual": 12}[c.Style])
+	return max(1, map[string]float64{"real": 1.5, "manual": 12}[c.Style])
 }
 
 // Homes returns, for each labelled task, which of the texts holds its anchor, or -1 if not exactly one does.
