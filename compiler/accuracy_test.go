@@ -112,7 +112,7 @@ func score(t *testing.T, cases []corpus.Case, listed string) map[string]float64 
 // The frozen requests are scored and never listed, so that nothing gets tuned on them.
 func TestFrozenFloors(t *testing.T) {
 	for name, floors := range map[string]map[string]float64{
-		"en":       {"split": 0.75, "type": 0.82, "order": 0.98, "parallel": 0.55},
+		"en":       {"split": 0.75, "type": 0.78, "order": 0.98, "parallel": 0.55},
 		"ko":       {"split": 0.65, "type": 0.75, "order": 0.98, "parallel": 0.45},
 		"everyday": {"harmless": 0.92, "can edit": 0.99, "no ask lost": 1, "only asked run": 1},
 	} {

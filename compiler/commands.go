@@ -40,7 +40,7 @@ func bindCommands(steps []*step, project Commands) []*step {
 		// A command reads no prose, so the sentences before it are a task for an agent.
 		start := slices.IndexFunc(s.Phrases, func(p *splitter.Phrase) bool { return p.Sentence == s.Head.Sentence })
 		commands := s.commandsIn(s.Phrases[start:], previous, project)
-		if len(commands) == 0 || s.isUnderCondition() {
+		if len(commands) == 0 || s.isUnderCondition() || s.mayBeMaterial() {
 			bound, previous = append(bound, s), s
 			continue
 		}
@@ -53,6 +53,9 @@ func bindCommands(steps []*step, project Commands) []*step {
 	}
 	return bound
 }
+
+// mayBeMaterial is true of a command near a paste that no connective ties to the user's own words.
+func (s *step) mayBeMaterial() bool { return s.Head.Block.MayBePasted && s.Link == splitter.Unlinked }
 
 // isUnderCondition reports whether the step stands under a lead-in that says when or where, or that quotes it: "If the cache is stale:".
 func (s *step) isUnderCondition() bool {

@@ -39,8 +39,9 @@ func sequence(written []*step) []*step {
 func isReversed(steps []*step, i, j int) bool {
 	a, b := steps[i], steps[j]
 	isSameSentence := i == j-1 && a.Head.Sentence == b.Head.Sentence
+	isInPreviousSentence := a.Head.Sentence == steps[j-1].Head.Sentence && a.Head.Sentence < b.Head.Sentence
 	switch {
-	case i == j-1 && b.Link == splitter.Earlier, i == 0 && a.Link == splitter.Finally && !a.sharesLine(b):
+	case b.Link == splitter.Earlier && (i == j-1 || isInPreviousSentence), i == 0 && a.Link == splitter.Finally && !a.sharesLine(b):
 		return true
 	case isSameSentence && a.Head.Words.At(0).Is("before") && a.Head.Cut >= splitter.Joined && b.Link == splitter.Unlinked: // before you deploy, test it
 		return true

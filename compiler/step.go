@@ -35,6 +35,10 @@ type step struct {
 
 func newStep(clause splitter.Clause) *step {
 	s := &step{Clause: clause, Result: classifier.Clause(&clause), text: clause.Text, orderWords: orderWords(&clause)}
+	// "Why is it broken?" may want a fix, but an answer has to do as well.
+	if s.changesCode() && clause.Head.Verb.Has("wh") && clause.Head.Mood == splitter.Question && !clause.Head.Words.Has("how-to-edit") {
+		s.Type, s.MayEdit = taskgraph.Analyze, true
+	}
 	for _, p := range clause.Phrases {
 		if p.Sentence == clause.Head.Sentence && len(s.words) < maxMentions {
 			s.words = append(s.words, p.Words.First(2*maxMentions)...)

@@ -20,7 +20,9 @@ func (s *Scheduler) reworkAfter(i int, end Ending) *state.Rework {
 	}
 	rework := s.tasks[i].rework
 	rework.After, rework.Log = node.ID, end.Log
-	if end.Verdict != Failed {
+	// An agent that remembers a failed attempt goes on from its work. Any other would be misled by it.
+	rework.IsOwnEnd = end.Conversation != nil && end.Verdict != CheckFailed
+	if end.Verdict != Failed || end.Conversation != nil {
 		rework.From = end.Change
 	}
 	rework.Others = union(rework.Others, end.Others)
@@ -130,8 +132,10 @@ func (s *Scheduler) retry(i int, end Ending) {
 		return
 	}
 	if end.Verdict == CheckFailed {
-		// Rounds have not saved this work, so a retry starts from nothing.
-		rework.From, rework.Round = nil, 0
+		rework.Round = 0
+	}
+	if end.Verdict == CheckFailed && end.Conversation == nil {
+		rework.From = nil // rounds have not saved this work
 	}
 	t.reason = fmt.Sprintf("retry %d of %d after: %s", t.failures, allowed, end.Reason)
 	pending := Decision{Node: i, Status: state.Pending, Reason: t.reason, Rework: rework}
@@ -149,4 +153,12 @@ func (s *Scheduler) Wake(i int) {
 	if s.tasks[i].phase == resting {
 		s.move(ready, Decision{Node: i})
 	}
+}
+
+// reworkIfRemembered is reworkAfter for an attempt that was cut short, and nil unless its agent has kept a conversation.
+func (s *Scheduler) reworkIfRemembered(i int, end Ending) *state.Rework {
+	if end.Conversation == nil {
+		return nil
+	}
+	return s.reworkAfter(i, end)
 }

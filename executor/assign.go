@@ -16,6 +16,9 @@ import (
 type Assignment struct {
 	Job
 	Agent Runner
+	// Continues names the tasks of which it is likely to continue one's conversation. Reading, unless nil, is what it forks instead.
+	Continues []string
+	Reading   *Reading
 }
 
 // AssignedPlan is a plan with what will run each of its tasks.

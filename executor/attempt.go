@@ -28,6 +28,8 @@ type Brief struct {
 	Mark string
 	// Context is empty for a command.
 	Context Context
+	// Conversation is the folder, within Host.Conversations, for the one that the attempt has.
+	Conversation string `json:",omitempty"`
 	// Limits is what was left of the run's budgets when the attempt began.
 	Limits state.Limits
 	// Start, if set, is the commit to work on, in place of the working directory.
@@ -77,6 +79,8 @@ func (l *Location) Files() string {
 type Host struct {
 	// Results is the folder that holds the files which the Context names.
 	Results string
+	// Conversations is the folder in which agents' conversations are kept. Without it, every attempt starts afresh.
+	Conversations string
 	// Log takes everything that the attempt prints.
 	Log io.Writer
 	// Spend reports usage as it happens, so that none is lost in a crash.
@@ -115,7 +119,9 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 	b.Limits = left(run)
 	c := &b.Context
 	c.Request, c.Notes, c.Hint, c.Reviewing = graph.Request, graph.Notes, record.Hint, node.Duty == taskgraph.Judge
-	b.StaysReader = c.Reviewing
+	b.StaysReader, b.Conversation = c.Reviewing, ConversationName(run.ID, b.Number)
+	c.Offers = offersFor(run, i)
+	c.Landed = landedSoFar(run)
 	if len(record.Attempts) > 1 {
 		c.Retry = reason
 	}
@@ -144,6 +150,7 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 func (b *Brief) goOnFrom(run *state.Run, rework *state.Rework) {
 	c := &b.Context
 	b.MayEdit, c.Round, c.LastLog = b.MayEdit || rework.Edits, rework.Round, rework.Log
+	c.LastWasCheck = !rework.IsOwnEnd
 	if rework.Edits && rework.Log == "" {
 		c.Retry = "You tried to change files while you could only read. The user now allows it."
 	}

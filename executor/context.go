@@ -25,6 +25,11 @@ type Context struct {
 	Inputs, Earlier []Input
 	// EarlierRequests are what those runs were asked, whose constraints still hold.
 	EarlierRequests []string `json:",omitempty"`
+	// Offers are the conversations that it may go on with, best first, and Landed the changes that they may not have seen.
+	Offers []Offer  `json:",omitempty"`
+	Landed []Landed `json:",omitempty"`
+	// ToRead is set, in place of a task, for a reading that several tasks will share.
+	ToRead []string `json:",omitempty"`
 	// Omitted counts results for which the budget had no room at all.
 	Omitted int
 	// Retry says why the task is being run again, and Hint what the user added then.
@@ -34,6 +39,8 @@ type Context struct {
 	HasOwnWork bool `json:",omitempty"`
 	// LastOutput is how its last attempt ended. It is filled in from LastLog.
 	LastOutput, LastLog string `json:",omitempty"`
+	// LastWasCheck is set if that is the output of a check, which the agent has not seen.
+	LastWasCheck bool `json:",omitempty"`
 	// Others are the changes that its work could not land beside, and OwnDiff that work if it conflicts with them.
 	Others  []Other `json:",omitempty"`
 	OwnDiff string  `json:",omitempty"`
@@ -55,13 +62,18 @@ type Context struct {
 type Earlier struct {
 	Requests []string
 	Results  []Input
+	// Offers are for the tasks that have no other conversation to go on with.
+	Offers []Offer
 }
 
 // Input is the result of one task.
 type Input struct {
 	ID, Title string
-	Failed    bool
-	Files     []string
+	// IsAgents is set if an agent gave it. Doer is the step of a reviewed task that did.
+	IsAgents bool   `json:",omitempty"`
+	Doer     string `json:",omitempty"`
+	Failed   bool
+	Files    []string
 	// Text is filled in from the file at Path, within the budget. Log is the whole output.
 	Text, Path, Log string
 }
@@ -94,6 +106,10 @@ func InputOf(run *state.Run, dir string, i int) Input {
 	const mostFiles = 20
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 	input := Input{ID: node.ID, Title: shortTitle(node), Failed: record.Status == state.Failed}
+	input.IsAgents = node.Run == ""
+	if doer := run.Doer(i); doer != i && doer != taskgraph.None {
+		input.Doer = run.Plan.Nodes[doer].ID
+	}
 	if record.Change != nil && record.Change.Landed {
 		input.Files = record.Change.Files[:min(len(record.Change.Files), mostFiles)]
 	}

@@ -175,6 +175,9 @@ func (e *Engine) Ended(i int, end Ending) {
 	if end.Change != nil || end.Review != nil {
 		e.record(&state.Event{Kind: state.Produced, Task: e.run.Plan.Nodes[i].ID, Change: end.Change, Review: end.Review, Output: end.Output})
 	}
+	if end.Conversation != nil {
+		e.recordConversation(i, *end.Conversation)
+	}
 	switch {
 	case end.Verdict == OverBudget:
 		e.carryover.Reached = cmp.Or(e.carryover.Reached, end.Reason)
@@ -186,6 +189,15 @@ func (e *Engine) Ended(i int, end Ending) {
 		end.Others = e.editorsBeside(i)
 	}
 	e.scheduler.Ended(i, end)
+}
+
+// recordConversation keeps, through a task's later attempts, whose conversation it first went on from.
+func (e *Engine) recordConversation(i int, c state.Conversation) {
+	id := e.run.Plan.Nodes[i].ID
+	if own := e.run.Tasks[i].Conversation; own != nil && c.From == id {
+		c.From, c.Remark = own.From, own.Remark
+	}
+	e.record(&state.Event{Kind: state.Conversed, Task: id, Conversation: &c})
 }
 
 // editorsBeside returns the editors that have worked during node i's attempt. A failure must not free it from their checks.

@@ -242,6 +242,9 @@ func (x *Executor) start(i int, brief *Brief) {
 	a, job := &Attempt{Brief: *brief, Host: Host{Results: x.Journal.Dir(), Secrets: x.Journal.Secrets(), Hurry: x.Hurry}}, &x.Plan.Assignments[i]
 	if a.Task.Run == "" {
 		a.Context.Earlier, a.Context.EarlierRequests = x.Earlier.Results, x.Earlier.Requests
+		if x.startsAlone(i) {
+			a.Context.Offers = append(a.Context.Offers, x.Earlier.Offers...)
+		}
 		a.Ask, a.Exhausted = x.commandAsker(a.Task.ID), x.exhausted
 		a.Spend = func(usage state.Usage) { x.post(func() { x.engine.Spent(i, usage) }) }
 	}
@@ -256,6 +259,13 @@ func (x *Executor) start(i int, brief *Brief) {
 			x.engine.Ended(i, end)
 		})
 	})
+}
+
+// startsAlone reports whether node i follows no agent task of this run, and so may continue an earlier run's.
+func (x *Executor) startsAlone(i int) bool {
+	node := &x.run.Plan.Nodes[i]
+	hasNotRun := func(dep int) bool { return len(x.run.Tasks[dep].Attempts) == 0 }
+	return node.Context != taskgraph.Fresh && node.Duty != taskgraph.Judge && len(Predecessors(x.run.Plan, i, hasNotRun)) == 0
 }
 
 // attempt runs on a goroutine of its own, and touches nothing that the run's owns. An error means that the run's own storage failed.

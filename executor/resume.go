@@ -96,9 +96,21 @@ func (r Resumption) Events(run *state.Run) []*state.Event {
 				e.Rework = resumed(&run.Tasks[old])
 			}
 		}
+		if old := m.old[i]; old != taskgraph.None && m.goesOn(i, old) {
+			e.Conversation, e.Rework = run.Tasks[old].Conversation, resumed(&run.Tasks[old])
+		}
 		events = append(events, e)
 	}
 	return events
+}
+
+// goesOn reports whether a task that runs again does so in its own conversation: it has one, nothing that
+// it rests on is new, and it is either unfinished or has a hint to act on.
+func (m *matching) goesOn(i, old int) bool {
+	record := &m.run.Tasks[old]
+	isStale := slices.ContainsFunc(m.Plan.Nodes[i].Deps, func(dep int) bool { return m.stale[dep] != taskgraph.None })
+	hasMoreToDo := record.Status != state.Completed || m.Hint != "" && slices.Contains(m.From, i)
+	return record.Conversation != nil && m.change(i, old) == "" && !isStale && !m.run.Undone && hasMoreToDo
 }
 
 // resumed returns what a task goes on from. One that has failed gets all its rounds again.

@@ -44,6 +44,8 @@ type Result struct {
 	HasSucceeded bool
 	// ReportsEdits is set when TriedToEdit tells whether it called a tool that changes files.
 	ReportsEdits, TriedToEdit bool
+	// Conversation is nil unless the runner has kept one, which it may have even if it failed.
+	Conversation *state.Conversation
 	// IsDraft is set when the answer is a piece of text that was asked for, and not addressed to the user.
 	IsDraft bool
 }

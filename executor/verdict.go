@@ -88,14 +88,14 @@ func (s *Scheduler) Ended(i int, end Ending) {
 		if end.Verdict == LockedOut {
 			s.heldRunners[s.jobs[i].Runner] = reason
 		}
-		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: reason})
+		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: reason, Rework: s.reworkIfRemembered(i, end)})
 	case Limited:
 		s.heldRunners[s.jobs[i].Runner] = reason
-		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForRunner, Reason: reason})
+		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForRunner, Reason: reason, Rework: s.reworkIfRemembered(i, end)})
 	case OverBudget:
-		s.move(halted, Decision{Node: i, Status: state.Pending, Reason: reason})
+		s.move(halted, Decision{Node: i, Status: state.Pending, Reason: reason, Rework: s.reworkIfRemembered(i, end)})
 	case Stopped:
-		s.move(halted, Decision{Node: i, Status: state.Interrupted, Reason: reason})
+		s.move(halted, Decision{Node: i, Status: state.Interrupted, Reason: reason, Rework: s.reworkIfRemembered(i, end)})
 	case Lost:
 		s.replace(i, reason)
 	}

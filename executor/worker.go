@@ -18,10 +18,11 @@ type Ending struct {
 	Verdict Verdict
 	Reason  string
 	// Answer is what an agent said. A driver stores it, and sets Output to the name of the file that is the task's result.
-	Answer string
-	Output string `json:",omitempty"`
-	Change *state.Change
-	Review *state.Review
+	Answer       string
+	Output       string `json:",omitempty"`
+	Change       *state.Change
+	Review       *state.Review
+	Conversation *state.Conversation `json:",omitempty"`
 	// Others names the tasks whose changes landed while this one's was being made, if it cannot land beside them.
 	Others []string `json:",omitempty"`
 	// IsStuck is set beside CheckFailed when the attempt added nothing to its earlier work.
@@ -38,6 +39,8 @@ type Worker struct {
 	Shell         Runner
 	Workspace     Workspace
 	ContextBudget int
+	// Conversations is the Host's.
+	Conversations string
 	// ProjectChecks holds the project's build and test commands, or those of them that it has.
 	ProjectChecks []string
 	// Suspended, unless nil, returns how long all tasks have been suspended so far. That does not count towards a timeout.
@@ -118,8 +121,7 @@ func (w *Worker) delegate(ctx context.Context, job *Assignment, a *Attempt, site
 	if err := w.fillContext(ctx, a); err != nil {
 		return Ending{Verdict: Fatal, Reason: err.Error()}
 	}
-	a.Spend(state.Usage{Calls: 1})
-	result, err := job.Agent.Run(ctx, a)
+	result, err := w.ask(ctx, job, a)
 	// Captured before the check, whose leavings are no part of the change.
 	change, unsaved := site.Capture()
 	if unsaved != nil {
@@ -130,8 +132,19 @@ func (w *Worker) delegate(ctx context.Context, job *Assignment, a *Attempt, site
 	if err == nil {
 		end = w.assess(ctx, job, a, result, change)
 	}
-	end.Answer = cmp.Or(result.Answer, result.Summary)
+	end.Answer, end.Conversation = cmp.Or(result.Answer, result.Summary), result.Conversation
 	return produce(end, change, a)
+}
+
+func (w *Worker) ask(ctx context.Context, job *Assignment, a *Attempt) (Result, error) {
+	a.Conversations = w.Conversations
+	if job.Reading != nil && len(a.Context.Offers) == 0 && w.Conversations != "" {
+		if err := w.offerReading(ctx, job, a); err != nil {
+			return Result{}, err
+		}
+	}
+	a.Spend(state.Usage{Calls: 1})
+	return job.Agent.Run(ctx, a)
 }
 
 // withWorkInPlace adds to a change the earlier rounds that are in the working directory already.

@@ -151,8 +151,7 @@ func (r *reader) pass(i int) {
 	if p.Cut >= Sentence || p.Link != Unlinked && p.Link != And {
 		r.isGoverned = false
 	}
-	opensCondition := p.Mood == Condition && (p.Cut >= Joined || r.head.Sentence != p.Sentence) && !p.IsKorean
-	r.isGoverned = r.isGoverned && r.at(i-1).Mood != Prohibition || opensCondition || p.Mood == Prohibition && !p.IsKorean && cutAfter(&p.Words[len(p.Words)-1]) == Bare
+	r.isGoverned = r.isGoverned && r.at(i-1).Mood != Prohibition || r.governs(p)
 	for n := range p.Words {
 		w := &p.Words[n]
 		if w.Is("relative", "wish") && n > 0 || w.Is("subordinator") && !w.Is("until") && !p.isHead && p.Cut < Joined || w.Text == "to" && strings.HasPrefix(p.Words.At(n+1).Tag(), "verb") {
@@ -163,6 +162,19 @@ func (r *reader) pass(i int) {
 	if endsBlock && p.Block.Kind == Item {
 		r.lastItem[p.Block.Parent] = r.hasHead[p.Block]
 	}
+}
+
+// governs reports whether an "and" after the phrase carries on a condition, a prohibition or a "should I".
+func (r *reader) governs(p *Phrase) bool {
+	switch {
+	case p.IsKorean:
+		return false
+	case p.Mood == Condition:
+		return p.Cut >= Joined || r.head.Sentence != p.Sentence
+	case p.Mood == Question:
+		return p.Words.At(0).Is("wish") && p.Words.At(1).Is("subject")
+	}
+	return p.Mood == Prohibition && cutAfter(&p.Words[len(p.Words)-1]) == Bare
 }
 
 func (r *reader) at(i int) *Phrase {

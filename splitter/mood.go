@@ -83,7 +83,7 @@ func englishMood(words Words) Mood {
 	_, verb := first.verb()
 	isNoun := first.Is("noun") && (second.Is("auxiliary") || second.Is("finite") && !second.Is("tests"))
 	hasMark := words.Last(1)[0].Text == "?"
-	isInverted := first.Is("auxiliary") && !first.Is("wish") && (verb == 0 || hasMark || second.Is("subject") && !second.Is("pronoun"))
+	isInverted := first.Is("auxiliary") && (verb == 0 && !first.Is("wish") || hasMark || second.Is("subject") && !second.Is("pronoun"))
 	switch {
 	case first.Is("dont"):
 		return Prohibition

@@ -63,6 +63,8 @@ const (
 	Spent Kind = "spent"
 	// Produced records an attempt's Change or Review, and a Change again once it has landed.
 	Produced Kind = "produced"
+	// Conversed records where an attempt left its Conversation.
+	Conversed Kind = "conversed"
 	// Decided records a person's approval or rejection.
 	Decided Kind = "decided"
 	// Ended closes a run or a resume, with the run's Status.
@@ -90,14 +92,15 @@ type Event struct {
 	// Unverified says, when a run ends, why its changes were not checked together.
 	Unverified string `json:"unverified,omitempty"`
 
-	Usage     *Usage               `json:"usage,omitempty"`
-	Change    *Change              `json:"change,omitempty"`
-	Review    *Review              `json:"review,omitempty"`
-	Rework    *Rework              `json:"rework,omitempty"`
-	Decision  *Decision            `json:"decision,omitempty"`
-	Graph     *taskgraph.Graph     `json:"graph,omitempty"`
-	Settings  *Settings            `json:"settings,omitempty"`
-	Extension *taskgraph.Extension `json:"extension,omitempty"`
+	Usage        *Usage               `json:"usage,omitempty"`
+	Change       *Change              `json:"change,omitempty"`
+	Review       *Review              `json:"review,omitempty"`
+	Rework       *Rework              `json:"rework,omitempty"`
+	Conversation *Conversation        `json:"conversation,omitempty"`
+	Decision     *Decision            `json:"decision,omitempty"`
+	Graph        *taskgraph.Graph     `json:"graph,omitempty"`
+	Settings     *Settings            `json:"settings,omitempty"`
+	Extension    *taskgraph.Extension `json:"extension,omitempty"`
 	// Plan, if set, is the run's plan after the event, already lowered and checked.
 	Plan *taskgraph.Plan `json:"-"`
 	// Renamed maps a task's id in Graph to the id under which its record was made, or to "" for none.
@@ -140,6 +143,8 @@ func (u Usage) String() string {
 	tokens := fmt.Sprintf("%d tokens", u.Tokens())
 	if u.Tokens() == 0 && !u.CostKnown() {
 		tokens = "tokens unknown"
+	} else if u.Cached > 0 {
+		tokens += fmt.Sprintf(" (%d%% cached)", 100*u.Cached/u.Tokens())
 	}
 	switch {
 	case u.CostKnown():
@@ -202,10 +207,24 @@ type Rework struct {
 	// After is the task or step that ended, and Log the file that shows how.
 	After string `json:"after,omitempty"`
 	Log   string `json:"log,omitempty"`
+	// IsOwnEnd is set if the agent failed or was stopped by itself, so that its conversation shows how.
+	IsOwnEnd bool `json:"own_end,omitempty"`
 	// Others names the tasks whose changes it could not land beside.
 	Others []string `json:"others,omitempty"`
 	// Edits is set when a reader has tried to edit. With a person's approval, it may.
 	Edits bool `json:"edits,omitempty"`
+}
+
+// Conversation is where an agent's attempt left its conversation, for others to go on from.
+type Conversation struct {
+	// Name is its folder among all that the machine keeps, and Tokens its size.
+	Name   string `json:"name"`
+	Tokens int64  `json:"tokens,omitempty"`
+	// From says whose conversation the task went on from. If it was offered one and started afresh, Remark says why.
+	From   string `json:"from,omitempty"`
+	Remark string `json:"remark,omitempty"`
+	// Open is the command that opens it in the agent itself.
+	Open string `json:"open,omitempty"`
 }
 
 // Review is a reviewer's verdict.
@@ -249,7 +268,9 @@ type Settings struct {
 	Branch   string `json:"branch,omitempty"`
 	// Continues is the earlier run whose results this one's tasks get.
 	Continues string `json:"continues,omitempty"`
-	Limits    Limits `json:"limits"`
+	// Planner names the folder of the model planner's conversation, if there was one.
+	Planner string `json:"planner,omitempty"`
+	Limits  Limits `json:"limits"`
 	// Review is the runner that reviews every editing task.
 	Review string `json:"review,omitempty"`
 	// Gate is set when the compiler's gates apply to Source, which someone else wrote.

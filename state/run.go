@@ -46,14 +46,17 @@ type Record struct {
 	BlockedBy string
 	Wait      Wait
 	// Attempts holds the number of each attempt, oldest first.
-	Attempts []int
-	Output   string
-	Hint     string
-	Usage    Usage
-	Change   *Change
-	Review   *Review
-	Decision *Decision
-	Rework   *Rework `json:",omitempty"`
+	Attempts     []int
+	Output       string
+	Hint         string
+	Usage        Usage
+	Change       *Change
+	Review       *Review
+	Decision     *Decision
+	Rework       *Rework       `json:",omitempty"`
+	Conversation *Conversation `json:",omitempty"`
+	// LandedAfter is the latest attempt that had begun when its Change landed.
+	LandedAfter int `json:",omitempty"`
 	// Started and Ended are those of the latest attempt; Took is the sum of all.
 	Started, Ended time.Time
 	Took           time.Duration
@@ -102,7 +105,7 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 			r.LandedBefore = append(r.LandedBefore, task.Change.Files...)
 		}
 		*task = Record{
-			Status: Pending, Reason: e.Reason, Hint: e.Hint, Rework: e.Rework,
+			Status: Pending, Reason: e.Reason, Hint: e.Hint, Rework: e.Rework, Conversation: e.Conversation,
 			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision,
 		}
 	case e.Kind == Moved:
@@ -113,9 +116,14 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 		r.Usage.Add(*e.Usage)
 	case e.Kind == Produced:
 		task.Change, task.Review = e.Change, e.Review
+		if e.Change != nil && e.Change.Landed {
+			task.LandedAfter = r.Attempts
+		}
 		if e.Output != "" {
 			task.Output = e.Output
 		}
+	case e.Kind == Conversed:
+		task.Conversation = e.Conversation
 	case e.Kind == Decided:
 		task.Decision = e.Decision
 	default:

@@ -62,6 +62,7 @@ type Task struct {
 	Run       string            `json:"run,omitempty" jsonschema:"A shell command"`
 	Runner    string            `json:"runner,omitempty" jsonschema:"Who does a task that has no command"`
 	Access    Access            `json:"access,omitempty" jsonschema:"What its agent may do; it follows from the type if left out"`
+	Context   string            `json:"context,omitempty" jsonschema:"fresh starts a new conversation, where it would continue its dependency's"`
 	Check     string            `json:"check,omitempty" jsonschema:"A command that must pass on the result"`
 	Rounds    *int              `json:"rounds,omitempty" jsonschema:"How often a failed check goes back to the agent, or a repair may run"`
 	MustRun   bool              `json:"must_run,omitempty" jsonschema:"Its agent cannot pass this check without running a command"`
@@ -81,6 +82,9 @@ type Task struct {
 	Closing   bool              `json:"closing,omitempty" jsonschema:"Run in a copy, and fail only if it passed before the run"`
 	Source    string            `json:"source,omitempty" jsonschema:"Where the task is written, as file:line"`
 }
+
+// Fresh is the Context of a task that continues no other's conversation.
+const Fresh = "fresh"
 
 // Title is the task's text, or its command when it has none.
 func (t *Task) Title() string {

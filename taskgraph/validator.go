@@ -87,6 +87,9 @@ func (v *validation) work(i int) {
 	case t.Manual && (t.Run != "" || t.Runner != "" || t.Check != ""):
 		v.problems.add(places.task, `task %q is manual, so its "run", "runner" or "check" would never be used; use "approval" to wait for a person first`, t.ID)
 	}
+	if t.Context != "" && t.Context != Fresh {
+		v.problems.add(places.task, `task %q has the "context" %q; write "fresh", or leave it out to continue a conversation`, t.ID, t.Context)
+	}
 	if t.Closing && t.Run == "" {
 		v.problems.add(places.task, `task %q has "closing", which is for a command; give it "run"`, t.ID)
 	}

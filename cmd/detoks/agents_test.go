@@ -25,10 +25,7 @@ type turn struct {
 	task, dir string
 }
 
-var (
-	taskInPrompt = regexp.MustCompile(`Your task \((\w+),`)
-	copyInPrompt = regexp.MustCompile(`copy of the project, at (\S+)\. Stay`)
-)
+var placeInPrompt = regexp.MustCompile(`(?:copy of the project, at|You have moved to) (\S+)\. (?:Stay|Use)`)
 
 // calls makes each call in turn, and then claims success whatever came of them.
 func (t turn) calls(calls ...modeltest.Call) modeltest.Reply {
@@ -59,12 +56,17 @@ func eachAgent(t *testing.T, test func(t *testing.T, kind string, start starter)
 					"detoks.yaml": fmt.Sprintf("runner: %[1]s\ncommands: {test: ./check.sh --all}\nrunners: {%[1]s: {model: %s}}", kind, model),
 				})
 				server := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
-					task := taskInPrompt.FindStringSubmatch(r.Body)
-					if task == nil || len(r.Tools) == 0 {
+					if len(r.Tools) == 0 {
 						return modeltest.Reply{Text: "A title"}
 					}
-					dir := append(copyInPrompt.FindStringSubmatch(r.Body), s.dir, s.dir)[1]
-					return script(turn{r, task[1], dir})
+					latest := turn{Request: r.Since("Your task ("), dir: s.dir}
+					for _, id := range tasksIn(r) {
+						latest.task = id
+					}
+					for _, place := range placeInPrompt.FindAllStringSubmatch(r.Body, -1) {
+						latest.dir = place[1]
+					}
+					return script(latest)
 				})
 				s.pointAgentsAt(programs, server.URL)
 				return s, server

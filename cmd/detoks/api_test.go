@@ -105,13 +105,14 @@ func TestAPIChecksAreConfined(t *testing.T) {
 func TestAPIReadersCannotWrite(t *testing.T) {
 	eachAPI(t, func(t *testing.T, start apiStarter) {
 		s, server := start("", once(call("write_file", "path", "b.txt", "content", "x"), call("run_command", "command", "touch b.txt")))
-		for request, tools := range map[string]string{"Explain a.txt": "", "Verify that a.txt is sorted": "run_command"} {
+		for _, request := range []string{"Explain a.txt", "Verify that a.txt is sorted"} {
 			run := s.detoks("run", "--yes", request)
 			require.Equal(t, 3, run.code, run.progress)
 			assert.Contains(t, run.Tasks[0].Reason, "tried to edit")
 			assert.Nil(t, run.Cost, "with no price, cost is unknown")
-			offered := server.Requests()[len(server.Requests())-1].Tools
-			assert.ElementsMatch(t, strings.Fields("read_file list_files search calculator word_count current_time "+tools), offered)
+			results := server.Requests()[len(server.Requests())-1].Results
+			assert.Contains(t, results[0], "may not change files")
+			assert.Contains(t, results[1], "not approved")
 		}
 		assert.Empty(t, s.sh("git status --short"))
 	})

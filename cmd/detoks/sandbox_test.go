@@ -57,6 +57,9 @@ func (s *sandbox) sh(script string) string {
 type taskResult struct {
 	ID, Status, Reason, Output string
 	BlockedBy                  string `json:"blocked_by"`
+	Log, Continues             string
+	StartedAfresh              string `json:"started_afresh"`
+	Open                       string `json:"open_conversation"`
 	Attempts                   int
 	Files                      []string
 }

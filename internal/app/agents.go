@@ -72,7 +72,7 @@ func (a *App) newAgent(name string) *agent {
 	commands := a.settings.commands()
 	found := &agent{Config: config, kind: runner.KindOf(config.Kind)}
 	found.runner, found.err = runner.New(runner.Agent{
-		Environment: a.environment(), Config: config, Configured: a.settings.Runners, Secrets: a.Secrets,
+		Name: name, Environment: a.environment(), Config: config, Configured: a.settings.Runners, Secrets: a.Secrets,
 		Commands: slices.DeleteFunc([]string{commands.Test, commands.Lint, commands.Build}, func(command string) bool { return command == "" }),
 	})
 	if found.err != nil {

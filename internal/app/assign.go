@@ -100,6 +100,7 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 			s.Unassigned[i] = err
 		}
 	}
+	a.planConversations(s, how)
 	return s, nil
 }
 

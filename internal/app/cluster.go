@@ -154,6 +154,7 @@ func (a *App) OpenRemoteRun(top string, s *Shipment, graph *taskgraph.Graph, cop
 		Worker:  local.worker(options, space),
 		Unready: assigned.Err(func(int) bool { return false }), Cautions: assigned.Cautions(s.Settings.Limits),
 	}
+	run.Conversations = copies + "-conversations"
 	if list := s.Settings.List; list != nil {
 		run.Workspace = markGuard{Workspace: space, plan: &planFile{app: local, path: filepath.Join(top, s.Settings.Source), tag: list.Tag}}
 	}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,17 +24,35 @@ func earlierRuns(store *state.Store, id string) (earlier executor.Earlier, err e
 		for i, record := range slices.Backward(run.Tasks) {
 			if len(record.Attempts) > 0 && run.Plan.HasResult(i) && (record.Status == state.Completed || record.Status == state.Failed) {
 				input := executor.InputOf(run, store.RunDir(id), i)
-				input.ID += " of run " + id
+				input.ID, input.Doer = input.ID+" of run "+id, cmp.Or(input.Doer, input.ID)+" of run "+id
 				if run.Undone {
 					input.ID, input.Files = input.ID+" (since undone)", nil
 				}
 				earlier.Results = append(earlier.Results, input)
 			}
 		}
+		if n == 0 && !run.Undone {
+			earlier.Offers = offersOf(run)
+		}
 		earlier.Requests = append(earlier.Requests, askedIn(run.Plan.Graph)...)
 		id = run.Settings.Continues
 	}
 	return earlier, nil
+}
+
+// offersOf returns the conversations with which a run ended.
+func offersOf(run *state.Run) (offers []executor.Offer) {
+	const most = 3
+	var workers []int
+	for i := range run.Tasks {
+		if run.Plan.Nodes[i].Duty != taskgraph.Judge {
+			workers = append(workers, i)
+		}
+	}
+	for _, i := range executor.Longest(run, workers, most) {
+		offers = append(offers, executor.Offer{Of: run.Plan.Nodes[i].ID + " of run " + run.ID, Name: run.Tasks[i].Conversation.Name})
+	}
+	return offers
 }
 
 // askedIn returns a graph's request, since a constraint may be anywhere in it, and the notes that add to that.

@@ -65,6 +65,8 @@ type Compiled struct {
 	gate      bool
 	list      *state.TaskList
 	planning  *state.Usage
+	// planner names the conversation in which a model planned it.
+	planner string
 }
 
 const stdinName = "<stdin>"
@@ -107,7 +109,7 @@ func (a *App) Edited(was Compiled, text []byte) (Compiled, error) {
 	if err != nil || reflect.DeepEqual(edited.Graph.Tasks, was.Graph.Tasks) && slices.Equal(edited.Graph.Notes, was.Graph.Notes) {
 		return was, err
 	}
-	edited.planning = was.planning
+	edited.planning, edited.planner = was.planning, was.planner
 	if was.Source != "" {
 		a.Notify("the edited graph is no longer tied to " + was.Source + ", which will not be ticked or read again")
 	}

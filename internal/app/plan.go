@@ -40,6 +40,8 @@ func currentTag(tasksFile string) string {
 	return saved.CurrentTag
 }
 
+const specificationOpening = " Its specification is in "
+
 func (a *App) compilePlan(in Input, outline *plans.Outline) (Compiled, error) {
 	settings, err := a.configure()
 	if err != nil {
@@ -62,7 +64,7 @@ func (a *App) compilePlan(in Input, outline *plans.Outline) (Compiled, error) {
 		beside = append(beside, within)
 	}
 	if len(beside) > 0 {
-		note += " Its specification is in " + strings.Join(beside, ", ") + "."
+		note += specificationOpening + strings.Join(beside, ", ") + "."
 	}
 	graph.Notes = slices.Insert(graph.Notes, 0, note+" Read what your task needs, and leave the plan's checkboxes and statuses to detoks.")
 

@@ -42,10 +42,12 @@ The goal:
 type Planner struct {
 	Adjust func(*state.Settings)
 	Hurry  <-chan struct{}
+	// IsContinued keeps its conversation, for the tasks of a run to go on from.
+	IsContinued bool
 }
 
 // propose gives the model one chance to repair a graph that does not validate.
-func (a *App) propose(ctx context.Context, goal string, planner *Planner) (Compiled, error) {
+func (a *App) propose(ctx context.Context, goal string, planner *Planner) (compiled Compiled, err error) {
 	if _, err := compiler.Request(goal, nil); err != nil {
 		return Compiled{}, err
 	}
@@ -59,9 +61,14 @@ func (a *App) propose(ctx context.Context, goal string, planner *Planner) (Compi
 			a.Notify("planning used " + spent.String())
 		}
 	}()
-	brief := plannerBrief + goal
+	brief, id := plannerBrief+goal, state.NewID(time.Now())
+	defer func() {
+		if compiled.planner == "" {
+			err = errors.Join(err, forgetConversations(id))
+		}
+	}()
 	for round := 0; ; round++ {
-		answer, err := a.consult(ctx, brief, how, planner, &spent)
+		answer, err := a.consult(ctx, id, brief, how, planner, &spent)
 		if err != nil {
 			return Compiled{}, fmt.Errorf("the planner gave no graph: %w", err)
 		}
@@ -69,7 +76,11 @@ func (a *App) propose(ctx context.Context, goal string, planner *Planner) (Compi
 		if err == nil {
 			graph.Request = goal
 			types := compiler.Complete(graph, true)
-			return Compiled{Graph: graph, Types: types, planning: &spent}, nil
+			compiled = Compiled{Graph: graph, Types: types, planning: &spent}
+			if planner.IsContinued {
+				compiled.planner = id
+			}
+			return compiled, nil
 		} else if round == 1 {
 			return Compiled{}, fmt.Errorf("the planner's graph is still not valid after one repair, so nothing was run:\n%s", err.Error())
 		}
@@ -78,7 +89,7 @@ func (a *App) propose(ctx context.Context, goal string, planner *Planner) (Compi
 }
 
 // consult has a runner do one read-only task outside any run.
-func (a *App) consult(ctx context.Context, brief string, how state.Settings, planner *Planner, spent *state.Usage) (answer string, err error) {
+func (a *App) consult(ctx context.Context, id, brief string, how state.Settings, planner *Planner, spent *state.Usage) (answer string, err error) {
 	plan, err := taskgraph.NewPlan(&taskgraph.Graph{Tasks: []taskgraph.Task{{ID: "planner", Type: taskgraph.Planning, Text: brief}}})
 	if err != nil {
 		return "", err
@@ -90,7 +101,7 @@ func (a *App) consult(ctx context.Context, brief string, how state.Settings, pla
 	} else if err := assigned.Unassigned[0]; err != nil {
 		return "", err
 	}
-	run := &state.Run{ID: state.NewID(time.Now()), Plan: plan, Settings: how, Usage: *spent, Tasks: []state.Record{{Attempts: []int{1}}}}
+	run := &state.Run{ID: id, Plan: plan, Settings: how, Usage: *spent, Tasks: []state.Record{{Attempts: []int{1}}}}
 	if reached := executor.Reached(run, 0); reached != "" {
 		return "", errors.New(reached)
 	}
@@ -117,7 +128,7 @@ func (a *App) consult(ctx context.Context, brief string, how state.Settings, pla
 	}
 	attempt.StaysReader = true
 	a.Notify("asking " + job.Runner + " for a plan")
-	end := (&executor.Worker{Workspace: space}).Do(ctx, job, attempt)
+	end := (&executor.Worker{Workspace: space, Conversations: conversationsFolder()}).Do(ctx, job, attempt)
 	if end.Verdict != executor.Succeeded {
 		err = cmp.Or(ctx.Err(), errors.New(end.Reason))
 	}

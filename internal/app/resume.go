@@ -194,6 +194,7 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 // clearLeftovers ends what a killed detoks left running, so that no attempt overlaps
 // its own rerun, and saves the unfinished work in its copies.
 func (a *App) clearLeftovers(run *state.Run, hurry <-chan struct{}) error {
+	defer sweepConversations(run.ID)
 	marks := append(executor.CheckMarks(run.ID, run.Settings.Jobs), executor.Mark(run.ID, 0))
 	for _, task := range run.Tasks {
 		if task.Status == state.Interrupted && len(task.Attempts) > 0 {

@@ -117,7 +117,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 		return nil, err
 	}
 	how.Source, how.Part, how.List, how.Review, how.Gate = compiled.Source, compiled.part, compiled.list, compiled.review, compiled.gate
-	how.Goals = compiled.goals
+	how.Goals, how.Planner = compiled.goals, compiled.planner
 	plan, err := a.lower(compiled.Graph, how)
 	if err != nil {
 		return nil, err
@@ -177,6 +177,9 @@ func (a *App) forget(journal *state.Journal, repository *workspace.Repository) e
 			return err
 		}
 	}
+	if err := cmp.Or(forgetConversations(journal.Run.ID), forgetConversations(journal.Run.Settings.Planner)); err != nil {
+		return err
+	}
 	return journal.Delete()
 }
 
@@ -184,6 +187,9 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	earlier, err := earlierRuns(store, l.how.Continues)
 	if err != nil {
 		return nil, err
+	}
+	if l.how.Planner != "" {
+		earlier.Offers = slices.Insert(earlier.Offers, 0, executor.Offer{Of: "the planner", Name: executor.ConversationName(l.how.Planner, 1)})
 	}
 	space, err := workspace.Open(ctx, l.workspace, journal.Run.ID)
 	if err != nil {
@@ -226,6 +232,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 
 func (a *App) worker(options workspace.Options, space *workspace.Workspace) executor.Worker {
 	worker := executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget, Suspended: proc.Suspended, Locks: &executor.Locks{}}
+	worker.Conversations = conversationsFolder()
 	if options.Repository != nil {
 		commands := a.settings.commands().ByName()
 		worker.ProjectChecks = slices.Compact(slices.DeleteFunc([]string{commands["build"], commands["test"]}, func(command string) bool { return command == "" }))

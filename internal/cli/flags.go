@@ -27,6 +27,8 @@ type inputFlags struct {
 	only, attach       []string
 	untilStage, rounds uint16
 	check, until       string
+	// willRun is set if the graph is about to run on this machine.
+	willRun bool
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -74,7 +76,7 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 	ctx := cmd.Context()
 	if f.planner.value == "model" {
 		var release func()
-		in.Planner = &app.Planner{Adjust: adjust}
+		in.Planner = &app.Planner{Adjust: adjust, IsContinued: f.willRun}
 		ctx, in.Planner.Hurry, release = c.interruptible(ctx)
 		defer release()
 	}

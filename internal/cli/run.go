@@ -40,6 +40,7 @@ func (c *cli) run() *cobra.Command {
 		if err := flags.validate(cmd); err != nil {
 			return err
 		}
+		input.willRun = !*dryRun
 		compiled, err := c.compileInput(cmd, input, args, *dryRun, flags.adjust(cmd))
 		if err != nil {
 			return err

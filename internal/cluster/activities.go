@@ -181,6 +181,9 @@ func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 	}
 	commits := map[workspace.RefKind]string{workspace.Text: r.Files}
 	r.Answer, r.Reason = "", brief(hide(r.Reason))
+	if r.Conversation != nil {
+		r.Conversation.Open = "" // it stays on this worker
+	}
 	if r.Change != nil {
 		commits[workspace.Code], r.Change.Ref, r.Change.Files = r.Change.Result, r.Change.Result, r.Change.Files[:min(len(r.Change.Files), mostFiles)]
 	}

@@ -46,6 +46,10 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 		for range 20 { // so that a walk over a map would show
 			recorded, replayed, err := replay(t, path, func(*ledger) {})
 			require.NoError(t, err, path)
+			for i, entry := range replayed.Entries {
+				entry.LandedAfter = recorded.Entries[i].LandedAfter // it is newer than the histories, and decides nothing
+				replayed.Entries[i] = entry
+			}
 			require.Equal(t, recorded, replayed, path)
 		}
 		_, _, err := replay(t, path, func(l *ledger) { l.Settings.Jobs = 1 })

@@ -43,7 +43,7 @@ func Retrain(t *testing.T, file string, answers int, examples func() []Example) 
 		const smallest = 10
 		row := make([]int, answers)
 		for answer := range row {
-			row[answer] = int(math.Round(100 * weights[feature].values[answer]))
+			row[answer] = int(math.Round(100 * weights[feature].mean[answer]))
 		}
 		if max(slices.Max(row), -slices.Min(row)) >= smallest {
 			fmt.Fprintf(&text, "%s\t%s\n", feature, strings.Trim(fmt.Sprint(row), "[]"))
@@ -52,44 +52,63 @@ func Retrain(t *testing.T, file string, answers int, examples func() []Example) 
 	require.NoError(t, os.WriteFile(file, []byte(text.String()), 0o600))
 }
 
-// row is one feature's weights, with the sum of the squares of each one's gradients.
-type row struct{ values, squares []float64 }
+// row is one feature's weights, with the sum of the squares of each one's gradients, and their mean over the later epochs.
+type row struct{ values, squares, mean []float64 }
+
+const (
+	epochs, averaged = 40, 25
+	rate, damping    = 0.2, 5
+	// hidden is the share of features that each step leaves out, and rarest how often one must occur to get a weight.
+	hidden, rarest = 0.25, 5
+)
 
 // train is logistic regression by AdaGrad. Each step hides some features, so that no answer rests on a single word.
 func train(examples []Example, answers int) map[string]*row {
-	const epochs, rate, hidden, rarest, damping = 30, 0.2, 0.25, 5, 5
 	seen, weights := map[string]float64{}, map[string]*row{}
 	for _, e := range examples {
 		for _, feature := range e.Features {
 			seen[feature] += e.Weight
 			if seen[feature] >= rarest && weights[feature] == nil {
-				weights[feature] = &row{make([]float64, answers), slices.Repeat([]float64{damping}, answers)}
+				weights[feature] = &row{make([]float64, answers), slices.Repeat([]float64{damping}, answers), make([]float64, answers)}
 			}
 		}
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range epochs {
+	for epoch := range epochs {
 		for _, n := range random.Perm(len(examples)) {
 			var shown []*row
-			sums := make([]float64, max(answers, 2))
 			for _, feature := range examples[n].Features {
 				if r := weights[feature]; r != nil && random.Float64() >= hidden {
 					shown = append(shown, r)
-					for answer, value := range r.values {
-						sums[answer] += value / (1 - hidden)
-					}
 				}
 			}
-			for answer, slope := range gradient(sums, examples[n].Answers)[:answers] {
-				slope *= examples[n].Weight
-				for _, r := range shown {
-					r.squares[answer] += slope * slope
-					r.values[answer] -= rate * slope / math.Sqrt(r.squares[answer])
-				}
+			learn(examples[n], shown, answers)
+		}
+		// The last epoch's weights alone would depend on its order, and move the scores by a point or two.
+		for _, r := range weights {
+			for answer := 0; answer < answers && epoch >= epochs-averaged; answer++ {
+				r.mean[answer] += r.values[answer] / averaged
 			}
 		}
 	}
 	return weights
+}
+
+// learn moves the weights of the features that are shown towards an example's answers.
+func learn(e Example, shown []*row, answers int) {
+	sums := make([]float64, max(answers, 2))
+	for _, r := range shown {
+		for answer, value := range r.values {
+			sums[answer] += value / (1 - hidden)
+		}
+	}
+	for answer, slope := range gradient(sums, e.Answers)[:answers] {
+		slope *= e.Weight
+		for _, r := range shown {
+			r.squares[answer] += slope * slope
+			r.values[answer] -= rate * slope / math.Sqrt(r.squares[answer])
+		}
+	}
 }
 
 // gradient is that of the log loss, by each answer's sum. Several accepted answers share the credit equally.

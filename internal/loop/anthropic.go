@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
@@ -26,7 +27,7 @@ type Anthropic struct{ Endpoint }
 func (a Anthropic) Reply(ctx context.Context, c *Conversation) (Reply, error) {
 	const usualOutput = 16_000
 	request := anthropic.MessageNewParams{
-		Model: a.Model, MaxTokens: usualOutput, Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(c.Prompt))},
+		Model: a.Model, MaxTokens: usualOutput,
 		// This marks the end of each request, so that the next reads all but its last turn from the cache.
 		CacheControl: anthropic.NewCacheControlEphemeralParam(),
 	}
@@ -40,12 +41,23 @@ func (a Anthropic) Reply(ctx context.Context, c *Conversation) (Reply, error) {
 		}})
 	}
 	for _, turn := range c.Turns {
+		if turn.Prompt != "" {
+			request.Messages = append(request.Messages, anthropic.NewUserMessage(anthropic.NewTextBlock(turn.Prompt)))
+			continue
+		}
+		var message anthropic.Message
+		if err := json.Unmarshal(turn.Native, &message); err != nil {
+			return Reply{}, err
+		}
+		request.Messages = append(request.Messages, message.ToParam())
 		// All of a reply's results go in the one message that follows it.
 		var results []anthropic.ContentBlockParamUnion
 		for n, call := range turn.Calls {
 			results = append(results, anthropic.NewToolResultBlock(call.ID, turn.Results[n].Text, turn.Results[n].Failed))
 		}
-		request.Messages = append(request.Messages, turn.native.(anthropic.MessageParam), anthropic.NewUserMessage(results...))
+		if results != nil {
+			request.Messages = append(request.Messages, anthropic.NewUserMessage(results...))
+		}
 	}
 
 	// A service rather than a client, which would take more credentials from the environment and send them wherever URL points.
@@ -58,7 +70,7 @@ func (a Anthropic) Reply(ctx context.Context, c *Conversation) (Reply, error) {
 		return Reply{}, err
 	}
 	usage := message.Usage
-	reply := Reply{native: message.ToParam(), Tokens: Tokens{usage.InputTokens, usage.CacheCreationInputTokens, usage.CacheReadInputTokens, usage.OutputTokens}}
+	reply := Reply{Native: json.RawMessage(message.RawJSON()), Tokens: Tokens{usage.InputTokens, usage.CacheCreationInputTokens, usage.CacheReadInputTokens, usage.OutputTokens}}
 	for _, block := range message.Content {
 		reply.Text += block.Text
 		if block.Type == "tool_use" {

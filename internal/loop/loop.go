@@ -4,6 +4,7 @@ package loop
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,13 +22,13 @@ type Model interface {
 
 // Conversation is all that a model is sent.
 type Conversation struct {
-	Prompt string
-	Tools  []tools.Tool
-	Turns  []Turn
+	Tools []tools.Tool
+	Turns []Turn
 }
 
-// Turn is a reply that called tools, with a result for each call.
+// Turn is either a Prompt, or a reply with a result for each of its calls. It can be stored as JSON.
 type Turn struct {
+	Prompt string
 	Reply
 	Results []Result
 }
@@ -39,8 +40,8 @@ type Reply struct {
 	// Unfinished says why the reply is no whole one: it was cut off, or refused.
 	Unfinished string
 	Tokens     Tokens
-	// native is the provider's own message, which has to go back unchanged, reasoning included.
-	native any
+	// Native is the provider's own message, which has to go back unchanged, reasoning included.
+	Native json.RawMessage `json:",omitempty"`
 }
 
 // Tokens counts one request. The three kinds of input do not overlap.
@@ -75,8 +76,9 @@ type Loop struct {
 	Used  func(Call, Result)
 }
 
-// Run returns the model's answer.
-func (l *Loop) Run(ctx context.Context, c *Conversation) (string, error) {
+// Run adds a prompt to the conversation, and returns the model's answer.
+func (l *Loop) Run(ctx context.Context, c *Conversation, prompt string) (string, error) {
+	c.Turns = append(c.Turns, Turn{Prompt: prompt})
 	if err := l.Allow(); err != nil {
 		return "", err
 	}
@@ -89,7 +91,10 @@ func (l *Loop) Run(ctx context.Context, c *Conversation) (string, error) {
 		switch {
 		case reply.Unfinished != "":
 			return reply.Text, errors.New("the model's reply " + reply.Unfinished)
+		case len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "":
+			return "", nil // the APIs would refuse to get it back
 		case len(reply.Calls) == 0:
+			c.Turns = append(c.Turns, Turn{Reply: reply})
 			return reply.Text, nil
 		}
 		// Asked first, since there is no point in a tool whose result nobody will read.
@@ -100,7 +105,7 @@ func (l *Loop) Run(ctx context.Context, c *Conversation) (string, error) {
 		for n, call := range reply.Calls {
 			l.Used(call, results[n])
 		}
-		c.Turns = append(c.Turns, Turn{reply, results})
+		c.Turns = append(c.Turns, Turn{Reply: reply, Results: results})
 		c.trim(l.Window)
 		if err := context.Cause(ctx); err != nil {
 			return "", err
@@ -156,9 +161,9 @@ const trimmed = "[This result was dropped to make room. Call the tool again if y
 func (c *Conversation) trim(window int) {
 	// No tokenizer is at hand, and code and Korean run to about three bytes a token.
 	const bytesPerToken = 3
-	size, newest := len(c.Prompt), 0
+	size, newest := 0, 0
 	for _, turn := range c.Turns {
-		size, newest = size+len(turn.Text), 0
+		size, newest = size+len(turn.Prompt)+len(turn.Text), 0
 		for n, call := range turn.Calls {
 			size, newest = size+len(call.Arguments)+len(turn.Results[n].Text), newest+len(turn.Results[n].Text)
 		}

@@ -59,14 +59,14 @@ func TestTheContextNeverFills(t *testing.T) {
 			}
 		}
 		assert.Less(t, size, 3*window)
-		if len(c.Turns) == 20 {
+		if len(c.Turns) == 1+20 {
 			return Reply{Text: "done"}
 		}
 		return Reply{Calls: []Call{{Name: "flood"}}}
 	})}
-	answer, err := l.Run(t.Context(), c)
+	answer, err := l.Run(t.Context(), c, "Go.")
 	require.NoError(t, err)
 	assert.Equal(t, "done", answer)
-	assert.Equal(t, trimmed, c.Turns[0].Results[0].Text)
-	assert.InDelta(t, tools.MaxOutput, len(c.Turns[19].Results[0].Text), 100)
+	assert.Equal(t, trimmed, c.Turns[1].Results[0].Text)
+	assert.InDelta(t, tools.MaxOutput, len(c.Turns[20].Results[0].Text), 100)
 }

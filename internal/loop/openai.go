@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,16 +15,22 @@ type OpenAI struct{ Endpoint }
 
 // Reply implements Model.
 func (o OpenAI) Reply(ctx context.Context, c *Conversation) (Reply, error) {
-	request := openai.ChatCompletionRequest{
-		Model: o.Model, MaxCompletionTokens: o.MaxOutput, Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: c.Prompt}},
-	}
+	request := openai.ChatCompletionRequest{Model: o.Model, MaxCompletionTokens: o.MaxOutput}
 	for _, tool := range c.Tools {
 		request.Tools = append(request.Tools, openai.Tool{
 			Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema},
 		})
 	}
 	for _, turn := range c.Turns {
-		request.Messages = append(request.Messages, turn.native.(openai.ChatCompletionMessage))
+		if turn.Prompt != "" {
+			request.Messages = append(request.Messages, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleUser, Content: turn.Prompt})
+			continue
+		}
+		var message openai.ChatCompletionMessage
+		if err := json.Unmarshal(turn.Native, &message); err != nil {
+			return Reply{}, err
+		}
+		request.Messages = append(request.Messages, message)
 		for n, call := range turn.Calls {
 			// The API has no flag for a failed call.
 			text := turn.Results[n].Text
@@ -66,7 +73,8 @@ func replyOf(response openai.ChatCompletionResponse, turn int) Reply {
 		}
 		reply.Calls = append(reply.Calls, Call{call.ID, call.Function.Name, call.Function.Arguments})
 	}
-	reply.Text, reply.native = choice.Message.Content, choice.Message
+	reply.Text = choice.Message.Content
+	reply.Native, _ = json.Marshal(choice.Message) // it has just been read from JSON
 	switch {
 	case choice.Message.Refusal != "" || choice.FinishReason == openai.FinishReasonContentFilter:
 		reply.Unfinished = strings.TrimSuffix("is a refusal: "+choice.Message.Refusal, ": ")

@@ -39,7 +39,7 @@ func openAIKind() Kind {
 
 func apiKind(name string, provider Provider, model func(loop.Endpoint) loop.Model) Kind {
 	return Kind{
-		Name: name, API: provider, ReportsTokens: true, Cost: CostIfPriced,
+		Name: name, API: provider, ReportsTokens: true, Cost: CostIfPriced, open: func(*conversation) string { return "" },
 		isFound: func() bool { return os.Getenv(provider.KeyVariable) != "" },
 		build: func(agent Agent) (executor.Runner, error) {
 			key := os.Getenv(agent.KeyVariable())
@@ -77,6 +77,12 @@ func (api *API) Checker() executor.Runner { return Shell{api.Environment} }
 // Run implements executor.Runner.
 func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
 	a.Limits.Steps = cmp.Or(a.Limits.Steps, usualSteps)
+	return api.talk(a, func(c *conversation) (executor.Result, bool, error) { return api.turn(ctx, a, c) })
+}
+
+const turnsFile = "turns.json"
+
+func (api *API) turn(ctx context.Context, a *executor.Attempt, c *conversation) (result executor.Result, isSilent bool, err error) {
 	s := &session{attempt: a, kind: api.Kind, login: "check " + api.KeyVariable()}
 	endpoint := loop.Endpoint{URL: api.Endpoint(), Key: api.key, Model: api.Model, MaxOutput: api.MaxOutputTokens, Client: retryingClient(func(what string) { s.say("> %s", what) })}
 	agent := loop.Loop{
@@ -92,6 +98,7 @@ func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, 
 		},
 		Heard: func(reply loop.Reply) {
 			s.spend(api.usage(reply.Tokens))
+			c.Tokens, isSilent = api.usage(reply.Tokens).Tokens(), false
 			if reply.Text != "" {
 				s.say("%s", reply.Text)
 			}
@@ -108,13 +115,22 @@ func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, 
 			}
 		},
 	}
-	answer, err := agent.Run(ctx, &loop.Conversation{Prompt: Prompt(a, api.allowed(a)), Tools: api.toolsFor(s)})
+	history, isSilent := &loop.Conversation{Tools: api.toolsFor(s)}, true
+	if c.parent != nil {
+		saved, err := os.ReadFile(c.path(turnsFile))
+		if err := cmp.Or(err, json.Unmarshal(saved, &history.Turns)); err != nil {
+			return result, true, err
+		}
+	}
+	answer, err := agent.Run(ctx, history, c.prompt(a, api.allowed(a)))
+	saved, unsaved := json.Marshal(history.Turns)
+	c.isUnsaved = cmp.Or(unsaved, os.WriteFile(c.path(turnsFile), saved, 0o600)) != nil
 	if failure, ok := errors.AsType[*loop.StatusError](err); ok {
 		err = s.explain(failure.Status, failure.Error())
 	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return s.addTo(resultOf(a, answer)), err
+	return s.addTo(resultOf(a, answer)), isSilent, err
 }
 
 func (api *API) usage(t loop.Tokens) state.Usage {
@@ -131,9 +147,14 @@ func (api *API) usage(t loop.Tokens) state.Usage {
 func (api *API) toolsFor(s *session) []tools.Tool {
 	a := s.attempt
 	env := tools.Env{Root: a.Root, Files: a.Files(), Dir: a.Dir, Now: time.Now, Run: func(ctx context.Context, command string) (string, error) { return api.runCommand(ctx, s, command) }}
-	return slices.DeleteFunc(tools.All(env), func(tool tools.Tool) bool {
-		return tool.Effect == tools.Writes && a.Task.Access < taskgraph.EditAccess || tool.Effect == tools.Runs && a.Task.Access == taskgraph.ReadAccess && len(api.Allow) == 0
-	})
+	// Every task has the same tools, so that a conversation stays cached.
+	all := tools.All(env)
+	for n, tool := range all {
+		if tool.Effect == tools.Writes && a.Task.Access < taskgraph.EditAccess {
+			all[n].Call = func(context.Context, string) (string, error) { return "", errors.New("this task may not change files") }
+		}
+	}
+	return all
 }
 
 func (api *API) runCommand(ctx context.Context, s *session, text string) (string, error) {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -10,7 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -19,21 +23,49 @@ func claudeKind() Kind {
 	return programKind(Kind{
 		Name: "claude", Package: "@anthropic-ai/claude-code", isFound: isOnPath("claude"),
 		ReportsTokens: true, Cost: ReportsCost, Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},
+		open: func(c *conversation) string {
+			return "claude --fork-session --resume " + shell.Quote(c.path(c.ID+".jsonl"))
+		}, strays: claudeStrays,
 	}, dialect{login: "run claude and type /login, or check ANTHROPIC_API_KEY", launch: launchClaude, read: readClaude})
 }
 
-func launchClaude(p *Program, a *executor.Attempt, l *launch) error {
+func claudeStrays(id string) []string {
+	found, _ := filepath.Glob(filepath.Join(escapeGlob(agentHome("CLAUDE_CONFIG_DIR", ".claude")), "projects", "*", id+"*"))
+	return found
+}
+
+// resumeClaude uses that a transcript which is resumed by its path is written where it is. A new one has to be moved there.
+func resumeClaude(l *launch) {
+	if l.parent != nil {
+		l.add("--resume", l.path(l.ID+".jsonl"))
+		return
+	}
+	l.ID = uuid.NewString()
+	l.add("--session-id", l.ID)
+	l.afterwards = func() {
+		l.isUnsaved = true
+		for _, stray := range claudeStrays(l.ID) {
+			if filepath.Ext(stray) == ".jsonl" {
+				l.isUnsaved = takeOut(stray, l.path(l.ID+".jsonl")) != nil
+			}
+		}
+	}
+}
+
+func launchClaude(_ context.Context, p *Program, a *executor.Attempt, l *launch) error {
 	l.escape = escapeMentions
-	l.add("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence")
+	l.add("-p", "--output-format", "stream-json", "--verbose")
+	resumeClaude(l)
 	// A command must have ended by the time of the result, so none goes to the background, and each may take as long as the task.
 	limit := strconv.FormatInt(cmp.Or(a.Task.TimeLimit(), 24*time.Hour).Milliseconds(), 10)
 	l.env = append(l.env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "BASH_MAX_TIMEOUT_MS="+limit)
 	if a.Task.Access == taskgraph.ShellAccess {
 		l.env = append(l.env, "BASH_DEFAULT_TIMEOUT_MS="+limit)
 	}
-	mode, tools := "dontAsk", "Read,Grep,Glob"
-	if a.Task.Access >= taskgraph.EditAccess {
-		mode, tools = "acceptEdits", tools+",Edit,Write,NotebookEdit"
+	// Every task has the same tools, so that a conversation stays cached. A rule with a pattern denies a tool and leaves it in the list.
+	mode, denied := "acceptEdits", []string{}
+	if a.Task.Access < taskgraph.EditAccess {
+		mode, denied = "dontAsk", []string{"Edit(//**)"}
 	}
 	var allowed []string
 	for _, g := range p.grants(a) {
@@ -45,19 +77,19 @@ func launchClaude(p *Program, a *executor.Attempt, l *launch) error {
 	if p.freeShell(a) {
 		allowed = []string{"Bash"}
 	}
-	if len(allowed) > 0 || a.Task.Access != taskgraph.ReadAccess {
-		tools += ",Bash"
+	if len(allowed) == 0 && a.Task.Access == taskgraph.ReadAccess {
+		denied = append(denied, "Bash(**)")
 	}
-	l.add("--permission-mode", mode, "--tools", tools, "--allowedTools", "Read(/"+logsFolder(a)+"/**)")
+	l.add("--permission-mode", mode, "--tools", "Read,Grep,Glob,Edit,Write,NotebookEdit,Bash", "--allowedTools", "Read(/"+logsFolder(a)+"/**)")
 	l.add(allowed...)
 	if !p.ProjectSettings {
 		// Otherwise even a read-only task runs the repository's hooks and MCP servers.
-		if denied := projectDenials(a); len(denied) > 0 {
-			l.add("--disallowedTools")
-			l.add(denied...)
-		}
+		denied = append(denied, projectDenials(a)...)
 		l.add("--setting-sources", "user", "--strict-mcp-config")
 		l.pointAtInstructions(a, "CLAUDE.md", "AGENTS.md")
+	}
+	if len(denied) > 0 {
+		l.add(slices.Insert(denied, 0, "--disallowedTools")...)
 	}
 	if p.Model != "" {
 		l.add("--model", p.Model)
@@ -99,6 +131,7 @@ type claudeEvent struct {
 	Cost                         *float64 `json:"total_cost_usd"`
 	Usage                        claudeUsage
 	Tasks                        []struct{}
+	ModelUsage                   map[string]struct{ ContextWindow int64 }
 	Denials                      []struct {
 		Tool string `json:"tool_name"`
 	} `json:"permission_denials"`
@@ -137,6 +170,7 @@ func readClaudeMessage(s *session, e *claudeEvent) {
 	if m := &e.Message; e.Type == "assistant" && m.ID != s.seen && m.Model != "<synthetic>" {
 		s.seen = m.ID
 		s.step()
+		s.conversation.Tokens = m.Usage.Input + m.Usage.Written + m.Usage.Read
 		s.spend(state.Usage{Input: m.Usage.Input + m.Usage.Written, Output: m.Usage.Output, Cached: m.Usage.Read})
 	}
 	for _, block := range e.Message.Content {
@@ -173,7 +207,10 @@ func readClaudeResult(s *session, e *claudeEvent) {
 		Output: max(0, e.Usage.Output-s.spent.Output), Cached: max(0, e.Usage.Read-s.spent.Cached),
 	}
 	if e.Cost != nil {
-		rest.Cost, rest.Priced = max(0, *e.Cost-s.spent.Cost), 1
+		rest.Cost, rest.Priced = max(0, s.sinceParent(state.Usage{Cost: *e.Cost}).Cost-s.spent.Cost), 1
+	}
+	for _, model := range e.ModelUsage {
+		s.conversation.Window = max(s.conversation.Window, model.ContextWindow)
 	}
 	s.spend(rest)
 	for _, denial := range e.Denials {

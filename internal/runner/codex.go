@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -15,12 +16,17 @@ import (
 func codexKind() Kind {
 	return programKind(Kind{
 		Name: "codex", Package: "@openai/codex", isFound: isOnPath("codex"), ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
+		open: openCodex,
 	}, dialect{login: "run codex login", launch: launchCodex, read: readCodex, refusedEdit: "error=patch rejected"})
 }
 
-func launchCodex(p *Program, a *executor.Attempt, l *launch) error {
+func launchCodex(_ context.Context, p *Program, a *executor.Attempt, l *launch) error {
 	// Without the last setting it retries a refused connection for ever.
-	l.add("exec", "--json", "--ephemeral", "--skip-git-repo-check", "-c", "features.unbounded_connection_retries=false")
+	l.add("exec", "--json", "--skip-git-repo-check", "-C", a.Dir, "-c", `approval_policy="never"`, "-c", "features.unbounded_connection_retries=false")
+	l.takesText = true
+	if err := resumeCodex(l); err != nil {
+		return err
+	}
 	if p.Model != "" {
 		l.add("-m", p.Model)
 	}
@@ -50,6 +56,7 @@ func launchCodex(p *Program, a *executor.Attempt, l *launch) error {
 func readCodex(s *session, line []byte) {
 	var e struct {
 		Type, Message string
+		ThreadID      string `json:"thread_id"`
 		Error         struct{ Message string }
 		Item          struct {
 			ID, Type, Text, Command, Status, Message string
@@ -69,10 +76,12 @@ func readCodex(s *session, line []byte) {
 	case e.Type == "error" || item.Type == "error":
 		// Neither is final: it may reconnect, or only be warning about the model's name.
 		s.say("> %s", cmp.Or(e.Message, item.Message))
+	case e.Type == "thread.started":
+		s.conversation.ID = e.ThreadID
 	case e.Type == "turn.failed":
 		s.finish(s.explain(0, e.Error.Message))
 	case e.Type == "turn.completed":
-		s.spend(state.Usage{Input: e.Usage.Input - e.Usage.Cached, Cached: e.Usage.Cached, Output: e.Usage.Output})
+		s.spend(s.sinceParent(state.Usage{Input: e.Usage.Input - e.Usage.Cached, Cached: e.Usage.Cached, Output: e.Usage.Output}))
 		s.finish(nil)
 	case item.Type == "agent_message" && e.Type == "item.completed":
 		s.answer = item.Text

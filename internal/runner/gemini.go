@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -17,17 +19,54 @@ import (
 func geminiKind() Kind {
 	return programKind(Kind{
 		Name: "gemini", Package: "@google/gemini-cli", isFound: isOnPath("gemini"), ReportsTokens: true, Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+		open: func(c *conversation) string { return "gemini --session-file " + shell.Quote(c.path(geminiTranscript)) }, strays: geminiStrays,
 	}, dialect{login: "run gemini and sign in, or check GEMINI_API_KEY", launch: launchGemini, read: readGemini})
 }
 
-func launchGemini(p *Program, a *executor.Attempt, l *launch) error {
-	// Leaving plan mode is approved unasked and then allows everything, so it must never be entered.
-	denied, mode := `"enter_plan_mode", "exit_plan_mode"`, "auto_edit"
-	if a.Task.Access < taskgraph.EditAccess {
-		denied, mode = denied+`, "write_file", "replace"`, "default"
+const geminiTranscript = "chat.jsonl"
+
+var (
+	geminiSize = regexp.MustCompile(`"tokens":\{"input":(\d+)`)
+	// geminiRewind is how it forgets a turn that was interrupted, although the files keep that turn's work.
+	geminiRewind = regexp.MustCompile(`\{"\$rewindTo":"[^"]*"\}\n(\{"\$set".*\n)*$`)
+)
+
+func geminiStrays(id string) []string {
+	chats := filepath.Join(escapeGlob(agentHome("GEMINI_CLI_HOME", "")), ".gemini", "tmp", "*", "chats")
+	found, _ := filepath.Glob(filepath.Join(chats, fmt.Sprintf("session-*-%.8s.json*", id)))
+	return found
+}
+
+// resumeGemini moves the transcript out of Gemini's own folder, where it always writes it.
+func resumeGemini(l *launch) {
+	if l.parent != nil {
+		l.add("--session-file", l.path(geminiTranscript))
 	}
-	policy := fmt.Sprintf("[[rule]]\ntoolName = [%s]\ndecision = \"deny\"\npriority = 999\n", denied)
+	l.ID = ""
+	l.afterwards = func() {
+		l.isUnsaved = true
+		for _, stray := range geminiStrays(l.ID) {
+			transcript, err := os.ReadFile(stray)
+			transcript = geminiRewind.ReplaceAll(transcript, nil)
+			l.isUnsaved = cmp.Or(err, os.WriteFile(l.path(geminiTranscript), transcript, 0o600), os.Remove(stray)) != nil
+		}
+		if size := lastMatch(l.path(geminiTranscript), geminiSize); size != nil {
+			l.Tokens, l.Window = size[0], 1<<20
+		}
+	}
+}
+
+func launchGemini(_ context.Context, p *Program, a *executor.Attempt, l *launch) error {
+	resumeGemini(l)
+	const deny = "[[rule]]\ndecision = \"deny\"\npriority = 999\n"
+	// Leaving plan mode is approved unasked and then allows everything, so it must never be entered.
+	policy := deny + `toolName = ["enter_plan_mode", "exit_plan_mode"]` + "\n"
+	// Every task has the same tools, so that a conversation stays cached. A rule with a pattern denies a tool and leaves it in the list.
+	if a.Task.Access < taskgraph.EditAccess {
+		policy += deny + `toolName = ["write_file", "replace", "web_fetch"]` + "\nargsPattern = '.'\n"
+	}
 	const allow = "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 100\n"
+	policy += allow + "commandRegex = 'true\"'\n"
 	if p.freeShell(a) {
 		policy += allow
 	}
@@ -41,7 +80,7 @@ func launchGemini(p *Program, a *executor.Attempt, l *launch) error {
 		policy += fmt.Sprintf("%s%s = %s\n", allow, key, quoted)
 	}
 	file := filepath.Join(l.scratch, "policy.toml")
-	l.add("-o", "stream-json", "--skip-trust", "--policy", file, "--approval-mode", mode)
+	l.add("-o", "stream-json", "--skip-trust", "--policy", file, "--approval-mode", "auto_edit")
 	if a.Task.Access == taskgraph.ShellAccess {
 		// Only then do its events have a command's exit code.
 		l.add("--debug")
@@ -66,6 +105,7 @@ func readGemini(s *session, line []byte) {
 	var e struct {
 		Type, Role, Content, Status, Message, Output string
 		Tool                                         string `json:"tool_name"`
+		SessionID                                    string `json:"session_id"`
 		ToolID                                       string `json:"tool_id"`
 		Parameters                                   toolInput
 		Error                                        struct{ Type, Message string }
@@ -82,6 +122,9 @@ func readGemini(s *session, line []byte) {
 		s.step()
 	}
 	switch {
+	case e.Type == "init":
+		s.conversation.ID = e.SessionID
+		_ = s.conversation.writeIndex() // for Sweep
 	case e.Role == "assistant":
 		s.lastError = ""
 		s.answer += e.Content[:min(len(e.Content), max(0, longestEvent-len(s.answer)))]

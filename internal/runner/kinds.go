@@ -36,7 +36,14 @@ type Kind struct {
 	// lacks, unless nil, names what a configuration is missing.
 	lacks func(Config) string
 	build func(Agent) (executor.Runner, error)
+	// open, which a kind has if it keeps conversations, returns the command that opens one in the agent itself, if there is any.
+	open func(*conversation) string
+	// strays, unless nil, lists what the agent has of a conversation in its own folder.
+	strays func(id string) []string
 }
+
+// Converses reports whether one task can continue another's conversation.
+func (k Kind) Converses() bool { return k.open != nil }
 
 // CostReport says whether a runner knows what it costs.
 type CostReport uint8
@@ -82,6 +89,8 @@ func Found() string {
 
 // Agent is all that a runner is made from.
 type Agent struct {
+	// Name is the runner's.
+	Name string
 	Environment
 	Config
 	// Commands are the project's own, which editors and checkers may run.

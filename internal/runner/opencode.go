@@ -2,19 +2,24 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
 func openCodeKind() Kind {
-	kind := programKind(Kind{Name: "opencode", Package: "opencode-ai", ReportsTokens: true, Cost: CostIfItKnowsThePrice},
+	kind := programKind(Kind{Name: "opencode", Package: "opencode-ai", ReportsTokens: true, Cost: CostIfItKnowsThePrice, open: openOpenCode},
 		dialect{login: "run opencode auth login", launch: launchOpenCode, read: readOpenCode})
 	build := kind.build
 	kind.build = func(agent Agent) (executor.Runner, error) {
@@ -28,7 +33,23 @@ func openCodeKind() Kind {
 	return kind
 }
 
-func launchOpenCode(p *Program, a *executor.Attempt, l *launch) error {
+const openCodeDatabase = "opencode.db"
+
+// openOpenCode copies the session to the user's own, where they can go on with it.
+func openOpenCode(c *conversation) string {
+	const command = "OPENCODE_DB=%s opencode export %s >%s && opencode import %[3]s && opencode -s %[2]s"
+	return fmt.Sprintf(command, shell.Quote(c.path(openCodeDatabase)), c.ID, shell.Quote(c.path("session.json")))
+}
+
+// moveOpenCode exports and imports a session, which would otherwise go on in the folder where it began.
+func moveOpenCode(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error {
+	const script = `db=$OPENCODE_DB id=$1 file=$2; shift 2; "$@" export "$id" >"$file" && rm -f "$db" "$db-wal" "$db-shm" && "$@" import "$file"`
+	command := p.command(a, slices.Concat([]string{"/bin/sh", "-c", script, "sh", l.ID, filepath.Join(l.scratch, "session.json")}, []string(p.Command)), l.env...)
+	command.Stdout = io.Discard
+	return proc.Run(ctx, command)
+}
+
+func launchOpenCode(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error {
 	// The last rule that matches wins, so the order of keys matters and the JSON is written by hand.
 	rule := func(pattern, action string) string {
 		quoted, _ := json.Marshal(pattern)
@@ -38,9 +59,11 @@ func launchOpenCode(p *Program, a *executor.Attempt, l *launch) error {
 	if a.Task.Access >= taskgraph.EditAccess {
 		rules = append(rules, rule("edit", "allow"))
 	} else {
+		// Every task has the same tools, so that a conversation stays cached. One pattern that is allowed leaves a tool in the list.
+		rules = append(rules, `"edit":{`+rule("*", "deny")+","+rule("/dev/null", "allow")+"}")
 		rules = append(rules, `"external_directory":{`+rule(logsFolder(a)+"/*", "allow")+"}")
 	}
-	commands := []string{rule("*", "deny")}
+	commands := []string{rule("*", "deny"), rule("true", "allow")}
 	for _, g := range p.grants(a) {
 		commands = append(commands, rule(g.command, "allow"))
 		if g.withArguments {
@@ -49,17 +72,24 @@ func launchOpenCode(p *Program, a *executor.Attempt, l *launch) error {
 	}
 	if p.freeShell(a) {
 		rules = append(rules, rule("bash", "allow"))
-	} else if len(commands) > 1 {
+	} else {
 		rules = append(rules, `"bash":{`+strings.Join(commands, ",")+"}")
 	}
 	// Without --dir it works wherever $PWD points; without a private database, parallel runs fail on its lock.
 	l.add("run", "--format", "json", "--dir", a.Dir, "--title", "detoks", "-m", p.Model)
-	l.env = append(l.env, "OPENCODE_PERMISSION={"+strings.Join(rules, ",")+"}", "OPENCODE_DB=:memory:")
+	l.env = append(l.env, "OPENCODE_PERMISSION={"+strings.Join(rules, ",")+"}", "OPENCODE_DB="+l.path(openCodeDatabase))
 	if !p.ProjectSettings {
 		l.env = append(l.env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
 		l.pointAtInstructions(a, "AGENTS.md")
 	}
-	return nil
+	if l.parent == nil {
+		return nil
+	}
+	l.add("-s", l.ID)
+	if l.parent.Dir == a.Dir {
+		return nil
+	}
+	return moveOpenCode(ctx, p, a, l)
 }
 
 // mostStalls is how many replies in a row may break off: OpenCode itself would retry for ever.
@@ -67,8 +97,8 @@ const mostStalls = 4
 
 func readOpenCode(s *session, line []byte) {
 	var e struct {
-		Type  string
-		Error struct {
+		Type, SessionID string
+		Error           struct {
 			Name string
 			Data struct {
 				Message    string
@@ -95,6 +125,7 @@ func readOpenCode(s *session, line []byte) {
 	_ = json.Unmarshal(line, &e) // a field of another shape leaves the others filled in
 	switch part := &e.Part; e.Type {
 	case "step_start":
+		s.conversation.ID = e.SessionID
 		s.goOn()
 		s.step()
 	case "text":
@@ -122,6 +153,7 @@ func readOpenCode(s *session, line []byte) {
 			usage.Priced = 1
 		}
 		s.spend(usage)
+		s.conversation.Tokens = cmp.Or(usage.Tokens(), s.conversation.Tokens)
 		s.endOpenCodeStep(part.Reason)
 	case "error":
 		message := cmp.Or(e.Error.Data.Message, e.Error.Name)

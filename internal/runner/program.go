@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ type dialect struct {
 	// login is how the user gets back in after an authentication error.
 	login string
 	// launch adds to the command line for one attempt.
-	launch func(p *Program, a *executor.Attempt, l *launch) error
+	launch func(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error
 	// read takes in one line of standard output.
 	read func(s *session, line []byte)
 	// refusedEdit, if set, is what its standard error says of an edit that has no event.
@@ -59,7 +60,11 @@ type Program struct {
 }
 
 type launch struct {
-	args, env []string
+	*conversation
+	// last follows the user's own arguments.
+	args, last, env []string
+	// afterwards runs once the program has ended.
+	afterwards func()
 	// remarks are added to the prompt, which escape then makes safe for the program.
 	remarks []string
 	escape  func(string) string
@@ -73,26 +78,31 @@ func (l *launch) add(args ...string) { l.args = append(l.args, args...) }
 
 // Run implements executor.Runner.
 func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result, error) {
+	return p.talk(a, func(c *conversation) (executor.Result, bool, error) { return p.turn(ctx, a, c) })
+}
+
+// turn runs the program once.
+func (p *Program) turn(ctx context.Context, a *executor.Attempt, c *conversation) (result executor.Result, isSilent bool, err error) {
 	d := p.dialect
-	l := launch{escape: func(prompt string) string { return prompt }}
-	var err error
+	l := launch{conversation: c, escape: func(prompt string) string { return prompt }, afterwards: func() {}}
 	l.scratch, err = os.MkdirTemp("", "detoks-")
 	if err != nil {
-		return executor.Result{}, err
+		return result, true, err
 	}
 	defer func() { _ = os.RemoveAll(l.scratch) }()
-	if err := d.launch(p, a, &l); err != nil {
-		return executor.Result{}, err
+	if err := cmp.Or(d.launch(ctx, p, a, &l), c.writeIndex()); err != nil {
+		return result, true, err
 	}
+	defer l.afterwards()
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	finished := make(chan struct{})
-	s := &session{attempt: a, kind: p.Kind, login: d.login, abort: abort, release: sync.OnceFunc(func() { close(finished) })}
+	s := &session{attempt: a, conversation: c, kind: p.Kind, login: d.login, abort: abort, release: sync.OnceFunc(func() { close(finished) })}
 	events := &lines{read: func(line []byte) { d.read(s, line) }, log: a.Log}
 	var complaints ends
-	command := p.command(a, slices.Concat([]string(p.Command), l.args, p.Args), l.env...)
-	command.Input, command.Finished = l.escape(Prompt(a, p.allowed(a), l.remarks...)), finished
+	command := p.command(a, slices.Concat([]string(p.Command), l.args, p.Args, l.last), l.env...)
+	command.Input, command.Finished = l.escape(c.prompt(a, p.allowed(a), l.remarks...)), finished
 	command.Stdout, command.Stderr = events, io.MultiWriter(a.Log, &complaints)
 	if l.isNoisy {
 		command.Stderr = &complaints
@@ -102,7 +112,8 @@ func (p *Program) Run(ctx context.Context, a *executor.Attempt) (executor.Result
 	if d.refusedEdit != "" && strings.Contains(complaints.String(), d.refusedEdit) {
 		s.edited(false)
 	}
-	return s.result(err, complaints.String())
+	result, err = s.result(err, complaints.String())
+	return result, s.isSilent(), err
 }
 
 // logsFolder holds the full results that a prompt may point to.

@@ -19,9 +19,10 @@ import (
 // session is what one run of an agent program has said so far. Only the
 // goroutine that reads its output touches it until the program has ended.
 type session struct {
-	attempt     *executor.Attempt
-	kind, login string
-	abort       context.CancelCauseFunc
+	attempt      *executor.Attempt
+	conversation *conversation
+	kind, login  string
+	abort        context.CancelCauseFunc
 	// release lets the program be stopped if it lingers.
 	release func()
 	// resting runs while the program has said that it is done, and may yet go on.
@@ -39,6 +40,21 @@ type session struct {
 	seen, lastError      string
 	stalls, inBackground int
 	calls                map[string]toolCall
+}
+
+// isSilent reports whether the model has yet to reply.
+func (s *session) isSilent() bool { return s.steps == 0 && s.answer == "" && s.spent.Tokens() == 0 }
+
+// sinceParent returns what this attempt has used, from a total that counts the whole conversation.
+func (s *session) sinceParent(total state.Usage) state.Usage {
+	c := s.conversation
+	c.Total = total
+	// An agent that does not restore its totals starts from nothing.
+	if c.parent == nil || total.Tokens() < c.parent.Total.Tokens() || total.Cost < c.parent.Total.Cost {
+		return total
+	}
+	was := c.parent.Total
+	return state.Usage{Input: total.Input - was.Input, Cached: total.Cached - was.Cached, Output: total.Output - was.Output, Cost: total.Cost - was.Cost}
 }
 
 func (s *session) say(format string, args ...any) {

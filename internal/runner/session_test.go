@@ -18,7 +18,7 @@ import (
 func newSession() (*session, *atomic.Bool) {
 	a := &executor.Attempt{Brief: executor.Brief{Task: &taskgraph.Task{}}, Host: executor.Host{Log: io.Discard, Spend: func(state.Usage) {}}}
 	var released atomic.Bool
-	return &session{attempt: a, release: func() { released.Store(true) }}, &released
+	return &session{attempt: a, conversation: &conversation{}, release: func() { released.Store(true) }}, &released
 }
 
 func TestOpenCodeMayGoOnAfterItHasStopped(t *testing.T) {

@@ -28,29 +28,33 @@ type runJSON struct {
 }
 
 type taskJSON struct {
-	ID        string         `json:"id"`
-	Type      taskgraph.Type `json:"type,omitempty"`
-	Text      string         `json:"text,omitempty"`
-	Run       string         `json:"run,omitempty"`
-	Status    state.Status   `json:"status"`
-	Reason    string         `json:"reason"`
-	BlockedBy string         `json:"blocked_by"`
-	WaitsFor  state.Wait     `json:"waits_for,omitempty"`
-	Repaired  bool           `json:"repaired,omitempty"`
-	Attempts  int            `json:"attempts"`
-	Output    string         `json:"output"`
-	Log       string         `json:"log,omitempty"`
-	Seconds   float64        `json:"seconds"`
-	Files     []string       `json:"files,omitempty"`
-	Landed    bool           `json:"landed,omitempty"`
-	Ref       string         `json:"ref,omitempty"`
-	Review    *state.Review  `json:"review,omitempty"`
+	ID            string         `json:"id"`
+	Type          taskgraph.Type `json:"type,omitempty"`
+	Text          string         `json:"text,omitempty"`
+	Run           string         `json:"run,omitempty"`
+	Status        state.Status   `json:"status"`
+	Reason        string         `json:"reason"`
+	BlockedBy     string         `json:"blocked_by"`
+	WaitsFor      state.Wait     `json:"waits_for,omitempty"`
+	Repaired      bool           `json:"repaired,omitempty"`
+	Attempts      int            `json:"attempts"`
+	Output        string         `json:"output"`
+	Log           string         `json:"log,omitempty"`
+	Seconds       float64        `json:"seconds"`
+	Files         []string       `json:"files,omitempty"`
+	Landed        bool           `json:"landed,omitempty"`
+	Ref           string         `json:"ref,omitempty"`
+	Review        *state.Review  `json:"review,omitempty"`
+	Continues     string         `json:"continues,omitempty"`
+	StartedAfresh string         `json:"started_afresh,omitempty"`
+	Open          string         `json:"open_conversation,omitempty"`
 	*usageJSON
 }
 
 // usageJSON has null for what an agent did not report.
 type usageJSON struct {
 	Tokens *int64   `json:"tokens"`
+	Cached int64    `json:"cached_tokens,omitempty"`
 	Cost   *float64 `json:"cost"`
 }
 
@@ -58,7 +62,7 @@ func usageOf(u state.Usage) *usageJSON {
 	if u.Calls == 0 {
 		return nil
 	}
-	shown, tokens := &usageJSON{}, u.Tokens()
+	shown, tokens := &usageJSON{Cached: u.Cached}, u.Tokens()
 	if u.CostKnown() {
 		shown.Cost = &u.Cost
 	}
@@ -94,6 +98,9 @@ func WriteJSON(w io.Writer, o *result.Outcome, secrets *state.Secrets) error {
 		task.Review, task.Repaired = record.Review, run.Repaired(i)
 		if record.Wait == state.ForReview {
 			task.Review = run.Objections(i)
+		}
+		if c := run.Tasks[run.Doer(i)].Conversation; c != nil {
+			task.Continues, task.StartedAfresh, task.Open = c.From, c.Remark, c.Open
 		}
 		if record.Output != "" {
 			task.Log = logPath(o, i)

@@ -32,6 +32,9 @@ type InspectedTask struct {
 	Guess    bool   `json:"type_is_guess,omitempty"`
 	RunsWith string `json:"runs_with"`
 	Gate     string `json:"gate,omitempty"`
+	// Continues holds the tasks of which it will continue one's conversation, and SharedReading the files that are read once for it and others.
+	Continues     []string `json:"continues,omitempty"`
+	SharedReading []string `json:"shared_reading,omitempty"`
 }
 
 // Inspect explains an assigned plan.
@@ -46,7 +49,10 @@ func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result) *Insp
 		node := &plan.Nodes[i]
 		task := InspectedTask{Task: node.Task, Stage: node.Stage, RunsWith: runsWith(s, i), Gate: s.Assignments[i].Gate}
 		task.DependsOn, task.Why = plan.IDs(node.Deps), make(map[string]string, len(node.Deps))
-		task.Guessed = nil
+		task.Guessed, task.Continues = nil, s.Assignments[i].Continues
+		if reading := s.Assignments[i].Reading; reading != nil {
+			task.SharedReading = reading.Files
+		}
 		for _, dep := range node.Deps {
 			if slices.Contains(node.Guessed, plan.Nodes[dep].ID) {
 				task.Guessed = append(task.Guessed, plan.Nodes[dep].ID)
@@ -94,6 +100,18 @@ func runsWith(s *executor.AssignedPlan, i int) string {
 	return job.Runner + powers[node.Access]
 }
 
+func (t *InspectedTask) conversation() string {
+	switch {
+	case len(t.Continues) == 1:
+		return "continues " + t.Continues[0]
+	case len(t.Continues) > 1:
+		return "continues the longest of " + list(t.Continues, 4)
+	case len(t.SharedReading) > 0:
+		return "forks one reading of " + list(t.SharedReading, 4)
+	}
+	return t.Context
+}
+
 func (in *Inspection) byStage() [][]*InspectedTask {
 	byStage := make([][]*InspectedTask, len(in.Stages))
 	for i := range in.Tasks {
@@ -119,7 +137,7 @@ func (in *Inspection) WriteText(w io.Writer) error {
 			} else {
 				say("      runs: %s\n", t.RunsWith)
 			}
-			for _, line := range [][2]string{{"check", t.Check}, {"gate", t.Gate}, {"locks", strings.Join(t.Locks, ", ")}, {"source", t.Source}} {
+			for _, line := range [][2]string{{"conversation", t.conversation()}, {"check", t.Check}, {"gate", t.Gate}, {"locks", strings.Join(t.Locks, ", ")}, {"source", t.Source}} {
 				if line[1] != "" {
 					say("      %s: %s\n", line[0], line[1])
 				}

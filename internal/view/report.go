@@ -28,12 +28,12 @@ type report struct {
 }
 
 type reportedTask struct {
-	Anchor, ID, Title, Text, Command, Detail, Took, Usage, Prompt, Output string
-	Type                                                                  taskgraph.Type
-	Status                                                                state.Status
-	Attempts                                                              int
-	Needs                                                                 []reportedEdge
-	Diff                                                                  []diffLine
+	Anchor, ID, Title, Text, Command, Detail, Took, Usage, Prompt, Output, Continues string
+	Type                                                                             taskgraph.Type
+	Status                                                                           state.Status
+	Attempts                                                                         int
+	Needs                                                                            []reportedEdge
+	Diff                                                                             []diffLine
 }
 
 type reportedEdge struct{ Anchor, ID, Why string }
@@ -74,6 +74,9 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 			task.Took = duration(record.Took)
 			prompt, _ := state.Excerpt(filepath.Join(o.Dir, state.PromptName(record.Attempts[task.Attempts-1])), longest, "")
 			task.Prompt = safe(prompt)
+		}
+		if record.Conversation != nil {
+			task.Continues = Visible(record.Conversation.From)
 		}
 		if record.Usage.Calls > 0 {
 			task.Usage = record.Usage.String()

@@ -56,6 +56,9 @@ func detailOf(record *state.Record) string {
 	if record.Reason != "" {
 		details = append(details, record.Reason)
 	}
+	if c := record.Conversation; c != nil && c.Remark != "" {
+		details = append(details, "started afresh: "+c.Remark)
+	}
 	switch change := record.Change; {
 	case change == nil:
 	case len(change.Files) == 0:
@@ -104,6 +107,9 @@ func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 		}
 		listed++
 		text.WriteString(taskLine(run, i, columns))
+		if c := record.Conversation; everyTask && c != nil && c.Open != "" {
+			fmt.Fprintf(&text, "%*s  its conversation: %s\n", columns, "", Visible(c.Open))
+		}
 	}
 	text.WriteString(attention(o))
 
