@@ -16,7 +16,7 @@ func judge(a *Attempt, result Result, changed bool) (remark string, err error) {
 	switch question := closingQuestion(result.Answer); {
 	case wantsToEdit(a, result, changed):
 		return "", &Error{WantsToEdit, triedToEdit}
-	case result.Outcome == GaveUp:
+	case result.Outcome == GaveUp || result.Outcome == NeedsInput:
 		err = fmt.Errorf("the agent reports failure: %s", cmp.Or(result.Summary, "it gave no reason"))
 	case result.Outcome == "" && question != "" && !result.IsDraft:
 		err = fmt.Errorf("the agent stopped to ask: %s", question)

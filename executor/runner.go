@@ -25,6 +25,8 @@ const (
 	Done          Outcome = "done"
 	NothingNeeded Outcome = "nothing_needed"
 	GaveUp        Outcome = "failed"
+	// NeedsInput makes the task wait for leave to run the Result's Command, or else for an answer to its Summary.
+	NeedsInput Outcome = "needs_input"
 )
 
 // Result is what an agent returned.
@@ -33,6 +35,8 @@ type Result struct {
 	// Outcome is empty if the answer stated none.
 	Outcome Outcome
 	Summary string
+	// Command is the one that the agent has asked leave for, or else the last that it was refused.
+	Command string
 	// Denied names the tools that the agent was refused.
 	Denied []string
 	// Idle is set when the agent is known to have run no command and changed no file.

@@ -13,6 +13,8 @@ import (
 // actions is what an agent has been seen to do, which the executor weighs against what it says.
 type actions struct {
 	denied []string
+	// refused is the last command that it was not allowed to run.
+	refused string
 	// looked is set by a command that only looks, and succeeded by any other command or edit that did.
 	looked, succeeded bool
 	// failedCommand is the last of the other commands, with the end of its output, if that failed.
@@ -51,6 +53,9 @@ func (a *actions) edited(succeeded bool) {
 
 func (a *actions) addTo(result executor.Result) executor.Result {
 	result.Denied, result.ReportsEdits, result.TriedToEdit = a.denied, true, a.triedToEdit
+	if result.Outcome != executor.NeedsInput {
+		result.Command = a.refused
+	}
 	result.OnlyLooked = !a.succeeded && a.failedCommand == ""
 	result.Idle = result.OnlyLooked && !a.looked
 	result.Failure, result.HasSucceeded = a.failedCommand, a.succeeded

@@ -30,10 +30,10 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 		return ""
 	}
 	if outcome := executor.Outcome(strings.ToLower(field("outcome"))); outcome != "" {
-		if outcome != executor.Done && outcome != executor.NothingNeeded {
+		if outcome != executor.Done && outcome != executor.NothingNeeded && outcome != executor.NeedsInput {
 			outcome = executor.GaveUp
 		}
-		return executor.Result{Answer: before, Outcome: outcome, Summary: field("summary")}
+		return executor.Result{Answer: before, Outcome: outcome, Summary: field("summary"), Command: strings.TrimSpace(field("command"))}
 	}
 	// A failure counts even if it is no valid JSON, or has words after it.
 	const tail = 8 << 10

@@ -32,6 +32,8 @@ type session struct {
 	ended   bool
 	failure error
 	answer  string
+	// asked stands in for the answer of an agent that was stopped at a question.
+	asked *executor.Result
 	actions
 
 	steps int
@@ -73,6 +75,20 @@ func (s *session) deny(tool string) {
 	if !slices.Contains(s.denied, tool) {
 		s.denied = append(s.denied, tool)
 		s.say("> denied: %s", tool)
+	}
+}
+
+// refuse notes a command that the agent may not run by itself. If the task then fails, the user is asked about it.
+func (s *session) refuse(tool, command string) {
+	s.deny(tool)
+	s.refused = command
+}
+
+// ask ends the agent's turn, so that the task waits for leave to run a command, or without one for an answer.
+func (s *session) ask(question, command string) {
+	if !s.ended {
+		s.asked = &executor.Result{Outcome: executor.NeedsInput, Summary: question, Command: command}
+		s.stop(nil)
 	}
 }
 
@@ -161,6 +177,9 @@ func (s *session) explain(status int, message string) error {
 
 // result weighs the program's last word against how its process ended.
 func (s *session) result(exit error, complaints string) (executor.Result, error) {
+	if s.asked != nil {
+		return s.addTo(*s.asked), nil
+	}
 	result := s.addTo(resultOf(s.attempt, s.answer))
 	_, exited := errors.AsType[*proc.ExitError](exit)
 	if s.resting != nil && (!s.resting.Stop() || exit == nil) {
