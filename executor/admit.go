@@ -7,6 +7,16 @@ import (
 	"github.com/detoks/detoks/taskgraph"
 )
 
+func (s *Scheduler) admitUnblocked() {
+	for n := 0; n < len(s.unblocked); n++ {
+		// An extension may have given it more to wait for since.
+		if i := s.unblocked[n]; s.tasks[i].unsettled == 0 {
+			s.admit(i)
+		}
+	}
+	s.unblocked = s.unblocked[:0]
+}
+
 // admit decides what becomes of a task whose dependencies have all settled.
 func (s *Scheduler) admit(i int) {
 	node, t := &s.plan.Nodes[i], &s.tasks[i]
@@ -115,6 +125,8 @@ func (s *Scheduler) gate(i int) {
 		s.move(settled, Decision{Node: i, Status: state.Completed, Reason: "done by a person"})
 	case manual:
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForPerson, Reason: "for a person to do"})
+	case t.ask.IsOpen():
+		s.move(waiting, waitFor(i, t.ask))
 	case t.rework.Edits && !t.approved:
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForAccess, Reason: triedToEdit})
 	case s.jobs[i].Gate != "" && !t.approved:
@@ -152,4 +164,10 @@ func (s *Scheduler) Decide(i int, approved bool) {
 		t.rejected = true
 		s.gate(i)
 	}
+}
+
+// unwait lets a task go on whose agent has had its answer. It still has its gate to pass.
+func (s *Scheduler) unwait(i int, reason string) {
+	s.move(blocked, Decision{Node: i, Status: state.Pending, Reason: reason})
+	s.gate(i)
 }

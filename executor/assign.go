@@ -16,6 +16,8 @@ import (
 type Assignment struct {
 	Job
 	Agent Runner
+	// Allows, unless nil, reports whether the user has allowed a command for good.
+	Allows func(command string) bool
 	// Continues names the tasks of which it is likely to continue one's conversation. Reading, unless nil, is what it forks instead.
 	Continues []string
 	Reading   *Reading

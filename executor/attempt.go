@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"context"
 	"io"
 	"os"
 	"slices"
@@ -91,8 +90,6 @@ type Host struct {
 	Told func(prompt string)
 	// Exhausted names the budget that the whole run has used up by now, if any.
 	Exhausted func() string
-	// Ask reports whether the user allows a command.
-	Ask func(ctx context.Context, command string) bool
 	// Hurry is closed when the user will not wait for a graceful stop.
 	Hurry <-chan struct{}
 }
@@ -118,7 +115,8 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 	}
 	b.Limits = left(run)
 	c := &b.Context
-	c.Request, c.Notes, c.Hint, c.Reviewing = graph.Request, graph.Notes, record.Hint, node.Duty == taskgraph.Judge
+	c.Request, c.Notes, c.Reviewing = graph.Request, graph.Notes, node.Duty == taskgraph.Judge
+	c.Hint, c.Asked = run.Tasks[node.Group.First].Hint, record.Ask
 	b.StaysReader, b.Conversation = c.Reviewing, ConversationName(run.ID, b.Number)
 	c.Offers = offersFor(run, i)
 	c.Landed = landedSoFar(run)
@@ -126,7 +124,7 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 		c.Retry = reason
 	}
 	if !c.Reviewing {
-		c.Inputs, c.Hint = inputsOf(run, node.Group.First), run.Tasks[node.Group.First].Hint
+		c.Inputs = inputsOf(run, node.Group.First)
 	}
 	if subject := run.Subject(i); subject != taskgraph.None {
 		work := &run.Tasks[subject]

@@ -34,6 +34,9 @@ type Context struct {
 	Omitted int
 	// Retry says why the task is being run again, and Hint what the user added then.
 	Retry, Hint string
+	// Asked is the command that the agent has just been allowed or refused. If it was allowed, AskedOutput is how it ended.
+	Asked       *state.Ask `json:",omitempty"`
+	AskedOutput string     `json:",omitempty"`
 	// Round counts the times that its check has sent it back. HasOwnWork is set when its files have what it made before.
 	Round      int  `json:",omitempty"`
 	HasOwnWork bool `json:",omitempty"`

@@ -106,7 +106,7 @@ func (e *Engine) recordDecision(d Decision) {
 	}
 	event := &state.Event{
 		Kind: state.Moved, Task: e.run.Plan.Nodes[d.Node].ID, Output: e.outputs[d.Node],
-		Status: d.Status, Reason: d.Reason, BlockedBy: d.BlockedBy, Wait: d.Wait, Rework: d.Rework,
+		Status: d.Status, Reason: d.Reason, BlockedBy: d.BlockedBy, Wait: d.Wait, Rework: d.Rework, Ask: d.Ask,
 	}
 	if d.Action == Start {
 		event.Attempt = e.run.Attempts + 1
@@ -237,13 +237,18 @@ func (e *Engine) DecideIfCurrent(i int, decision state.Decision) {
 	if e.fingerprints == nil {
 		e.fingerprints = Fingerprints(e.run.Plan)
 	}
-	if decision.Fingerprint == e.fingerprints[i] {
+	switch {
+	case decision.Fingerprint != e.fingerprints[i]:
+	case decision.Command != "":
+		e.DecideCommand(i, decision.Command, decision.Approved)
+	default:
 		e.Decide(i, decision.Approved)
 	}
 }
 
 // Extend adds tasks to the run, or says why it cannot. jobs is parallel to the nodes of the extended plan.
-func (e *Engine) Extend(x taskgraph.Extension, jobs []Job) error {
+// With isGated, their gates are not opened in advance.
+func (e *Engine) Extend(x taskgraph.Extension, jobs []Job, isGated bool) error {
 	plan, err := e.run.CheckExtension(x)
 	if err != nil {
 		return err
@@ -256,7 +261,7 @@ func (e *Engine) Extend(x taskgraph.Extension, jobs []Job) error {
 	}
 	e.record(&state.Event{Kind: state.Extended, Extension: &x, Plan: plan})
 	e.fingerprints = nil
-	for i := known; i < len(jobs) && e.carryover.AllAllowed; i++ {
+	for i := known; i < len(jobs) && e.carryover.AllAllowed && !isGated; i++ {
 		e.carryover.Allowed[i] = true
 		e.scheduler.Open(i)
 	}

@@ -98,7 +98,7 @@ func (b *bench) extend(tasks string, before ...string) error {
 	if err != nil {
 		return err
 	}
-	return b.Extend(x, jobsOf(plan))
+	return b.Extend(x, jobsOf(plan), false)
 }
 
 // tell reports something in words: a task and what became of it, or an action.
@@ -130,7 +130,7 @@ func (b *bench) tell(report string) {
 			require.True(b.t, (&executor.Worker{ProjectChecks: []string{"x"}}).Complete(&x))
 			plan, _, err := b.run.Plan.Extend(x)
 			require.NoError(b.t, err)
-			require.NoError(b.t, b.Extend(x, jobsOf(plan)))
+			require.NoError(b.t, b.Extend(x, jobsOf(plan), false))
 		}
 	case "landed", "combined":
 		change.Accepted, change.Landed, change.Combined = true, true, what == "combined"

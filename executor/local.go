@@ -3,7 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -28,16 +27,15 @@ type Executor struct {
 	Allowed    []int
 	AllAllowed bool
 	Earlier    Earlier
-	// Assign, unless nil, says what runs a plan that the closing check has been added to.
+	// Assign, unless nil, says what runs a plan that tasks have been added to.
 	Assign func(*taskgraph.Plan) (*AssignedPlan, error)
 	// Hurry is closed to end running tasks without grace.
 	Hurry <-chan struct{}
 
 	// inbox carries work from other goroutines to the run's own, until closed is.
-	inbox   chan func()
-	closed  chan struct{}
-	prepare sync.Once
-	others  sync.WaitGroup
+	inbox  chan func()
+	closed chan struct{}
+	others sync.WaitGroup
 
 	run       *state.Run
 	engine    *Engine
@@ -50,17 +48,13 @@ type Executor struct {
 	err error
 }
 
-// pollInterval is how often answers from other terminals are looked for.
+// pollInterval is how often answers and orders from other terminals are looked for.
 const pollInterval = 100 * time.Millisecond
-
-func (x *Executor) makeInbox() {
-	x.prepare.Do(func() { x.inbox, x.closed = make(chan func(), 64), make(chan struct{}) })
-}
 
 // Run runs the plan until it is done, needs a person, or ctx ends. The outcome
 // is the journal's run; an error means that the run could not be recorded.
 func (x *Executor) Run(ctx context.Context) error {
-	x.makeInbox()
+	x.inbox, x.closed = make(chan func(), 64), make(chan struct{})
 	x.run, x.cancels = x.Journal.Run, map[int]context.CancelCauseFunc{}
 	x.Observer = cmp.Or[Observer](x.Observer, unobserved{})
 	x.engine = NewEngine(x.run, x.Plan.Jobs(), Carryover{}, x.record)
@@ -74,6 +68,8 @@ func (x *Executor) Run(ctx context.Context) error {
 			x.engine.DecideIfCurrent(i, *decision)
 		}
 	}
+	x.grantAllowed()
+	x.obeyOrders()
 	x.drive(ctx)
 	x.questions.dismiss()
 	close(x.closed)
@@ -101,7 +97,7 @@ func (x *Executor) drive(ctx context.Context) {
 		x.ask()
 		if x.engine.Idle() && !x.questions.isAsking() && len(x.inbox) == 0 {
 			// An answer that came a moment ago should not need a resume.
-			if x.tasks.Err() != nil || !x.takeAnswers() {
+			if x.tasks.Err() != nil || !x.takeOrders() {
 				return
 			}
 			continue
@@ -113,7 +109,7 @@ func (x *Executor) drive(ctx context.Context) {
 				(<-x.inbox)()
 			}
 		case <-poll.C:
-			x.takeAnswers()
+			x.takeOrders()
 		case <-interrupt:
 		}
 	}
@@ -127,7 +123,7 @@ func (x *Executor) settleClosing() bool {
 	}
 	canAdd := x.Assign != nil && x.err == nil && x.Complete(&extension)
 	if canAdd {
-		x.fail(x.extend(extension, x.Assign))
+		x.fail(x.extend(extension, false))
 	} else {
 		x.engine.ForgoClosing()
 	}
@@ -153,62 +149,6 @@ func (x *Executor) post(handle func()) {
 	case x.inbox <- handle:
 	case <-x.closed:
 	}
-}
-
-// ErrEnded means that a run was asked for something after it had ended.
-var ErrEnded = errors.New("the run has ended")
-
-// call is post for work that answers.
-func (x *Executor) call(handle func() error) error {
-	x.makeInbox()
-	answer := make(chan error, 1)
-	x.post(func() { answer <- handle() })
-	select {
-	case err := <-answer:
-		return err
-	case <-x.closed:
-	}
-	if len(answer) > 0 {
-		return <-answer
-	}
-	return ErrEnded
-}
-
-// Extend adds tasks to the run, from any goroutine but an Observer's Event. assign says what runs the extended plan.
-func (x *Executor) Extend(extension taskgraph.Extension, assign func(*taskgraph.Plan) (*AssignedPlan, error)) error {
-	return x.call(func() error {
-		if err := x.extend(extension, assign); err != nil {
-			return err
-		}
-		return x.Journal.Flush()
-	})
-}
-
-func (x *Executor) extend(extension taskgraph.Extension, assign func(*taskgraph.Plan) (*AssignedPlan, error)) error {
-	plan, err := x.run.CheckExtension(extension)
-	if err != nil {
-		return err
-	}
-	assigned, err := assign(plan)
-	if err != nil {
-		return err
-	}
-	if err := x.engine.Extend(extension, assigned.Jobs()); err != nil {
-		return err
-	}
-	x.Plan = assigned
-	return nil
-}
-
-// StopTask stops one task, from any goroutine but an Observer's Event. It fails, its work is kept, and the rest goes on.
-func (x *Executor) StopTask(id string) error {
-	return x.call(func() error {
-		i, err := x.run.Plan.Find(id)
-		if err != nil {
-			return err
-		}
-		return x.engine.StopTask(i)
-	})
 }
 
 func (x *Executor) record(e *state.Event) {
@@ -245,7 +185,7 @@ func (x *Executor) start(i int, brief *Brief) {
 		if x.startsAlone(i) {
 			a.Context.Offers = append(a.Context.Offers, x.Earlier.Offers...)
 		}
-		a.Ask, a.Exhausted = x.commandAsker(a.Task.ID), x.exhausted
+		a.Exhausted = x.exhausted
 		a.Spend = func(usage state.Usage) { x.post(func() { x.engine.Spent(i, usage) }) }
 	}
 	ctx, cancel := context.WithCancelCause(x.tasks)
@@ -313,12 +253,10 @@ func (x *Executor) land(proposals []Proposal) {
 }
 
 // exhausted is asked from an attempt's goroutine, and answers for all that any attempt has spent.
-func (x *Executor) exhausted() (limit string) {
-	_ = x.call(func() error {
-		limit = Reached(x.run, 0)
-		return nil
-	})
-	return limit
+func (x *Executor) exhausted() string {
+	answer := make(chan string, 1)
+	x.post(func() { answer <- Reached(x.run, 0) })
+	return <-answer // the run does not end before its attempts
 }
 
 // saveLongTexts writes the files that a shortened request or note points to.

@@ -24,8 +24,8 @@ func (run runnerFunc) Run(ctx context.Context, a *executor.Attempt) (executor.Re
 
 type approverFunc func(executor.Question) bool
 
-func (approve approverFunc) Approve(_ context.Context, q executor.Question) (approved, answered bool) {
-	return approve(q), true
+func (approve approverFunc) Approve(_ context.Context, q executor.Question) (answer executor.Answer, answered bool) {
+	return executor.Answer{Approved: approve(q)}, true
 }
 
 // newExecutor has one runner for commands and agents, in a folder without copies.
@@ -52,21 +52,27 @@ func TestARunIsSteeredWhileItGoes(t *testing.T) {
 		}
 		return executor.Result{}, context.Cause(ctx)
 	})
-	assign := func(plan *taskgraph.Plan) (*executor.AssignedPlan, error) {
+	x.Assign = func(plan *taskgraph.Plan) (*executor.AssignedPlan, error) {
 		return executor.Assign(plan, nil, false), nil
 	}
 	added := taskgraph.Extension{Tasks: []taskgraph.Task{{ID: "added", Run: "x"}}, Before: []string{"last"}}
-	ended := make(chan error)
+	ended, id := make(chan error), x.Journal.Run.ID
 	go func() { ended <- x.Run(t.Context()) }()
 	<-started
-	require.NoError(t, x.Extend(added, assign))
-	assert.ErrorContains(t, x.StopTask("absent"), "no task")
-	require.NoError(t, x.StopTask("slow"))
+	order := func(order state.Order) error {
+		isObeyed, err := store.Order(t.Context(), id, order)
+		assert.Equal(t, err == nil, isObeyed)
+		return err
+	}
+	require.NoError(t, order(state.Order{Add: &added}))
+	assert.ErrorContains(t, order(state.Order{Task: "absent", Stop: true}), "no task")
+	assert.ErrorContains(t, order(state.Order{Task: "slow", Tell: "hurry"}), "has no agent")
+	require.NoError(t, order(state.Order{Task: "slow", Stop: true}))
 	require.NoError(t, <-ended)
-	assert.ErrorIs(t, x.Extend(added, assign), executor.ErrEnded)
 
-	stored, err := store.Load(x.Journal.Run.ID)
+	stored, err := store.Load(id)
 	require.NoError(t, err)
+	assert.Empty(t, stored.Orders)
 	assert.Equal(t, executor.StoppedByUser, stored.Tasks[0].Reason)
 	assert.Equal(t, []state.Status{state.Skipped, state.Completed}, []state.Status{stored.Tasks[1].Status, stored.Tasks[2].Status})
 }

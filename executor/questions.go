@@ -10,7 +10,7 @@ import (
 // Approver asks a person about a waiting task.
 type Approver interface {
 	// Approve returns answered false if ctx ends or the person leaves it for later. Calls may overlap.
-	Approve(ctx context.Context, q Question) (approved, answered bool)
+	Approve(ctx context.Context, q Question) (answer Answer, answered bool)
 }
 
 // Question is what a person is asked to settle.
@@ -20,6 +20,17 @@ type Question struct {
 	Reason string
 	// Issues are those that a reviewer left open.
 	Issues string
+	// Ask is what the task's agent has asked, if anything. With MayRemember, its command can be allowed for good.
+	Ask         state.Ask
+	MayRemember bool
+}
+
+// Answer settles a Question: with Text if it waits ForAnswer, and otherwise with a yes or a no.
+type Answer struct {
+	Approved bool
+	// Always is set beside Approved to allow the command for good.
+	Always bool
+	Text   string
 }
 
 // QuestionOf describes a waiting task.
@@ -27,6 +38,9 @@ func QuestionOf(run *state.Run, i int) Question {
 	q := Question{Task: &run.Plan.Nodes[i].Task, Wait: run.Tasks[i].Wait, Reason: run.Tasks[i].Reason}
 	if q.Wait == state.ForReview {
 		q.Issues = Feedback(run.Objections(i))
+	}
+	if ask := run.Tasks[i].Ask; ask.IsOpen() {
+		q.Ask = *ask
 	}
 	return q
 }
@@ -58,19 +72,6 @@ func (q *questions) notice(run *state.Run, e *state.Event) {
 	}
 }
 
-// takeAnswers passes on the answers recorded from other terminals, and reports whether there were any.
-func (x *Executor) takeAnswers() bool {
-	events, err := x.Journal.Decisions()
-	x.fail(err)
-	for _, e := range events {
-		if i, known := x.run.Plan.Index(e.Task); known && e.Decision != nil {
-			x.run.Tasks[i].Decision = e.Decision
-			x.engine.DecideIfCurrent(i, *e.Decision)
-		}
-	}
-	return len(events) > 0
-}
-
 func (x *Executor) ask() {
 	q := &x.questions
 	for x.Approver != nil && !q.isAsking() && len(q.toAsk) > 0 && !x.engine.IsStopping() {
@@ -88,24 +89,36 @@ func (x *Executor) askAbout(i int) {
 	x.questions.asked, x.questions.withdraw = question.Task.ID, withdraw
 	x.others.Go(func() {
 		defer withdraw()
-		approved, answered := x.Approver.Approve(ctx, question)
+		answer, answered := x.Approver.Approve(ctx, question)
+		// The task may have moved on meanwhile, even to another question.
+		isCurrent := ctx.Err() == nil
 		x.post(func() {
 			x.questions.withdraw = nil
-			if answered {
-				x.engine.Decide(i, approved)
+			if answered && isCurrent {
+				x.takeAnswer(i, question, answer)
 			}
 		})
 	})
 }
 
-// commandAsker returns how an attempt gets leave for a command that is not the project's own, or nil if there is nobody to ask.
-func (x *Executor) commandAsker(task string) func(context.Context, string) bool {
-	if x.Approver == nil {
-		return nil
+func (x *Executor) takeAnswer(i int, q Question, answer Answer) {
+	switch q.Wait {
+	case state.ForAnswer:
+		_ = x.engine.Tell(i, answer.Text, false) // it is refused only if the task has ended
+	case state.ForCommand:
+		x.engine.DecideCommand(i, q.Ask.Command, answer.Approved)
+		x.grantAllowed()
+	default:
+		x.engine.Decide(i, answer.Approved)
 	}
-	return func(ctx context.Context, command string) bool {
-		question := Question{Task: &taskgraph.Task{ID: task, Run: command}, Wait: state.ForApproval, Reason: "wants to run a command"}
-		approved, _ := x.Approver.Approve(ctx, question)
-		return approved
+}
+
+// grantAllowed settles the commands that the user has allowed for good since their tasks asked.
+func (x *Executor) grantAllowed() {
+	for i := range x.run.Tasks {
+		ask, allows := x.run.Tasks[i].Ask, x.Plan.Assignments[i].Allows
+		if ask.IsOpen() && ask.Command != "" && allows != nil && allows(ask.Command) {
+			x.engine.DecideCommand(i, ask.Command, true)
+		}
 	}
 }

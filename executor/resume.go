@@ -95,6 +95,10 @@ func (r Resumption) Events(run *state.Run) []*state.Event {
 			if m.change(i, old) == "" {
 				e.Rework = resumed(&run.Tasks[old])
 			}
+			// A command that was allowed has been run once its attempt has begun.
+			if was := run.Tasks[old].Status; m.change(i, old) == "" && (was == state.Waiting || was == state.Pending) {
+				e.Ask = run.Tasks[old].Ask
+			}
 		}
 		if old := m.old[i]; old != taskgraph.None && m.goesOn(i, old) {
 			e.Conversation, e.Rework = run.Tasks[old].Conversation, resumed(&run.Tasks[old])

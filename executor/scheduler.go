@@ -75,6 +75,7 @@ type Decision struct {
 	Wait      state.Wait
 	Delay     time.Duration
 	Rework    *state.Rework
+	Ask       *state.Ask
 	// Batch holds, for Land, all the nodes that land together.
 	Batch []int
 }
@@ -121,6 +122,12 @@ type task struct {
 	kept bool
 	// stopped is set beside rejected when the user has stopped the task.
 	approved, rejected, stopped bool
+	// steered is set when the user has told it something during its attempt, which is therefore not its last.
+	steered   bool
+	workSoFar *state.Change
+	// ask is what its agent has asked, until its next attempt has ended. asks counts the commands that were allowed unasked.
+	ask  *state.Ask
+	asks int
 	// reruns counts the times that its change has clashed with another and gone back.
 	reruns int
 	// rework is what its next attempt goes on from. With Edits, that needs approval.
@@ -202,7 +209,7 @@ func (s *Scheduler) countDependencies(i int) {
 }
 
 func (t *task) restore(record *state.Record) {
-	t.changed, t.unchecked = hasFiles(record.Change), isCombined(record.Change)
+	t.changed, t.unchecked, t.ask = hasFiles(record.Change), isCombined(record.Change), record.Ask
 	if record.Rework != nil {
 		t.rework = *record.Rework
 	}
@@ -230,13 +237,7 @@ func (s *Scheduler) precedes(a, b int) bool {
 // Next returns the decisions that follow from all that has been reported.
 // The slice is valid until the next call of any method.
 func (s *Scheduler) Next() []Decision {
-	for n := 0; n < len(s.unblocked); n++ {
-		// An extension may have given it more to wait for since.
-		if i := s.unblocked[n]; s.tasks[i].unsettled == 0 {
-			s.admit(i)
-		}
-	}
-	s.unblocked = s.unblocked[:0]
+	s.admitUnblocked()
 	s.landNext()
 	for !s.stopping && s.busy < max(1, s.policy.Jobs) && s.startNext() {
 		continue
@@ -264,8 +265,11 @@ func (s *Scheduler) move(to phase, d Decision) {
 	if d.Rework != nil {
 		t.rework = *d.Rework
 	}
+	if to == settled {
+		t.ask = nil
+	}
 	if d.Status != "" {
-		t.status = d.Status
+		t.status, d.Ask = d.Status, t.ask
 		s.decisions = append(s.decisions, d)
 	}
 	switch to {

@@ -53,12 +53,8 @@ func (s *Scheduler) StopTask(i int) error {
 	case running:
 		s.decisions = append(s.decisions, Decision{Node: i, Action: Cancel})
 		return nil
-	case ready:
-		s.queues.remove(i, s.claims(i), s.placeOf)
-	case produced:
-		s.toLand = slices.DeleteFunc(s.toLand, func(other int) bool { return other == i })
-		s.release(i, false)
 	}
+	s.withdraw(i)
 	s.move(settled, Decision{Node: i, Status: state.Failed, Reason: StoppedByUser})
 	return nil
 }

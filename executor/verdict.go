@@ -40,6 +40,8 @@ const (
 	WantsToEdit
 	// Unverified means that a closing check fails without the run's changes too.
 	Unverified
+	// Asks means that the agent needs an answer, or leave to run a command.
+	Asks
 )
 
 const triedToEdit = "may only read, and tried to edit; approval runs it again as an editor"
@@ -57,8 +59,16 @@ func (s *Scheduler) Ended(i int, end Ending) {
 	}
 	wasLanding, reason := t.phase == landing, end.Reason
 	t.changed, t.unchecked = hasFiles(end.Change), isCombined(end.Change)
-	s.release(i, end.Verdict == Produced)
+	t.ask = nil
+	isSteered := t.steered && !t.stopped
+	s.release(i, end.Verdict == Produced && !isSteered)
+	if isSteered {
+		s.goOnAsTold(i, end)
+		return
+	}
 	switch end.Verdict {
+	case Asks:
+		s.awaitAnswer(i, end)
 	case Succeeded, Objected:
 		t.objected, t.rejected, t.stopped = end.Verdict == Objected, false, false
 		s.move(settled, Decision{Node: i, Status: state.Completed, Reason: s.conclusion(i, reason)})

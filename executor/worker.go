@@ -23,6 +23,8 @@ type Ending struct {
 	Change       *state.Change
 	Review       *state.Review
 	Conversation *state.Conversation `json:",omitempty"`
+	// Ask is set beside Asks.
+	Ask *state.Ask `json:",omitempty"`
 	// Others names the tasks whose changes landed while this one's was being made, if it cannot land beside them.
 	Others []string `json:",omitempty"`
 	// IsStuck is set beside CheckFailed when the attempt added nothing to its earlier work.
@@ -143,6 +145,9 @@ func (w *Worker) ask(ctx context.Context, job *Assignment, a *Attempt) (Result, 
 			return Result{}, err
 		}
 	}
+	if granted := a.Context.Asked; granted != nil && granted.IsGranted {
+		return w.askAfter(ctx, job, a, granted.Command)
+	}
 	a.Spend(state.Usage{Calls: 1})
 	return job.Agent.Run(ctx, a)
 }
@@ -165,7 +170,10 @@ func (w *Worker) assess(ctx context.Context, job *Assignment, a *Attempt, result
 	// Earlier work that conflicts is in the files only in part, and so does not count by itself.
 	changed := hasFiles(change) && (!change.AsBefore || len(c.Conflicts) == 0)
 	remark, err := judge(a, result, changed)
-	if err != nil {
+	if ask := askOf(a, result, err); ask != nil {
+		ask.IsGranted = ask.Command != "" && job.Allows != nil && job.Allows(ask.Command)
+		return Ending{Verdict: Asks, Ask: ask}
+	} else if err != nil {
 		return endingOf(err)
 	}
 	took, err := check(ctx, w.checkerFor(job), a)

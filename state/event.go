@@ -39,11 +39,13 @@ const (
 	ForAccess   Wait = "access"
 	ForLanding  Wait = "landing"
 	ForRunner   Wait = "runner"
+	ForAnswer   Wait = "answer"
+	ForCommand  Wait = "command"
 )
 
-// IsQuestion reports whether approving or rejecting the task settles it.
+// IsQuestion reports whether a person's answer settles it.
 func (w Wait) IsQuestion() bool {
-	return w == ForApproval || w == ForPerson || w == ForReview || w == ForAccess
+	return w == ForApproval || w == ForPerson || w == ForReview || w == ForAccess || w == ForAnswer || w == ForCommand
 }
 
 // Kind says what an Event records.
@@ -67,6 +69,11 @@ const (
 	Conversed Kind = "conversed"
 	// Decided records a person's approval or rejection.
 	Decided Kind = "decided"
+	// Ordered records an Order, from any process. Obeyed records that the run has acted on it, or with a Reason has refused it.
+	Ordered Kind = "ordered"
+	Obeyed  Kind = "obeyed"
+	// Told adds to a task's Hint.
+	Told Kind = "told"
 	// Ended closes a run or a resume, with the run's Status.
 	Ended Kind = "ended"
 	// Undone records that the run's changes were taken back.
@@ -98,6 +105,8 @@ type Event struct {
 	Rework       *Rework              `json:"rework,omitempty"`
 	Conversation *Conversation        `json:"conversation,omitempty"`
 	Decision     *Decision            `json:"decision,omitempty"`
+	Ask          *Ask                 `json:"ask,omitempty"`
+	Order        *Order               `json:"order,omitempty"`
 	Graph        *taskgraph.Graph     `json:"graph,omitempty"`
 	Settings     *Settings            `json:"settings,omitempty"`
 	Extension    *taskgraph.Extension `json:"extension,omitempty"`
@@ -243,7 +252,21 @@ type Issue struct {
 type Decision struct {
 	Approved    bool   `json:"approved"`
 	Fingerprint string `json:"fingerprint"`
+	// Command is set if the answer is about that command of the task's agent, and not about the task.
+	Command string `json:"command,omitempty"`
 }
+
+// Ask is what an agent needs from a person: leave to run its Command, or else an answer to its Question.
+type Ask struct {
+	Question string `json:"question,omitempty"`
+	Command  string `json:"command,omitempty"`
+	// At most one of these is set. It holds for the task's next attempt alone.
+	IsGranted bool `json:"granted,omitempty"`
+	IsRefused bool `json:"refused,omitempty"`
+}
+
+// IsOpen reports whether there is an Ask that nobody has settled.
+func (a *Ask) IsOpen() bool { return a != nil && !a.IsGranted && !a.IsRefused }
 
 // Limits are a run's budgets. Zero means none.
 type Limits struct {

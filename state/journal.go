@@ -28,7 +28,7 @@ type Journal struct {
 	unwritten []string
 	// costly is set when an unwritten event stands for work that was paid for.
 	costly bool
-	// polled is the last event that Decisions has seen.
+	// polled is the last event that Poll has seen.
 	polled int64
 }
 
@@ -136,7 +136,7 @@ func (j *Journal) Record(e *Event) error {
 
 func (s *Store) encode(e *Event) (string, error) {
 	data, err := json.Marshal(e)
-	return s.secrets.hideInJSON(string(data), e.Kind == Planned || e.Kind == Extended), err
+	return s.secrets.hideInJSON(string(data), e.Kind == Planned || e.Kind == Extended || e.Kind == Ordered), err
 }
 
 // Flush stores the recorded events, all or none. They then survive the death
@@ -173,20 +173,6 @@ func (j *Journal) Summarize() error {
 	}
 	_, err := j.store.db.Exec("UPDATE runs SET status = ?, tasks = ? WHERE number = ?", j.Run.Status, len(j.Run.Tasks), j.number)
 	return j.store.explain(err)
-}
-
-// Decisions returns the answers that other processes have recorded since the last call.
-func (j *Journal) Decisions() ([]Event, error) {
-	var decisions []Event
-	var err error
-	j.polled, err = j.store.eventsAfter(j.Run.ID, j.polled, func(data []byte) error {
-		if !strings.HasPrefix(string(data[:min(len(data), 32)]), `{"kind":"decided"`) {
-			return nil
-		}
-		decisions = append(decisions, Event{})
-		return json.Unmarshal(data, &decisions[len(decisions)-1])
-	})
-	return decisions, err
 }
 
 // Close gives the run up. It stores nothing.

@@ -132,15 +132,6 @@ func (s *Store) eventsAfter(id string, after int64, visit func(data []byte) erro
 	return after, s.explain(rows.Err())
 }
 
-// Decide records a person's answer for a task, whether or not the run is going.
-func (s *Store) Decide(id, task string, decision Decision) error {
-	data, err := s.encode(&Event{Kind: Decided, At: time.Now().UnixMicro(), Task: task, Decision: &decision})
-	if err == nil {
-		_, err = s.db.Exec("INSERT INTO events (run, data) SELECT number, ? FROM runs WHERE id = ?", data, id)
-	}
-	return s.explain(err)
-}
-
 // RunDir is the folder that holds a run's logs.
 func (s *Store) RunDir(id string) string { return filepath.Join(s.dir, "runs", id) }
 

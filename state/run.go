@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/detoks/detoks/taskgraph"
@@ -21,6 +22,8 @@ type Run struct {
 	Tasks []Record
 	// Extensions holds what has been added to the plan since the run began.
 	Extensions []taskgraph.Extension
+	// Orders holds those that the run has yet to act on, oldest first.
+	Orders []Order
 
 	Started time.Time
 	// Elapsed is the time spent running, over all resumes.
@@ -53,6 +56,7 @@ type Record struct {
 	Change       *Change
 	Review       *Review
 	Decision     *Decision
+	Ask          *Ask          `json:",omitempty"`
 	Rework       *Rework       `json:",omitempty"`
 	Conversation *Conversation `json:",omitempty"`
 	// LandedAfter is the latest attempt that had begun when its Change landed.
@@ -76,7 +80,7 @@ func (r *Run) Apply(e *Event) error {
 		return fmt.Errorf("a %q event comes before the plan", e.Kind)
 	}
 	// A decision may come from another process, long after this one was killed.
-	if r.latest != 0 && e.Kind != Decided && e.Kind != Undone {
+	if r.latest != 0 && e.Kind != Decided && e.Kind != Ordered && e.Kind != Undone {
 		r.Elapsed, r.latest = r.Elapsed+max(0, time.Duration(e.At-r.latest)*time.Microsecond), e.At
 	}
 	switch e.Kind {
@@ -88,6 +92,8 @@ func (r *Run) Apply(e *Event) error {
 		return nil
 	case Extended:
 		return r.extend(e)
+	case Ordered, Obeyed:
+		return r.applyOrder(e)
 	}
 	i, known := r.Plan.Index(e.Task)
 	if !known && e.Kind == Decided {
@@ -105,7 +111,7 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 			r.LandedBefore = append(r.LandedBefore, task.Change.Files...)
 		}
 		*task = Record{
-			Status: Pending, Reason: e.Reason, Hint: e.Hint, Rework: e.Rework, Conversation: e.Conversation,
+			Status: Pending, Reason: e.Reason, Hint: e.Hint, Ask: e.Ask, Rework: e.Rework, Conversation: e.Conversation,
 			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision,
 		}
 	case e.Kind == Moved:
@@ -126,6 +132,8 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 		task.Conversation = e.Conversation
 	case e.Kind == Decided:
 		task.Decision = e.Decision
+	case e.Kind == Told:
+		task.Hint = strings.TrimSpace(task.Hint + "\n\n" + e.Hint)
 	default:
 		return fmt.Errorf("a %q event is not understood", e.Kind)
 	}
@@ -137,7 +145,7 @@ func (r *Record) move(e *Event) {
 		r.Ended = e.Time()
 		r.Took += r.Ended.Sub(r.Started)
 	}
-	r.Status, r.Reason, r.BlockedBy, r.Wait = e.Status, e.Reason, e.BlockedBy, e.Wait
+	r.Status, r.Reason, r.BlockedBy, r.Wait, r.Ask = e.Status, e.Reason, e.BlockedBy, e.Wait, e.Ask
 	if e.Attempt > 0 {
 		r.Attempts = append(r.Attempts, e.Attempt)
 		r.Started, r.Ended, r.Output, r.Change = e.Time(), time.Time{}, "", nil

@@ -15,7 +15,7 @@ import (
 var (
 	// freeText finds the members of an event that hold a user's words. Ids and
 	// statuses are left alone: a password such as "postgres" may also name a task.
-	freeText = regexp.MustCompile(`"(?:request|text|run|check|until|hint|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
+	freeText = regexp.MustCompile(`"(?:request|text|run|check|until|hint|tell|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
 	hidden   = regexp.MustCompile(`\[stored without:(\w+)\]`)
 
 	userBefore, hostAfter = regexp.MustCompile(`://[^/:]*:$`), regexp.MustCompile(`^@[\w.:-]*`)

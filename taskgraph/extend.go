@@ -85,3 +85,27 @@ func (g *Graph) WithAgain(extensions []Extension) *Graph {
 	}
 	return g
 }
+
+// Renumbered returns tasks that depend only on each other, under the ids a1, a2 and so on that the graph does not have.
+func (g *Graph) Renumbered(tasks []Task) []Task {
+	taken, names, number := indexOf(g), map[string]string{}, 0
+	for _, task := range tasks {
+		for isTaken := true; isTaken; {
+			number++
+			names[task.ID] = fmt.Sprint("a", number)
+			_, isTaken = taken[names[task.ID]]
+		}
+	}
+	renamed := func(ids []string) (all []string) {
+		for _, id := range ids {
+			all = append(all, names[id])
+		}
+		return all
+	}
+	tasks = slices.Clone(tasks)
+	for n := range tasks {
+		t := &tasks[n]
+		t.ID, t.DependsOn, t.Guessed, t.Repairs, t.Why = names[t.ID], renamed(t.DependsOn), renamed(t.Guessed), renamed(t.Repairs), nil
+	}
+	return tasks
+}

@@ -23,6 +23,7 @@ import (
 
 	"github.com/detoks/detoks/internal/app"
 	detokscluster "github.com/detoks/detoks/internal/cluster"
+	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -201,10 +202,10 @@ func TestClusterClient(t *testing.T) {
 	defer client.Close()
 
 	added := taskgraph.Extension{Tasks: []taskgraph.Task{{ID: "added", Type: taskgraph.Create, Text: "echo private words >added"}}, Before: []string{"hang"}}
-	require.ErrorContains(t, client.Extend(t.Context(), id, added), "hang is running")
+	require.ErrorContains(t, client.Steer(t.Context(), id, state.Order{Add: &added}), "hang is running")
 	added.Before = nil
-	require.NoError(t, client.Extend(t.Context(), id, added))
-	require.NoError(t, client.StopTask(t.Context(), id, 0))
+	require.NoError(t, client.Steer(t.Context(), id, state.Order{Add: &added}))
+	require.NoError(t, client.Steer(t.Context(), id, state.Order{Task: "hang", Stop: true}))
 	assert.Equal(t, []string{"failed", "waiting", "completed"}, c.exits(1, "watch").statuses())
 	assert.Equal(t, "private words\n", c.decide(1, "approve", "gate").task("gate").Output)
 	assert.NotContains(t, payloads(c.history(id)), "private words")

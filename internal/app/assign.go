@@ -99,6 +99,7 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 		if err := s.assignAgent(i, a.agent(s, job.Runner)); err != nil {
 			s.Unassigned[i] = err
 		}
+		job.Allows = a.allows(a.agent(s, job.Runner).Allow)
 	}
 	a.planConversations(s, how)
 	return s, nil

@@ -9,7 +9,7 @@ import (
 )
 
 // Decide records a person's answer for a task, and returns the run and the task's node.
-func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, err error) {
+func (a *App) Decide(runID, task string, answer executor.Answer) (run *state.Run, i int, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
 		run, err = store.Load(id)
 		if err != nil {
@@ -20,11 +20,19 @@ func (a *App) Decide(runID, task string, approved bool) (run *state.Run, i int, 
 		if err != nil {
 			return err
 		}
-		i, err = Decidable(run, task, approved)
+		i, err = Decidable(run, task, answer.Approved)
 		if err != nil {
 			return err
 		}
-		return store.Decide(id, run.Plan.Nodes[i].ID, state.Decision{Approved: approved, Fingerprint: executor.Fingerprints(run.Plan)[i]})
+		command := executor.QuestionOf(run, i).Ask.Command
+		if answer.Always && command == "" {
+			return fmt.Errorf("--always is for a command that an agent wants to run, and %s is asking for none", task)
+		} else if answer.Always {
+			if err := a.allowAlways(command); err != nil {
+				return err
+			}
+		}
+		return store.Decide(id, run.Plan.Nodes[i].ID, state.Decision{Approved: answer.Approved, Fingerprint: executor.Fingerprints(run.Plan)[i], Command: command})
 	})
 	return run, i, err
 }
@@ -45,6 +53,8 @@ func Decidable(run *state.Run, task string, approved bool) (i int, err error) {
 	gated := node.Approval || node.Manual || node.NeedsAgent() && node.Access == taskgraph.ShellAccess
 	ended := record.Status == state.Completed || record.Status == state.Running || record.Status == state.Unneeded
 	switch {
+	case record.Wait == state.ForAnswer && approved:
+		return 0, fmt.Errorf("%s has a question, which tell answers: %s", task, record.Ask.Question)
 	case record.Status == state.Waiting && approved && (record.Wait == state.ForLanding || record.Wait == state.ForRunner) && run.Status != state.Running:
 		return 0, fmt.Errorf("approval cannot settle %s: %s", task, record.Reason)
 	case record.Status != state.Waiting && node.Manual && approved && !ended:

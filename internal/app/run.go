@@ -91,13 +91,18 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 	if err != nil {
 		return nil, err
 	}
+	return l, a.planWorkspace(l, hasUnlanded)
+}
+
+func (a *App) planWorkspace(l *launch, hasUnlanded bool) (err error) {
+	how := l.how
 	var repository *workspace.Repository
 	if how.Branch != "" || hasUnlanded || l.hasPlace(executor.InCopy) {
 		repository = l.repository
 	}
 	l.workspace, err = a.workspaceOptions(repository)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	l.workspace.Branch = how.Branch
 	l.workspace.HasEditors = l.has(func(node *taskgraph.Node, job *executor.Assignment) bool {
@@ -108,7 +113,7 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 		// If git ignores it, no diff would show that an agent has rewritten the plan.
 		l.workspace.Private = append(l.workspace.Private, workspace.ExactPattern(l.workspace.TaskList))
 	}
-	return l, nil
+	return nil
 }
 
 func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
@@ -191,10 +196,12 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	if l.how.Planner != "" {
 		earlier.Offers = slices.Insert(earlier.Offers, 0, executor.Offer{Of: "the planner", Name: executor.ConversationName(l.how.Planner, 1)})
 	}
-	space, err := workspace.Open(ctx, l.workspace, journal.Run.ID)
+	opened, err := workspace.Open(ctx, l.workspace, journal.Run.ID)
 	if err != nil {
 		return nil, err
 	}
+	space := &growing{}
+	space.Store(opened)
 	session.Watcher.Begin(journal.Run, l.AssignedPlan, again)
 	for _, caution := range l.Cautions(l.how.Limits) {
 		a.Notify(caution)
@@ -202,15 +209,23 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	driver := &executor.Executor{
 		Journal: journal, Plan: l.AssignedPlan,
 		Worker:   a.worker(l.workspace, space),
-		Observer: session.Watcher, Approver: session.Approver, Allowed: l.opened, AllAllowed: session.Yes,
+		Observer: session.Watcher, Allowed: l.opened, AllAllowed: session.Yes,
 		Earlier: earlier, Hurry: session.Hurry,
-		Assign: func(plan *taskgraph.Plan) (*executor.AssignedPlan, error) {
-			extended, err := a.assign(plan, l.how)
-			if err != nil {
-				return nil, err
-			}
-			return extended.AssignedPlan, nil
-		},
+	}
+	if session.Approver != nil {
+		driver.Approver = remembering{session.Approver, a}
+	}
+	driver.Assign = func(plan *taskgraph.Plan) (_ *executor.AssignedPlan, err error) {
+		extended := &launch{how: l.how}
+		extended.assigned, err = a.assign(plan, l.how)
+		if err == nil && space.Load().Repository == nil && extended.hasPlace(executor.InCopy) {
+			err = cmp.Or(a.planWorkspace(extended, false), space.addRepository(ctx, extended.workspace, journal.Run.ID))
+			driver.ProjectChecks = a.worker(extended.workspace, space).ProjectChecks
+		}
+		if err != nil {
+			return nil, err
+		}
+		return extended.AssignedPlan, nil
 	}
 	if file := a.planFileOf(l.how); file != nil {
 		ticks := &ticker{planFile: file, Observer: session.Watcher, ticked: map[string]bool{}}
@@ -224,13 +239,13 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		}
 	}
 	err = driver.Run(ctx)
-	if err := space.Close(journal.Run.Status == state.Completed); err != nil {
+	if err := space.Load().Close(journal.Run.Status == state.Completed); err != nil {
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}
 	return &result.Outcome{Run: journal.Run, Dir: journal.Dir()}, err
 }
 
-func (a *App) worker(options workspace.Options, space *workspace.Workspace) executor.Worker {
+func (a *App) worker(options workspace.Options, space executor.Workspace) executor.Worker {
 	worker := executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget, Suspended: proc.Suspended, Locks: &executor.Locks{}}
 	worker.Conversations = conversationsFolder()
 	if options.Repository != nil {

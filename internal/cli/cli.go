@@ -119,6 +119,7 @@ Exit codes: 0 all done, 1 a task failed, 2 bad input or set-up (nothing ran),
 		c.decide("approve", true), c.decide("reject", false), c.diff(), c.undo(), c.report(), c.clean(),
 		c.doctor(), c.schema(), c.mcp(),
 	)
+	root.AddCommand(c.steering()...)
 	c.complete(root.Commands())
 	return root
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/view"
@@ -29,7 +30,10 @@ type Cluster interface {
 	// Follow returns once the run has ended or paused.
 	Follow(ctx context.Context, id string, session app.Session) (*result.Outcome, error)
 	Load(ctx context.Context, id string) (*result.Outcome, error)
-	Decide(ctx context.Context, id string, node int, approved bool) error
+	// Decide answers for a node, or for the command that it wants to run.
+	Decide(ctx context.Context, id string, node int, command string, approved bool) error
+	// Steer returns once the run has acted on the order, or says why it has not.
+	Steer(ctx context.Context, id string, order state.Order) error
 	Resume(ctx context.Context, id string, session app.Session) error
 	Cancel(ctx context.Context, id string) error
 	Close()
@@ -66,6 +70,7 @@ TEMPORAL_TLS_* or TEMPORAL_PROFILE. The exit codes are those of detoks.`,
 	}
 	root.PersistentFlags().StringVar(&c.queue, "queue", "detoks", "the `NAME` of the task queue")
 	root.AddCommand(c.worker(), c.run(), c.watch(), c.resume(), c.status(), c.logs(), c.runs(), c.decide("approve", true), c.decide("reject", false), c.cancel())
+	root.AddCommand(steering("detoks-cluster", c.steer)...)
 	return root
 }
 
@@ -184,7 +189,7 @@ func (c *clusterCLI) follow(cmd *cobra.Command, cluster Cluster, id string, asJS
 			c.complain(cluster.Cancel(ctx, id))
 		}
 	}()
-	outcome, err := c.watched(app.Session{}, func(session app.Session) (*result.Outcome, error) { return cluster.Follow(ctx, id, session) })
+	outcome, err := c.watched(app.Session{}, nil, func(session app.Session) (*result.Outcome, error) { return cluster.Follow(ctx, id, session) })
 	return c.conclude(outcome, err, c.hints(id), asJSON)
 }
 
@@ -271,10 +276,27 @@ func (c *clusterCLI) decide(verb string, approved bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := cluster.Decide(cmd.Context(), id, i, approved); err != nil {
+		if err := cluster.Decide(cmd.Context(), id, i, executor.QuestionOf(outcome.Run, i).Ask.Command, approved); err != nil {
 			return err
 		}
 		return c.print(view.Decided(outcome.Run, i, approved, c.hints(id).Command("watch")))
+	})
+}
+
+func (c *clusterCLI) steer(cmd *cobra.Command, wishOf func([]string) app.Wish) {
+	c.onRun(cmd, true, func(cluster Cluster, id string, args []string) error {
+		outcome, err := cluster.Load(cmd.Context(), id)
+		if outcome == nil {
+			return err
+		}
+		order, err := c.OrderFor(outcome.Run, wishOf(args))
+		if err != nil {
+			return err
+		}
+		if err := cluster.Steer(cmd.Context(), id, order); err != nil {
+			return err
+		}
+		return c.print(view.Ordered(order, true, "") + "Next: " + c.hints(id).Command("watch") + "\n")
 	})
 }
 

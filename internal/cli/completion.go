@@ -15,7 +15,8 @@ import (
 func (c *cli) complete(commands []*cobra.Command) {
 	for _, cmd := range commands {
 		for flag, list := range map[string]func(*cobra.Command) []string{
-			"run": c.runIDs, "from": c.taskIDs, "approve": c.taskIDs, "only": c.taskIDs, "runner": c.runnerNames, "review": c.runnerNames,
+			"run": c.runIDs, "from": c.taskIDs, "approve": c.taskIDs, "only": c.taskIDs, "after": c.taskIDs, "before": c.taskIDs,
+			"runner": c.runnerNames, "review": c.runnerNames,
 		} {
 			if cmd.Flags().Lookup(flag) != nil {
 				_ = cmd.RegisterFlagCompletionFunc(flag, c.completion(list))

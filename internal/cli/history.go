@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/view"
 	"github.com/detoks/detoks/internal/workspace"
@@ -86,9 +87,9 @@ func (c *cli) runs() *cobra.Command {
 }
 
 func decisionCommand(program, verb string, approved bool) *cobra.Command {
-	cmd := &cobra.Command{Use: verb + " TASK", Short: "Let a waiting task run, or accept a manual or a reviewed one", Example: fmt.Sprintf("  %s %s t3", program, verb), Args: needsTask}
+	cmd := &cobra.Command{Use: verb + " TASK", Short: "Let a waiting task or its command run, or accept a manual or a reviewed one", Example: fmt.Sprintf("  %s %s t3", program, verb), Args: needsTask}
 	if !approved {
-		cmd.Short = "Fail a waiting task, so that its dependents are skipped"
+		cmd.Short = "Fail a waiting task, so that its dependents are skipped, or refuse the command that it wants to run"
 	}
 	return cmd
 }
@@ -96,9 +97,12 @@ func decisionCommand(program, verb string, approved bool) *cobra.Command {
 func (c *cli) decide(verb string, approved bool) *cobra.Command {
 	cmd := decisionCommand("detoks", verb, approved)
 	cmd.Long = "Record your answer for a task. A run that is going acts on it at once; a paused one does at detoks resume."
-	runID := runFlag(cmd)
+	runID, answer := runFlag(cmd), executor.Answer{Approved: approved}
+	if approved {
+		cmd.Flags().BoolVar(&answer.Always, "always", false, "allow the command that the task wants to run, in this project, for good")
+	}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		run, i, err := c.Decide(*runID, args[0], approved)
+		run, i, err := c.Decide(*runID, args[0], answer)
 		if err != nil {
 			return err
 		}

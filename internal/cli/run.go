@@ -119,7 +119,7 @@ func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, star
 	session := flags.session(cmd)
 	ctx, hurry, release := c.interruptible(cmd.Context())
 	session.Hurry = hurry
-	outcome, err := c.watched(session, func(session app.Session) (*result.Outcome, error) { return start(ctx, session) })
+	outcome, err := c.watched(session, controls{}, func(session app.Session) (*result.Outcome, error) { return start(ctx, session) })
 	release()
 	if outcome == nil {
 		return err
@@ -128,7 +128,7 @@ func (c *cli) attend(cmd *cobra.Command, flags *sessionFlags, runID string, star
 }
 
 // watched gives a session its screen, and its person if there is one.
-func (c *cli) watched(session app.Session, run func(app.Session) (*result.Outcome, error)) (*result.Outcome, error) {
+func (c *cli) watched(session app.Session, keys view.Controls, run func(app.Session) (*result.Outcome, error)) (*result.Outcome, error) {
 	session.Watcher = c.progress
 	if c.terminal != nil {
 		session.Approver = c.progress
@@ -140,6 +140,7 @@ func (c *cli) watched(session app.Session, run func(app.Session) (*result.Outcom
 			default:
 			}
 		})
+		live.Controls = keys
 		defer live.Close()
 		session.Watcher, session.Approver = live, live
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -170,41 +169,6 @@ func (c *Client) report(ctx context.Context, id string, since int) (r report, er
 	return r, answer.Get(&r)
 }
 
-// Decide is as the command line's Cluster describes it.
-func (c *Client) Decide(ctx context.Context, id string, node int, approved bool) error {
-	return c.temporal.SignalWorkflow(ctx, id, "", orderSignal, order{Node: node, Approved: approved})
-}
-
-// StopTask stops one task of a run. It fails, its work is kept, and the rest goes on.
-func (c *Client) StopTask(ctx context.Context, id string, node int) error {
-	return c.temporal.SignalWorkflow(ctx, id, "", orderSignal, order{Node: node, Stop: true})
-}
-
-// Extend adds tasks to an open run. If the run has moved on so that it cannot have them, it says so among its cautions.
-func (c *Client) Extend(ctx context.Context, id string, x taskgraph.Extension) error {
-	v := c.viewOf(id)
-	if _, err := v.refresh(ctx); err != nil {
-		return err
-	}
-	plan, err := v.run.CheckExtension(x)
-	if err != nil {
-		return err
-	} else if err := checkSize(plan); err != nil {
-		return err
-	}
-	text, err := json.Marshal(x)
-	if err != nil {
-		return err
-	} else if name := c.app.Secrets.KeyIn(string(text)); name != "" {
-		return fmt.Errorf("the tasks hold the value of %s, which would be pushed to the remote", name)
-	}
-	commit, err := v.remote.Share(extensionFile, string(text))
-	if err != nil {
-		return err
-	}
-	return c.temporal.SignalWorkflow(ctx, id, "", orderSignal, order{Extension: commit})
-}
-
 func checkSize(plan *taskgraph.Plan) error {
 	if len(plan.Nodes) > mostNodes {
 		return fmt.Errorf("the graph has %d tasks, review steps included; the limit on a cluster is 10,000", len(plan.Nodes))
@@ -220,7 +184,7 @@ func (c *Client) Cancel(ctx context.Context, id string) error {
 	return c.temporal.CancelWorkflow(ctx, id, "")
 }
 
-// Resume is as the command line's Cluster describes it. The tasks of a run that has ended go to a new workflow of the same id.
+// Resume is as the command line's Cluster describes it.
 func (c *Client) Resume(ctx context.Context, id string, session app.Session) error {
 	v := c.viewOf(id)
 	if _, err := v.refresh(ctx); err != nil {
@@ -236,15 +200,7 @@ func (c *Client) Resume(ctx context.Context, id string, session app.Session) err
 	if err != nil {
 		return err
 	}
-	o := order{Resume: &how, Open: opened, Yes: session.Yes}
-	l, err := c.closed(ctx, id)
-	if err != nil {
-		return err
-	} else if l == nil {
-		return c.temporal.SignalWorkflow(ctx, id, "", orderSignal, o)
-	}
-	l.Orders, l.Problem = []order{o}, ""
-	return c.begin(ctx, *l)
+	return c.send(ctx, id, order{Resume: &how, Open: opened, Yes: session.Yes})
 }
 
 func openRemote(cache string, s *app.Shipment) (*workspace.Remote, error) {

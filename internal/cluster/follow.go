@@ -194,10 +194,13 @@ func (q *questions) update(ctx context.Context, run *state.Run, moves []*state.E
 }
 
 func (q *questions) ask(ctx context.Context, i int, question executor.Question) {
-	if approved, answered := q.approver.Approve(ctx, question); answered {
-		if err := q.client.Decide(context.WithoutCancel(ctx), q.id, i, approved); err != nil {
-			q.client.app.Notify("the answer was not delivered: " + err.Error())
-		}
+	defer func() { q.ended <- i }()
+	answer, answered := q.approver.Approve(ctx, question)
+	if !answered {
+		return
 	}
-	q.ended <- i
+	o := order{Node: i, Command: question.Ask.Command, Approved: answer.Approved, Tell: q.client.app.Secrets.Hide(answer.Text)}
+	if err := q.client.send(context.WithoutCancel(ctx), q.id, o); err != nil {
+		q.client.app.Notify("the answer was not delivered: " + err.Error())
+	}
 }

@@ -53,6 +53,8 @@ type report struct {
 	// Problem is what kept the run from starting, or its branch from being written.
 	Problem  string   `json:",omitempty"`
 	Cautions []string `json:",omitempty"`
+	// Obeyed holds, by ID, the orders that it has acted on, and why it refused any.
+	Obeyed map[string]string `json:",omitempty"`
 	// Head is the run's current commit.
 	Head string
 
@@ -71,11 +73,16 @@ type entry struct {
 	Files string `json:",omitempty"`
 }
 
-// order is what a user tells a run: an answer for one node, to stop one, to do more, or to go on.
+// order is what a user tells a run: an answer or a message for one node, to stop one, to do more, or to go on.
 type order struct {
-	Node     int  `json:",omitempty"`
-	Approved bool `json:",omitempty"`
-	Stop     bool `json:",omitempty"`
+	// ID is set if the sender waits to hear how it went.
+	ID string `json:",omitempty"`
+	// Command is what an answer is about, if not the task itself.
+	Command  string `json:",omitempty"`
+	Tell     string `json:",omitempty"`
+	Node     int    `json:",omitempty"`
+	Approved bool   `json:",omitempty"`
+	Stop     bool   `json:",omitempty"`
 	// Extension is the commit that holds an extensionFile.
 	Extension string `json:",omitempty"`
 

@@ -246,6 +246,10 @@ func (d *driver) obey(o order) {
 		_, refusal = d.extend(extending{Extension: o.Extension})
 	case o.Stop:
 		refusal = d.engine.StopTask(o.Node)
+	case o.Tell != "":
+		refusal = d.engine.Tell(o.Node, o.Tell, false)
+	case o.Command != "":
+		d.engine.DecideCommand(o.Node, o.Command, o.Approved)
 	case o.Resume != nil:
 		d.run.Settings.Limits = o.Resume.Limits
 		d.engine.Allow(o.Open, o.Yes)
@@ -254,8 +258,14 @@ func (d *driver) obey(o order) {
 	default:
 		d.engine.Decide(o.Node, o.Approved)
 	}
+	if o.ID == "" {
+		return
+	} else if d.Obeyed == nil {
+		d.Obeyed = map[string]string{}
+	}
+	d.Obeyed[o.ID] = ""
 	if refusal != nil {
-		d.Cautions = append(d.Cautions, "an order was refused: "+causeOf(refusal))
+		d.Obeyed[o.ID] = causeOf(refusal)
 	}
 }
 
@@ -288,7 +298,7 @@ func (d *driver) extend(job extending) (isAdded bool, err error) {
 	case out.GraphCommit == "":
 		return false, nil
 	}
-	if err := d.engine.Extend(out.Shape, out.Jobs); err != nil {
+	if err := d.engine.Extend(out.Shape, out.Jobs, false); err != nil {
 		return false, err
 	}
 	d.Shape, d.Jobs, d.GraphCommit = d.run.Plan.Graph, out.Jobs, out.GraphCommit

@@ -1,4 +1,4 @@
-// Package mcpserver offers compile, inspect, run and status to other tools. No
+// Package mcpserver offers compiling, running and steering to other tools. No
 // tool opens a gate: a run that needs a person pauses, as it does with no terminal.
 package mcpserver
 
@@ -44,6 +44,9 @@ func Serve(ctx context.Context, version string, log io.Writer, hurry <-chan stru
 	add(s, server, "run", false, "Run a request, a graph or a task list in parallel through the shell and coding agents, and return each task's result as JSON. "+
 		"A task that needs approval waits: ask the user to type detoks approve TASK and detoks resume.", run)
 	add(s, server, "status", true, "Return, as JSON, how a run stands, also while it is going.", status)
+	add(s, server, "tell", false, "Answer a task's question, steer a running task, add to a pending one, or retry a failed one. It allows no command and opens no gate.", tell)
+	add(s, server, "stop", false, "Fail one task and keep its work, while the rest of the run goes on.", stop)
+	add(s, server, "add", false, "Compile a request into a run. A task that needs approval waits for the user.", addWork)
 	if err := server.Run(ctx, &mcp.StdioTransport{}); !errors.Is(err, io.EOF) {
 		return err
 	}

@@ -83,7 +83,9 @@ func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, 
 const turnsFile = "turns.json"
 
 func (api *API) turn(ctx context.Context, a *executor.Attempt, c *conversation) (result executor.Result, isSilent bool, err error) {
-	s := &session{attempt: a, kind: api.Kind, login: "check " + api.KeyVariable()}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s := &session{attempt: a, kind: api.Kind, login: "check " + api.KeyVariable(), abort: abort, release: func() {}}
 	endpoint := loop.Endpoint{URL: api.Endpoint(), Key: api.key, Model: api.Model, MaxOutput: api.MaxOutputTokens, Client: retryingClient(func(what string) { s.say("> %s", what) })}
 	agent := loop.Loop{
 		Model: api.model(endpoint), Window: cmp.Or(api.ContextWindow, usualWindow),
@@ -125,7 +127,9 @@ func (api *API) turn(ctx context.Context, a *executor.Attempt, c *conversation) 
 	answer, err := agent.Run(ctx, history, c.prompt(a, api.allowed(a)))
 	saved, unsaved := json.Marshal(history.Turns)
 	c.isUnsaved = cmp.Or(unsaved, os.WriteFile(c.path(turnsFile), saved, 0o600)) != nil
-	if failure, ok := errors.AsType[*loop.StatusError](err); ok {
+	if s.asked != nil {
+		return s.addTo(*s.asked), false, nil
+	} else if failure, ok := errors.AsType[*loop.StatusError](err); ok {
 		err = s.explain(failure.Status, failure.Error())
 	} else if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -159,13 +163,16 @@ func (api *API) toolsFor(s *session) []tools.Tool {
 
 func (api *API) runCommand(ctx context.Context, s *session, text string) (string, error) {
 	a := s.attempt
-	// Only an editor can be allowed more, since any command may change files.
-	isAllowed := api.permits(a, text)
-	if !isAllowed && a.Task.Access >= taskgraph.EditAccess {
-		isAllowed = a.IsAllowed || a.Ask != nil && a.Ask(ctx, text)
-	}
-	if !isAllowed {
-		s.deny("run_command")
+	// Any command may change files, so only an editor stops to ask at once.
+	isEditor := a.Task.Access >= taskgraph.EditAccess
+	wasJustRefused := a.Context.Asked != nil && a.Context.Asked.IsRefused && a.Context.Asked.Command == text
+	switch {
+	case api.permits(a, text) || isEditor && a.IsAllowed:
+	case isEditor && !wasJustRefused:
+		s.ask("", text)
+		return "", errors.New("this command waits for the user's answer")
+	default:
+		s.refuse("run_command", text)
 		return "", errors.New("the user has not approved this command; do without it, or say that you cannot")
 	}
 	var output ends

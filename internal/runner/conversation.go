@@ -39,10 +39,10 @@ type index struct {
 	// Tokens is the size of its last request, and Window the most that the model takes. Total is all that it has used, as the agent counts.
 	Tokens, Window int64
 	Total          state.Usage
-	// Tasks names the tasks that it has done or been told the results of. Background and Rules are what it was last told.
-	Tasks      []string
-	Background string
-	Rules      []string
+	// Tasks names the tasks that it has done or been told the results of. Background, Hint and Rules are what it was last told.
+	Tasks            []string
+	Background, Hint string
+	Rules            []string
 }
 
 // conversation is the one that an attempt is having.

@@ -23,6 +23,8 @@ type board struct {
 	// rows is in stage order, without joins and without what was done before; rowOf finds one by its id.
 	rows  []*row
 	rowOf map[string]*row
+	// selected is the id of the task that the keys act on, or empty.
+	selected string
 }
 
 type row struct {
@@ -75,6 +77,17 @@ func (b *board) update(run *state.Run, e *state.Event) {
 	}
 }
 
+// moveSelection begins at the first task that is running.
+func (b *board) moveSelection(by int) {
+	at := slices.Index(b.rows, b.rowOf[b.selected])
+	if at < 0 {
+		at, by = slices.IndexFunc(b.rows, func(r *row) bool { return r.record.Status == state.Running }), 0
+	}
+	if len(b.rows) > 0 {
+		b.selected = b.rows[max(0, min(at+by, len(b.rows)-1))].node.ID
+	}
+}
+
 var (
 	faint = lipgloss.NewStyle().Faint(true)
 	bold  = lipgloss.NewStyle().Bold(true)
@@ -116,7 +129,11 @@ func (b *board) lines(width, height int, now time.Time) []string {
 		if n == 0 || shown[n-1].node.Stage != r.node.Stage {
 			margin = fmt.Sprint("stage ", r.node.Stage)
 		}
-		lines = append(lines, r.line(pad(oneLine(margin, 9), 9), ids, width, now))
+		line := r.line(pad(oneLine(margin, 9), 9), ids, width, now)
+		if r.node.ID == b.selected {
+			line = lipgloss.NewStyle().Reverse(true).Render(ansi.Strip(line))
+		}
+		lines = append(lines, line)
 	}
 
 	settled := len(b.rows) - counts[state.Pending] - counts[state.Running] - counts[state.Waiting]
@@ -133,7 +150,7 @@ func (b *board) lines(width, height int, now time.Time) []string {
 	return append(lines, strings.Repeat("█", filled)+faint.Render(strings.Repeat("░", cells-filled))+ansi.Truncate(figures, width-cells, "…"), faint.Render(oneLine(footer, width)))
 }
 
-// fitting keeps what needs the user, then what is running, what has failed, what comes next and what ended last.
+// fitting keeps what is selected or needs the user, then what is running, what has failed, what comes next and what ended last.
 func (b *board) fitting(room int) []*row {
 	if len(b.rows) <= room {
 		return b.rows
@@ -141,7 +158,11 @@ func (b *board) fitting(room int) []*row {
 	var byRank [6][]int
 	for n, r := range b.rows {
 		_, _, rank := look(r.record.Status)
-		byRank[rank] = append(byRank[rank], n)
+		if r.node.ID == b.selected {
+			byRank[0] = slices.Insert(byRank[0], 0, n)
+		} else {
+			byRank[rank] = append(byRank[rank], n)
+		}
 	}
 	slices.Reverse(byRank[4])
 	kept := slices.Concat(byRank[:]...)[:max(0, room)]

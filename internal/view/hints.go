@@ -37,10 +37,13 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 	if id := first(func(i int) bool { return run.Unrepaired(i) && len(run.Tasks[i].Attempts) > 0 }); id != "" {
 		steps = append(steps, command("logs", id))
 	}
-	question := first(func(i int) bool { return run.Tasks[i].Wait.IsQuestion() && run.Tasks[i].Decision == nil })
-	if question != "" {
-		steps = append(steps, command("approve", question)+" (or reject)")
+	if id := first(func(i int) bool { return isUnanswered(run, i) && run.Tasks[i].Wait != state.ForAnswer }); id != "" {
+		steps = append(steps, command("approve", id)+" (or reject)")
 	}
+	if id := first(func(i int) bool { return isUnanswered(run, i) && run.Tasks[i].Wait == state.ForAnswer }); id != "" {
+		steps = append(steps, command("tell", id, "ANSWER"))
+	}
+	question := first(func(i int) bool { return isUnanswered(run, i) })
 	if o.Remote != "" && first(func(i int) bool {
 		return run.Tasks[i].Change != nil && (run.Tasks[i].Status != state.Completed || o.Unpublished)
 	}) != "" {
@@ -52,7 +55,7 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 		steps = append(steps, command("resume", limit, "MORE"))
 	case run.Status == state.Paused && o.Remote != "" && question != "":
 		// On a cluster, an answer is enough.
-	case run.Status != state.Completed:
+	case run.Status != state.Completed || len(run.Orders) > 0:
 		steps = append(steps, command("resume"))
 	case o.Remote != "":
 		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(run.Settings.Branch+":"+run.Settings.Branch))

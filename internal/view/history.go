@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -16,7 +17,7 @@ func Decided(run *state.Run, i int, approved bool, next string) string {
 	if approved {
 		verb = "Approved"
 	}
-	text := fmt.Sprintf("%s %s:\n%s\n", verb, Visible(task.ID), indent(exactly(task), "    "))
+	text := fmt.Sprintf("%s %s:\n%s\n", verb, Visible(task.ID), indent(subject(executor.QuestionOf(run, i)), "    "))
 	if run.Status != state.Running {
 		text += "Next: " + next + "\n"
 	}

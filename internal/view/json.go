@@ -36,6 +36,7 @@ type taskJSON struct {
 	Reason        string         `json:"reason"`
 	BlockedBy     string         `json:"blocked_by"`
 	WaitsFor      state.Wait     `json:"waits_for,omitempty"`
+	Ask           *state.Ask     `json:"asks,omitempty"`
 	Repaired      bool           `json:"repaired,omitempty"`
 	Attempts      int            `json:"attempts"`
 	Output        string         `json:"output"`
@@ -96,6 +97,9 @@ func WriteJSON(w io.Writer, o *result.Outcome, secrets *state.Secrets) error {
 			Output: output(o, i, longestOutput), Seconds: record.Took.Seconds(), usageJSON: usageOf(record.Usage),
 		}
 		task.Review, task.Repaired = record.Review, run.Repaired(i)
+		if record.Ask.IsOpen() {
+			task.Ask = record.Ask
+		}
 		if record.Wait == state.ForReview {
 			task.Review = run.Objections(i)
 		}

@@ -16,6 +16,10 @@ import (
 
 // Live shows a run at a terminal as a board that redraws itself. Close it when the run has ended.
 type Live struct {
+	// Controls, unless nil, gives the board its keys.
+	Controls Controls
+
+	runID    string
 	progress *Progress
 	// interrupt stands in for the signal, since Ctrl-C is only a key while the board is up.
 	interrupt func()
@@ -25,16 +29,13 @@ type Live struct {
 	delay   *time.Timer
 	running sync.WaitGroup
 
-	mu            sync.Mutex
-	board         *board
-	asked         *prompt
+	mu    sync.Mutex
+	board *board
+	// asked is a task's question, and typing a line that a key has opened.
+	asked, typing *prompt
+	pane          *pane
 	width, height int
 	sized, closed bool
-}
-
-type prompt struct {
-	question, asking, typed string
-	answer                  chan string
 }
 
 // A run that is over by firstFrame needs no board, and its terminal no queries whose replies would reach the shell.
@@ -65,6 +66,7 @@ func NewLive(progress *Progress, interrupt func()) *Live {
 // Begin is called once nothing stands in the run's way.
 func (l *Live) Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event) {
 	l.progress.Begin(run, plan, again)
+	l.runID = run.ID
 	l.board, l.delay = newBoard(run, l.progress.secrets), time.AfterFunc(firstFrame, l.start)
 }
 
@@ -96,11 +98,15 @@ func (l *Live) Output(task string) io.WriteCloser {
 }
 
 // Approve implements executor.Approver.
-func (l *Live) Approve(ctx context.Context, q executor.Question) (approved, answered bool) {
+func (l *Live) Approve(ctx context.Context, q executor.Question) (answer executor.Answer, answered bool) {
 	l.start()
 	text := l.progress.secrets.Hide(strings.TrimSpace(question(q)))
-	return l.progress.settle(ctx, func() (answer string) {
-		asked := &prompt{question: text, asking: asking(q), answer: make(chan string, 1)}
+	return l.progress.settle(ctx, q, func() (answer string) {
+		typed := make(chan string, 1)
+		asked := &prompt{question: text, asking: asking(q), done: func(line string) tea.Cmd {
+			typed <- line
+			return nil
+		}}
 		l.mu.Lock()
 		fits := lipgloss.Height(lipgloss.Wrap(text, l.width, "")) <= l.height/2
 		l.mu.Unlock()
@@ -112,7 +118,7 @@ func (l *Live) Approve(ctx context.Context, q executor.Question) (approved, answ
 		l.ask(asked)
 		defer l.ask(nil)
 		select {
-		case answer = <-asked.answer:
+		case answer = <-typed:
 		case <-ctx.Done():
 		}
 		return answer
@@ -156,27 +162,16 @@ func (l *Live) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	case tea.KeyPressMsg:
 		return l, l.press(message)
+	case tea.PasteMsg:
+		if open := l.openPrompt(); open != nil {
+			open.typed += strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(message.Content)
+		}
+	case loaded:
+		return l, l.show(message)
+	case reload:
+		return l, message.pane.fetch
 	}
 	return l, nil
-}
-
-// press needs Enter after an answer, so that one stray key approves nothing.
-func (l *Live) press(key tea.KeyPressMsg) tea.Cmd {
-	switch name, asked := key.String(), l.asked; {
-	case name == "ctrl+c":
-		l.interrupt()
-	case name == "ctrl+z":
-		return tea.Suspend
-	case asked == nil:
-	case name == "enter" || name == "ctrl+j":
-		asked.answer <- asked.typed
-		l.asked = nil
-	case name == "backspace":
-		asked.typed = ""
-	case len(asked.typed) < 10:
-		asked.typed += Visible(key.Text)
-	}
-	return nil
 }
 
 // View implements tea.Model.
@@ -187,10 +182,17 @@ func (l *Live) View() tea.View {
 		return tea.NewView("")
 	}
 	var below []string
-	if l.asked != nil {
-		text := "\n" + l.asked.question + "\n" + bold.Render(l.asked.asking) + l.asked.typed + "▏"
+	if open := l.openPrompt(); open != nil {
+		text := strings.TrimSuffix("\n"+open.question, "\n") + "\n" + bold.Render(open.asking) + Visible(open.typed) + "▏"
 		below = strings.Split(lipgloss.Wrap(text, l.width-1, ""), "\n")
+	} else if l.Controls != nil {
+		below = []string{faint.Render(oneLine(l.keysHelp(), l.width-1))}
 	}
-	lines := l.board.lines(l.width-1, l.height-1-len(below), time.Now())
+	var lines []string
+	if l.pane != nil {
+		lines = l.pane.draw(l.width-1, l.height-1-len(below))
+	} else {
+		lines = l.board.lines(l.width-1, l.height-1-len(below), time.Now())
+	}
 	return tea.NewView(strings.Join(append(lines, below...), "\n"))
 }

@@ -139,36 +139,6 @@ func (p *Progress) Output(task string) io.WriteCloser {
 	}}
 }
 
-// Approve implements executor.Approver.
-func (p *Progress) Approve(ctx context.Context, q executor.Question) (approved, answered bool) {
-	show := sync.OnceFunc(func() { p.Say(question(q)) })
-	return p.settle(ctx, func() string {
-		show()
-		answer, _ := p.Ask(ctx, asking(q))
-		return answer
-	})
-}
-
-// settle waits for its turn, and then asks until it understands the answer.
-func (p *Progress) settle(ctx context.Context, ask func() string) (approved, answered bool) {
-	select {
-	case p.floor <- struct{}{}:
-		defer func() { <-p.floor }()
-	case <-ctx.Done():
-		return false, false
-	}
-	for {
-		switch strings.ToLower(strings.TrimSpace(ask())) {
-		case "y", "yes":
-			return true, true
-		case "n", "no":
-			return false, true
-		case "", "l", "later":
-			return false, false
-		}
-	}
-}
-
 // Ask returns the line that is typed, or false if none is.
 func (p *Progress) Ask(ctx context.Context, prompt string) (answer string, typed bool) {
 	return p.read(ctx, prompt, false)
@@ -193,29 +163,4 @@ func (p *Progress) read(ctx context.Context, prompt string, pasted bool) (answer
 		return "", false
 	}
 	return strings.TrimSpace(answer), true
-}
-
-func question(q executor.Question) string {
-	text := fmt.Sprintf("\n%s %s\n%s\n", Visible(q.Task.ID), Visible(q.Reason), indent(exactly(q.Task), "    "))
-	if q.Issues != "" {
-		text += "  Open issues:\n" + indent(Visible(q.Issues), "    ") + "\n"
-	}
-	return text
-}
-
-func asking(q executor.Question) string {
-	return map[state.Wait]string{state.ForApproval: "Run it?", state.ForPerson: "Is it done?", state.ForReview: "Accept it as it is?", state.ForAccess: "Let it edit?"}[q.Wait] +
-		" [y]es, [n]o, or Enter to decide later: "
-}
-
-// exactly is the whole of what a person is asked to allow.
-func exactly(task *taskgraph.Task) string {
-	text := task.Text
-	if task.Run != "" {
-		text = "$ " + task.Run
-	}
-	if task.Check != "" {
-		text += "\nand then its check: $ " + task.Check
-	}
-	return Visible(text)
 }

@@ -209,15 +209,16 @@ func attention(o *result.Outcome) string {
 	const mostShown = 3
 	var text strings.Builder
 	var failed, waiting []int
-	for i, record := range o.Run.Tasks {
+	for i := range o.Run.Tasks {
 		if o.Run.Unrepaired(i) {
 			failed = append(failed, i)
-		} else if record.Wait.IsQuestion() && record.Decision == nil {
+		} else if isUnanswered(o.Run, i) {
 			waiting = append(waiting, i)
 		}
 	}
 	for _, i := range waiting[:min(len(waiting), mostListed)] {
-		text.WriteString(question(executor.QuestionOf(o.Run, i)))
+		q := executor.QuestionOf(o.Run, i)
+		text.WriteString(question(q) + allowLine(q))
 	}
 	shown := failed[:min(len(failed), mostShown)]
 	for _, i := range shown {

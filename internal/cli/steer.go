@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/view"
+)
+
+// steering returns tell, stop and add, for either program. act gives a command what it does with the wish that its arguments make.
+func steering(program string, act func(cmd *cobra.Command, wishOf func(args []string) app.Wish)) []*cobra.Command {
+	tell := &cobra.Command{
+		Use: "tell TASK TEXT", Short: "Answer a waiting task, steer a running one, add to a pending one, or retry a failed one",
+		Example: fmt.Sprintf("  %s tell t2 \"keep the old function as a wrapper\"", program),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) < 2 {
+				return fmt.Errorf("name a task and say what to tell it, as in: %s t1 \"use SQLite\"", cmd.CommandPath())
+			}
+			return nil
+		},
+	}
+	act(tell, func(args []string) app.Wish { return app.Wish{Task: args[0], Tell: strings.Join(args[1:], " ")} })
+
+	stop := &cobra.Command{Use: "stop TASK", Short: "Fail one task and keep its work, while the rest goes on", Example: "  " + program + " stop t2", Args: needsTask}
+	act(stop, func(args []string) app.Wish { return app.Wish{Task: args[0], Stop: true} })
+
+	add := &cobra.Command{
+		Use: "add REQUEST", Short: "Compile more work into a run",
+		Example: fmt.Sprintf("  %s add \"Document the new flag\" --after t2", program),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if strings.TrimSpace(strings.Join(args, "")) == "" {
+				return fmt.Errorf("say what to add, as in: %s \"Document the new flag\"", cmd.CommandPath())
+			}
+			return nil
+		},
+	}
+	after := add.Flags().StringSlice("after", nil, "start only when these `TASKS` have completed")
+	before := add.Flags().StringSlice("before", nil, "make these pending `TASKS` wait for the new work")
+	act(add, func(args []string) app.Wish {
+		return app.Wish{Add: strings.Join(args, " "), After: *after, Before: *before}
+	})
+	return []*cobra.Command{tell, stop, add}
+}
+
+func (c *cli) steering() []*cobra.Command {
+	return steering("detoks", func(cmd *cobra.Command, wishOf func([]string) app.Wish) {
+		cmd.Long = cmd.Short + ".\nA run that is going acts on it at once; any other does at detoks resume."
+		runID := runFlag(cmd)
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			return steer(cmd.Context(), c.App, c.stdout, *runID, wishOf(args))
+		}
+	})
+}
+
+func steer(ctx context.Context, a *app.App, w io.Writer, runID string, wish app.Wish) error {
+	run, order, isObeyed, err := a.Steer(ctx, runID, wish)
+	if err == nil {
+		_, err = io.WriteString(w, a.Secrets.Hide(view.Ordered(order, isObeyed, hintsFor(runID, run).Command("resume"))))
+	}
+	return err
+}

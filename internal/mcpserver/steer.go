@@ -1,0 +1,50 @@
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/detoks/detoks/internal/app"
+	"github.com/detoks/detoks/internal/view"
+)
+
+type taskInput struct {
+	statusInput
+	Task string `json:"task" jsonschema:"The task's id"`
+}
+
+type tellInput struct {
+	taskInput
+	Text string `json:"text" jsonschema:"What its agent is told"`
+}
+
+type addInput struct {
+	statusInput
+	Request string   `json:"request" jsonschema:"What else to do"`
+	After   []string `json:"after,omitempty" jsonschema:"The tasks that it waits for"`
+}
+
+func tell(ctx context.Context, c *call, in tellInput) error {
+	return c.steer(ctx, in.Run, app.Wish{Task: in.Task, Tell: in.Text})
+}
+
+func stop(ctx context.Context, c *call, in taskInput) error {
+	return c.steer(ctx, in.Run, app.Wish{Task: in.Task, Stop: true})
+}
+
+func addWork(ctx context.Context, c *call, in addInput) error {
+	if strings.TrimSpace(in.Request) == "" {
+		return errors.New(`the "request" is empty`)
+	}
+	return c.steer(ctx, in.Run, app.Wish{Add: in.Request, After: in.After})
+}
+
+func (c *call) steer(ctx context.Context, runID string, wish app.Wish) error {
+	wish.IsGated = true
+	run, order, isObeyed, err := c.Steer(ctx, runID, wish)
+	if err == nil {
+		c.out.WriteString(view.Ordered(order, isObeyed, "ask the user to type detoks resume --run "+run.ID))
+	}
+	return err
+}
