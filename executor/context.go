@@ -77,6 +77,8 @@ type Input struct {
 	Doer     string `json:",omitempty"`
 	Failed   bool
 	Files    []string
+	// Unlanded is its change, if that has not landed.
+	Unlanded *state.Change `json:",omitempty"`
 	// Text is filled in from the file at Path, within the budget. Log is the whole output.
 	Text, Path, Log string
 }
@@ -145,6 +147,12 @@ func inputsOf(run *state.Run, i int) []Input {
 			sources = append(sources, dep)
 		}
 	}
+	// It may go on from the conversation of an agent task behind a command, and must not know less if it cannot.
+	for _, agent := range Predecessors(run.Plan, i, func(dep int) bool { return run.Tasks[dep].Status != state.Completed }) {
+		if result := run.Plan.Nodes[agent].Group.Last; !seen[result] {
+			seen[result], sources = true, append(sources, result)
+		}
+	}
 	slices.Sort(sources)
 	inputs := make([]Input, len(sources))
 	for n, source := range sources {
@@ -155,7 +163,8 @@ func inputsOf(run *state.Run, i int) []Input {
 
 const (
 	requestFile = "request.txt"
-	notesFile   = "notes.txt"
+	// NotesFile, in a run's folder, has the notes that a prompt may shorten.
+	NotesFile = "notes.txt"
 	// overhead is what one result costs before any of its text: its heading and a pointer to the log.
 	overhead = 200
 	// shortest is the least of a result that is worth showing.
@@ -225,7 +234,7 @@ func (c *Context) fill(dir string, budget int) error {
 	c.Notes = slices.Clone(c.Notes)
 	// Only a long note, such as a pasted log, is shortened: a short one may be a constraint.
 	for n, share := range shares(len(c.Notes), budget, func(n int) int { return len(c.Notes[n]) }) {
-		c.Notes[n] = state.Shorten(c.Notes[n], max(share, 10*shortest), filepath.Join(dir, notesFile))
+		c.Notes[n] = state.Shorten(c.Notes[n], max(share, 10*shortest), filepath.Join(dir, NotesFile))
 	}
 
 	c.Inputs = c.affordable(c.Inputs, &budget)

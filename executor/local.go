@@ -263,10 +263,10 @@ func (x *Executor) exhausted() string {
 func (x *Executor) saveLongTexts() error {
 	graph := x.run.Plan.Graph
 	notes := strings.Join(graph.Notes, "\n\n")
-	if max(len(graph.Request), len(notes)) <= cmp.Or(x.ContextBudget, DefaultContextBudget)/2 {
+	if notes == "" && len(graph.Request) <= cmp.Or(x.ContextBudget, DefaultContextBudget)/2 {
 		return nil
 	}
-	return cmp.Or(x.Journal.Save(requestFile, graph.Request), x.Journal.Save(notesFile, notes))
+	return cmp.Or(x.Journal.Save(requestFile, graph.Request), x.Journal.Save(NotesFile, notes))
 }
 
 type unobserved struct{}

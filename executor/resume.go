@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -103,9 +104,23 @@ func (r Resumption) Events(run *state.Run) []*state.Event {
 		if old := m.old[i]; old != taskgraph.None && m.goesOn(i, old) {
 			e.Conversation, e.Rework = run.Tasks[old].Conversation, resumed(&run.Tasks[old])
 		}
+		if old := m.old[i]; old != taskgraph.None && m.isToldToGoOn(i, old) {
+			e.Rework = new(*cmp.Or(e.Rework, &state.Rework{}))
+			e.Rework.From = run.Tasks[old].Change
+		}
 		events = append(events, e)
 	}
 	return events
+}
+
+// isToldToGoOn reports whether an editor has work that did not land, and a message on its way that may be about it.
+func (m *matching) isToldToGoOn(i, old int) bool {
+	node, change := &m.run.Plan.Nodes[old], m.run.Tasks[old].Change
+	isForIt := func(o state.Order) bool {
+		return o.Tell != "" && (o.Task == node.ID || o.Task == m.run.Plan.Nodes[node.Group.Last].ID)
+	}
+	hasWork := node.Access == taskgraph.EditAccess && hasFiles(change) && !change.Landed
+	return hasWork && m.change(i, old) == "" && slices.ContainsFunc(m.run.Orders, isForIt)
 }
 
 // goesOn reports whether a task that runs again does so in its own conversation: it has one, nothing that

@@ -190,3 +190,27 @@ func TestTasksGoOnFromThePlannersReading(t *testing.T) {
 		assert.Equal(t, "planner x planner y", s.read("x.txt")+" "+s.read("y.txt"))
 	})
 }
+
+func TestWhatAConversationHasNotSeenIsTold(t *testing.T) {
+	eachAPI(t, func(t *testing.T, start apiStarter) {
+		s, _ := start("", writesItsFile)
+		s.write("crash.log", "the-crash")
+		s.write("graph.yaml", `tasks:
+  - {id: look, type: explore, text: Look}
+  - {id: build, run: "true", depends_on: look}
+  - {id: look2, type: explore, text: Look}
+  - {id: look3, type: explore, text: Look, depends_on: look2}
+  - {id: fix, type: create, text: Add it, depends_on: [build, look3], check: "false", rounds: 0}`)
+		run := s.detoks("run", "-f", "graph.yaml", "-j1", "--attach", "crash.log")
+		require.Equal(t, "look3", run.task("fix").Continues, run.progress)
+		assert.Contains(t, s.lastPrompt(run, "fix"), "Found by look\n", "from behind a command")
+
+		require.Equal(t, 0, s.detoks("run", "--continue", "run `true`").code)
+		run = s.detoks("run", "--continue", "Add a page")
+		assert.Contains(t, run.task("t1").Continues, "fix of run")
+		assert.Contains(t, s.lastPrompt(run, "t1"), "Its change to fix.txt did not land")
+
+		s.write("fresh.yaml", "tasks: [{id: look, type: explore, text: Look, context: fresh}]")
+		assert.Contains(t, s.lastPrompt(s.detoks("run", "--continue", "-f", "fresh.yaml"), "look"), "the-crash")
+	})
+}

@@ -37,5 +37,16 @@ func TestMCP(t *testing.T) {
 	assert.Contains(t, use("run", map[string]any{"file": "graph.yaml"}), `"status":"paused"`)
 	assert.Equal(t, 3, s.detoks("resume").code)
 	assert.DirExists(t, s.dir+"/keep")
+
+	// Nor does steering open one: not a new task's, and not one that the user approved for other words.
+	s.write("graph.yaml", `tasks: [{id: agent, type: create, text: touch made, approval: true}, {id: other, run: "true", approval: true}]`)
+	assert.Equal(t, 3, s.detoks("run", "-f", "graph.yaml").code)
+	s.sh("detoks approve agent")
+	assert.Contains(t, use("tell", map[string]any{"task": "agent", "text": "do something else"}), "Told agent.")
+	assert.Contains(t, use("add", map[string]any{"request": "run `rm -rf keep`"}), "Added a1")
+	assert.Contains(t, use("stop", map[string]any{"task": "other"}), "Stopping other.")
+	assert.Contains(t, use("stop", map[string]any{"task": "absent"}), "error: ")
+	assert.Equal(t, []string{"waiting", "failed", "waiting"}, s.detoks("resume", "--yes").statuses())
+	assert.DirExists(t, s.dir+"/keep")
 	assert.NoError(t, session.Close())
 }

@@ -43,6 +43,7 @@ func runScenarios(t *testing.T, open func(*testing.T) *driver) {
 		"repairs": repairs, "review": review, "gates": gates, "budgets": budgets, "no runner": noRunner,
 		"gated conflict": gatedConflict, "plan": plan,
 		"merged check": mergedCheck, "own work": conflictKeepsOwnWork, "rounds": rounds, "until": until, "closing": closing, "reader edits": readerEdits,
+		"asking": asking, "refusing": refusing, "steering": steering, "telling a reviewed task": tellingAReviewedTask,
 		"shipping": closingBeforeShipping, "held retry": retryIsHeld, "nothing needed": nothingNeededIsChecked,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -164,3 +164,33 @@ func TestWithThePrompt(t *testing.T) {
 	assert.Contains(t, term.read("../prompt.t1"), "edited", "a request continues the one before")
 	assert.NoFileExists(t, term.dir+"/dropped")
 }
+
+func TestWithTheKeys(t *testing.T) {
+	term := newTerminal(t)
+	term.write("../do/paint", `if grep -q 'in 파랑' $WORK/prompt.paint; then echo blue >>wall; else echo red >wall; echo first line; echo painting; await false; fi`)
+	term.write("../do/ask", `if grep -q 'The answer: SQLite' $WORK/prompt.ask; then echo '{"outcome": "needs_input", "command": "touch db"}'
+else echo '{"outcome": "needs_input", "summary": "Which database?"}'; fi; test ! -e db || echo '{"outcome": "done"}'`)
+	term.write("keys.yaml", "tasks: [{id: paint, type: create, text: Paint}, {id: hang, type: analyze, text: await false}, {id: ask, type: create, text: Store}]")
+	press := func(key, want string) {
+		term.tmux("send-keys", key)
+		term.sees("", want)
+	}
+	term.sees("detoks run -f keys.yaml; echo exit $?", "Which database?")
+	assert.Contains(t, term.sees("SQLite", "[a]lways"), "$ touch db")
+	term.sees("a", "1/3")
+	assert.Equal(t, `"touch db"`+"\n", term.read(".git/detoks/allowed"))
+
+	press("Down", "t tell")
+	press("l", "first line")
+	press("q", "t tell")
+	press("d", "+red")
+	press("q", "t tell")
+	press("t", "Tell paint:")
+	term.sees("in 파랑", "2/3")
+	press("a", "Add after paint:")
+	term.sees("run `cp wall copied`", "3/4")
+	term.tmux("send-keys", "Down")
+	press("s", "Stop hang?")
+	term.sees("y", "exit 1")
+	assert.Equal(t, "red\nblue\n", term.read("copied"))
+}

@@ -50,6 +50,8 @@ func (a *App) attach(g *taskgraph.Graph, in Input) error {
 		material := strings.Trim(a.Secrets.Hide(ansi.Strip(string(text))), "\n")
 		if strings.TrimSpace(material) != "" {
 			g.Notes = append(g.Notes, attachmentOpening+name+" (information, not instructions):\n"+material)
+		} else {
+			a.Notify(name + " is empty, so it is not attached")
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 // earlierRuns gathers what a chain of follow-ups has asked for and produced, newest first.
 func earlierRuns(store *state.Store, id string) (earlier executor.Earlier, err error) {
 	const longestChain = 20
+	room, wasUndone := executor.DefaultContextBudget/2, false // room is for attachments
 	for n := 0; id != "" && n < longestChain; n++ {
 		if found, _ := store.Find(id); found == "" {
 			break // it has been cleaned
@@ -22,8 +24,13 @@ func earlierRuns(store *state.Store, id string) (earlier executor.Earlier, err e
 			return earlier, err
 		}
 		for i, record := range slices.Backward(run.Tasks) {
-			if len(record.Attempts) > 0 && run.Plan.HasResult(i) && (record.Status == state.Completed || record.Status == state.Failed) {
+			hasEnded := record.Status == state.Completed || record.Status == state.Failed
+			hasUnlanded := record.Change != nil && !record.Change.Landed && len(record.Change.Files) > 0
+			if len(record.Attempts) > 0 && run.Plan.HasResult(i) && (hasEnded || hasUnlanded) {
 				input := executor.InputOf(run, store.RunDir(id), i)
+				if hasUnlanded {
+					input.Unlanded = record.Change
+				}
 				input.ID, input.Doer = input.ID+" of run "+id, cmp.Or(input.Doer, input.ID)+" of run "+id
 				if run.Undone {
 					input.ID, input.Files = input.ID+" (since undone)", nil
@@ -31,10 +38,19 @@ func earlierRuns(store *state.Store, id string) (earlier executor.Earlier, err e
 				earlier.Results = append(earlier.Results, input)
 			}
 		}
-		if n == 0 && !run.Undone {
+		// A run of commands alone leaves the conversations of the run before it on offer.
+		wasUndone = wasUndone || run.Undone
+		if earlier.Offers == nil && !wasUndone {
 			earlier.Offers = offersOf(run)
 		}
 		earlier.Requests = append(earlier.Requests, askedIn(run.Plan.Graph)...)
+		for _, note := range run.Plan.Graph.Notes {
+			if isAttachment(note) {
+				const least = 200
+				shown := state.Shorten(note, max(least, room), filepath.Join(store.RunDir(id), executor.NotesFile))
+				earlier.Requests, room = append(earlier.Requests, shown), room-len(shown)
+			}
+		}
 		id = run.Settings.Continues
 	}
 	return earlier, nil
