@@ -30,6 +30,8 @@ type Command struct {
 	Start func(argv []string, attributes *os.ProcAttr) (*os.Process, error)
 	// Input is its standard input, which then closes.
 	Input string
+	// Stdin, unless nil, takes the place of Input, for a program that is talked to while it runs. The caller closes it.
+	Stdin *os.File
 	// A nil Stderr shares Stdout, which keeps the two in order.
 	Stdout, Stderr io.Writer
 

@@ -24,7 +24,9 @@ var devNull = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNu
 func openStreams(c *Command) (*streams, []*os.File, error) {
 	s := &streams{}
 	stdin, err := devNull()
-	if err == nil && c.Input != "" {
+	if c.Stdin != nil {
+		stdin, err = c.Stdin, nil
+	} else if err == nil && c.Input != "" {
 		stdin, err = s.feed(c.Input)
 	}
 	var stdout, stderr *os.File

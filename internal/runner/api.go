@@ -9,14 +9,12 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/loop"
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/internal/tools"
-	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -174,15 +172,4 @@ func (api *API) runCommand(ctx context.Context, s *session, text string) (string
 	err := proc.Run(ctx, command)
 	s.note(text, err != nil, fmt.Sprintln(output.String(), err))
 	return api.Secrets.Hide(output.String()), err
-}
-
-// permits reports whether a command is one of the project's own. Only an editor may add
-// options to one: `go test -exec` runs anything, but so does a test that it could write.
-func (api *API) permits(a *executor.Attempt, command string) bool {
-	words := shell.Argv(command)
-	plain := strings.Join(words, " ")
-	return api.freeShell(a) || slices.Contains(api.allowed(a), strings.TrimSpace(command)) || words != nil && slices.ContainsFunc(api.grants(a), func(g grant) bool {
-		more, extends := strings.CutPrefix(plain+" ", g.command+" ")
-		return extends && (more == "" || g.withArguments && (a.Task.Access >= taskgraph.EditAccess || !strings.Contains(" "+more, " -")))
-	})
 }

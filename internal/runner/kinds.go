@@ -9,7 +9,7 @@ import (
 
 // kinds is every kind of runner, in the order in which one is taken as the default. Each is defined in a file of its own.
 func kinds() []Kind {
-	return []Kind{claudeKind(), codexKind(), geminiKind(), openCodeKind(), anthropicKind(), openAIKind(), commandKind(), hookKind()}
+	return []Kind{claudeKind(), codexKind(), geminiKind(), openCodeKind(), acpKind(), anthropicKind(), openAIKind(), commandKind(), hookKind()}
 }
 
 // Kind is all that the rest of detoks knows of one kind of runner.
