@@ -19,7 +19,7 @@ import (
 func eachACPAgent(t *testing.T, test func(t *testing.T, kind string, start starter)) {
 	runners := map[string]string{
 		"gemini":   "{kind: acp, command: [gemini, --acp, --debug, -m, gemini-2.5-pro]}",
-		"opencode": `{kind: acp, command: [env, 'OPENCODE_PERMISSION={"edit":"ask","bash":"ask"}', opencode, acp], model: mock/m}`,
+		"opencode": `{kind: acp, command: [env, 'OPENCODE_PERMISSION={"edit":"ask","bash":"ask"}', OPENCODE_DISABLE_PROJECT_CONFIG=1, opencode, acp], model: mock/m, max_parallel: 1}`,
 	}
 	eachAgent(t, func(t *testing.T, kind string, start starter) {
 		if runners[kind] == "" {
@@ -70,9 +70,10 @@ func TestAgentsOverACPAreHeldToTheirAccess(t *testing.T) {
 				}[turn.task])
 			})
 		s.write("check.sh", "#!/bin/sh\necho it-is-broken; exit 7\n")
-		run := s.detoks("run", "-f", "graph.yaml", "-j1")
+		run := s.detoks("run", "-f", "graph.yaml")
+		assert.NotContains(t, run.progress, "[PolicyEngine", "Gemini CLI's debugging stays out of the log")
 		assert.Equal(t, "waiting", run.task("reader").Status, run.progress)
-		assert.Contains(t, run.progress, "wants to run a command")
+		assert.Contains(t, run.task("editor").Reason, "wants to run a command")
 		assert.NoFileExists(t, s.work+"/touched")
 		assert.Contains(t, run.task("checker").Reason, "its command failed", run.progress)
 		assert.Equal(t, " M check.sh\n", s.sh("git status --short"))

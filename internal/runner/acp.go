@@ -2,15 +2,16 @@ package runner
 
 import (
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/state"
 )
 
@@ -98,7 +99,7 @@ func (p *ACP) turn(ctx context.Context, a *executor.Attempt, c *conversation) (r
 	var complaints ends
 	command := p.command(a, slices.Concat([]string(p.Command), p.Args))
 	command.Stdin, command.Finished = stdin, finished
-	command.Stdout, command.Stderr = events, io.MultiWriter(a.Log, &complaints)
+	command.Stdout, command.Stderr = events, &complaints
 	exit := proc.Run(alive, command)
 	events.flush()
 	kill()
@@ -110,6 +111,10 @@ func (p *ACP) turn(ctx context.Context, a *executor.Attempt, c *conversation) (r
 	defer client.mu.Unlock()
 	result, err = s.result(exit, complaints.String())
 	s.ended = true
+	if isPlainFailure(err) && complaints.String() != "" {
+		// Standard error is an agent's own debugging log, which would bury a task's.
+		s.say("%s", textfile.Clip(strings.Join(lastLines(complaints.String(), 20), "\n"), 4<<10))
+	}
 	if err != nil && command.KeepChildren {
 		// An agent exits cleanly even from a turn that failed or was cancelled.
 		proc.Stop([]string{a.Mark}, a.Hurry)

@@ -211,7 +211,7 @@ func (c *acpClient) explain(err error) error {
 	switch {
 	case failure.Code == acp.NewAuthRequired(nil).Code:
 		status = 401
-	case failure.Code >= 400 && failure.Code < 500 && failure.Code != 400:
+	case failure.Code > 400 && failure.Code < 600:
 		// Gemini CLI passes on its provider's status. With 400, which a bad key also gets, only the text tells.
 		status = failure.Code
 	}
