@@ -66,6 +66,10 @@ func TestAPIEdits(t *testing.T) {
 			call("run_command", "command", "./check.sh"), call("run_command", "command", "./check.sh; touch $WORK/ran"),
 		))
 		run := s.detoks("run", "Fix a.txt")
+		require.Equal(t, 3, run.code, run.progress)
+		assert.Contains(t, run.progress, "$ ./check.sh; touch $WORK/ran")
+		s.sh("detoks reject t1")
+		run = s.detoks("resume")
 		require.Equal(t, 0, run.code, run.progress)
 		assert.Equal(t, "beta\n", s.read("a.txt"))
 		assert.NoFileExists(t, s.work+"/ran")
@@ -73,7 +77,7 @@ func TestAPIEdits(t *testing.T) {
 		assert.InDelta(t, 0.4, *run.Cost, 1e-9)
 
 		last := server.Requests()[1]
-		for n, want := range []string{"alpha", "0.3", "no tool", "bad arguments", "Edited", "beta", "key=. [secret:DB_PASSWORD]", "not approved"} {
+		for n, want := range []string{"alpha", "0.3", "no tool", "bad arguments", "Edited", "beta", "key=. [secret:DB_PASSWORD]", "waits for the user"} {
 			assert.Contains(t, last.Results[n], want)
 			failed := strings.Contains(last.Results[n], `"is_error":true`) || strings.Contains(last.Results[n], "Error: ")
 			assert.Equal(t, n == 2 || n == 3 || n == 7, failed, want)

@@ -137,7 +137,7 @@ func TestWithTheLiveView(t *testing.T) {
 	assert.NotContains(t, term.tmux("display", "-p", "#{pane_title}"), "hijacked")
 
 	term.tmux("resize-window", "-x", "50", "-y", "12")
-	assert.Equal(t, 1, strings.Count(term.sees("", "191 not"), "noisy"))
+	assert.Equal(t, 1, strings.Count(term.sees("", "192 not"), "noisy"))
 	term.tmux("send-keys", "C-c")
 	term.sees("", "exit 130")
 	term.tmux("resize-window", "-x", "80", "-y", "24")

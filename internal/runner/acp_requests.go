@@ -45,7 +45,9 @@ func (c *acpClient) allows(call *acpCall) bool {
 	case call.kind == acp.ToolKindExecute:
 		return c.agent.freeShell(a) || isInCopy(a, call.dir) && c.agent.permits(a, call.command)
 	}
-	return call.kind == acp.ToolKindRead || call.kind == acp.ToolKindSearch
+	// An agent asks about a read where the user's rules say so, or where it leads outside, as the results of other tasks do.
+	isUsers := func(path string) bool { return filepath.Dir(filepath.Dir(filepath.Clean(path))) != logsFolder(a) }
+	return call.kind == acp.ToolKindRead && len(call.paths) > 0 && !slices.ContainsFunc(call.paths, isUsers)
 }
 
 // refuse notes a call that may not go ahead, and puts it to the user if it is a command that detoks could run for them.
@@ -61,6 +63,8 @@ func (c *acpClient) refuse(call *acpCall) {
 			command = fmt.Sprintf("cd %s || exit; %s", shell.Quote("./"+dir), command)
 		}
 		s.ask("the agent wants to run a command that this task is not allowed", command)
+	case call.kind == acp.ToolKindRead && len(call.paths) == 1 && !a.StaysReader:
+		s.ask("the agent's own rules ask before it reads this file", "cat "+shell.Quote(absolute(a, call.paths[0])))
 	case call.edits():
 		s.edited(false)
 		fallthrough

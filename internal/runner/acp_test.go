@@ -31,7 +31,7 @@ func newACPTrial(t *testing.T, access taskgraph.Access) *acpTrial {
 	trial := &acpTrial{t: t, capabilities: "{}"}
 	trial.Task = &taskgraph.Task{ID: "a", Text: "Do it", Access: access}
 	trial.Location = executor.Location{Dir: dir, Root: dir, Origin: dir}
-	trial.Host = executor.Host{Log: io.Discard, Conversations: t.TempDir(), Spend: func(usage state.Usage) { trial.spent.Add(usage) }}
+	trial.Host = executor.Host{Results: "/runs/two", Log: io.Discard, Conversations: t.TempDir(), Spend: func(usage state.Usage) { trial.spent.Add(usage) }}
 	return trial
 }
 
@@ -63,22 +63,23 @@ func TestACPPermissions(t *testing.T) {
 		call      string
 		isAllowed bool
 	}{
-		"a read":                 {read, `"kind":"read"`, true},
-		"a checker's edit":       {check, editOf("ROOT/a"), false},
-		"an edit":                {edit, editOf("ROOT/new/a"), true},
-		"an edit outside":        {edit, editOf("ROOT-other/a"), false},
-		"an edit through a link": {edit, editOf("ROOT/link/a"), false},
-		"an edit past a link":    {edit, editOf("ROOT/link/../a"), false},
-		"an edit of .git":        {edit, editOf("ROOT/.git/config"), false},
-		"an edit of no file":     {edit, `"kind":"edit"`, false},
-		"a diff outside":         {edit, editOf("ROOT/a") + `,"content":[{"type":"diff","path":"ROOT-other/a","newText":""}]`, false},
-		"the project's command":  {check, `"kind":"execute","rawInput":{"command":"go test ./a"}`, true},
-		"the same as a list":     {check, `"kind":"execute","rawInput":{"command":["go","test"]}`, true},
-		"the same elsewhere":     {check, `"kind":"execute","rawInput":{"command":"go test","cwd":"ROOT-other"}`, false},
-		"a title":                {edit, `"kind":"execute","title":"go test"`, false},
-		"a free shell":           {taskgraph.ShellAccess, `"kind":"execute","rawInput":{"command":"git push"}`, true},
-		"a fetch":                {edit, `"kind":"fetch"`, false},
-		"another mode":           {edit, `"kind":"switch_mode"`, false},
+		"a read of no named file": {read, `"kind":"read"`, false},
+		"a read of a result":      {read, `"kind":"read","locations":[{"path":"/runs/one/1.log"}]`, true},
+		"a checker's edit":        {check, editOf("ROOT/a"), false},
+		"an edit":                 {edit, editOf("ROOT/new/a"), true},
+		"an edit outside":         {edit, editOf("ROOT-other/a"), false},
+		"an edit through a link":  {edit, editOf("ROOT/link/a"), false},
+		"an edit past a link":     {edit, editOf("ROOT/link/../a"), false},
+		"an edit of .git":         {edit, editOf("ROOT/.git/config"), false},
+		"an edit of no file":      {edit, `"kind":"edit"`, false},
+		"a diff outside":          {edit, editOf("ROOT/a") + `,"content":[{"type":"diff","path":"ROOT-other/a","newText":""}]`, false},
+		"the project's command":   {check, `"kind":"execute","rawInput":{"command":"go test ./a"}`, true},
+		"the same as a list":      {check, `"kind":"execute","rawInput":{"command":["go","test"]}`, true},
+		"the same elsewhere":      {check, `"kind":"execute","rawInput":{"command":"go test","cwd":"ROOT-other"}`, false},
+		"a title":                 {edit, `"kind":"execute","title":"go test"`, false},
+		"a free shell":            {taskgraph.ShellAccess, `"kind":"execute","rawInput":{"command":"git push"}`, true},
+		"a fetch":                 {edit, `"kind":"fetch"`, false},
+		"another mode":            {edit, `"kind":"switch_mode"`, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			trial := newACPTrial(t, c.access)
@@ -92,9 +93,17 @@ func TestACPPermissions(t *testing.T) {
 	}
 }
 
+func TestACPPutsAReadToTheUser(t *testing.T) {
+	trial := newACPTrial(t, taskgraph.ReadAccess)
+	result, err := trial.run(t.Context(), acpAsks(`"kind":"read","locations":[{"path":".env"}]`, everyOption...), acpEnd)
+	require.NoError(t, err)
+	assert.Equal(t, "cat "+trial.Root+"/.env", result.Command)
+	assert.NotContains(t, trial.heard, "allow_once")
+}
+
 func TestACPNeverPicksAlways(t *testing.T) {
 	trial := newACPTrial(t, taskgraph.ReadAccess)
-	_, err := trial.run(t.Context(), acpAsks(`"kind":"read"`, "allow_always", "reject_always"), acpEnd)
+	_, err := trial.run(t.Context(), acpAsks(`"kind":"read","locations":[{"path":"/runs/one/1.log"}]`, "allow_always", "reject_always"), acpEnd)
 	require.NoError(t, err)
 	assert.Contains(t, trial.heard, `"outcome":"cancelled"`)
 }
