@@ -85,7 +85,7 @@ func TestAPIEdits(t *testing.T) {
 		assert.Contains(t, last.Header.Get("X-Api-Key")+last.Header.Get("Authorization"), dummyKey)
 		assert.NotContains(t, fmt.Sprint(last.Header), "not-for-this-host")
 		if last.Protocol == modeltest.Anthropic {
-			assert.Equal(t, 2, strings.Count(last.Body, `"role":"user"`), "all results are in one turn")
+			assert.Equal(t, 3, strings.Count(last.Body, `"role":"user"`), "the prompt, all results in one turn, and the refusal")
 			assert.Contains(t, last.Body, `"cache_control"`)
 		}
 
