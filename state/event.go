@@ -69,7 +69,7 @@ const (
 	Decided Kind = "decided"
 	// Ended closes a run or a resume, with the run's Status.
 	Ended Kind = "ended"
-	// Undone records that the run's changes were taken back.
+	// Undone records that the run's changes were taken back, or with a Task that one's.
 	Undone Kind = "undone"
 )
 

@@ -60,6 +60,13 @@ type Record struct {
 	// Started and Ended are those of the latest attempt; Took is the sum of all.
 	Started, Ended time.Time
 	Took           time.Duration
+	// Undone is set once its own edits have been taken back, until a resume.
+	Undone bool `json:",omitempty"`
+	// Fallback is the runner of its latest attempt, if that was not its own.
+	Fallback string `json:",omitempty"`
+
+	// landedBefore is its part of the run's LandedBefore.
+	landedBefore []string
 }
 
 // AwaitsLanding reports whether the task's work is done and only has to land.
@@ -84,8 +91,7 @@ func (r *Run) Apply(e *Event) error {
 		r.Status, r.Reason, r.Unverified, r.latest = e.Status, e.Reason, e.Unverified, 0
 		return nil
 	case Undone:
-		r.Undone, r.LandedBefore = true, nil
-		return nil
+		return r.undo(e)
 	case Extended:
 		return r.extend(e)
 	}
@@ -103,10 +109,11 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 	case e.Kind == Reset:
 		if task.Change != nil && task.Change.Landed && !r.wasUndone {
 			r.LandedBefore = append(r.LandedBefore, task.Change.Files...)
+			task.landedBefore = append(task.landedBefore, task.Change.Files...)
 		}
 		*task = Record{
 			Status: Pending, Reason: e.Reason, Hint: e.Hint, Rework: e.Rework, Conversation: e.Conversation,
-			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision,
+			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision, landedBefore: task.landedBefore,
 		}
 	case e.Kind == Moved:
 		task.move(e)

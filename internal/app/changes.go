@@ -52,6 +52,8 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 	case change == nil:
 		a.Notify(task + " changed nothing")
 		return nil
+	case run.Tasks[i].Undone:
+		a.Notify("this change was undone")
 	case !change.Landed && change.Ref != "":
 		a.Notify("this change did not land; it is kept in " + change.Ref)
 	case !change.Landed:
@@ -106,8 +108,8 @@ func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Ru
 		}
 		defer journal.Close()
 		run := journal.Run
-		if branch := run.Settings.Branch; branch != "" {
-			return fmt.Errorf("run %s left the working directory alone; its work is on branch %s, which git branch -D removes", id, branch)
+		if err := refuseBranchUndo(run); err != nil {
+			return err
 		}
 		repository, history, err := a.historyOf(run, "undo")
 		if err != nil {
@@ -132,10 +134,7 @@ func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Ru
 // recordUndo is the part of an undo that follows the files. It may be done twice.
 func (a *App) recordUndo(journal *state.Journal, repository *workspace.Repository) error {
 	run := journal.Run
-	// The files have been taken back, so this must not keep the undo from being recorded.
-	if err := a.planFileOf(run.Settings).takeBack(marksOf(run, nil)); err != nil {
-		a.Notify(fmt.Sprintf("%s could not be unticked: %v", run.Settings.Source, err))
-	}
+	a.untickUndone(run, marksOf(run, nil))
 	if err := errors.Join(journal.Record(&state.Event{Kind: state.Undone}), journal.Flush()); err != nil {
 		return err
 	}

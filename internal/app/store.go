@@ -64,14 +64,18 @@ func (a *App) recover(store *state.Store) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range undone {
-		journal, err := store.Reopen(id, false)
+	for _, undo := range undone {
+		journal, err := store.Reopen(undo.RunID, false)
 		if errors.Is(err, state.ErrLive) {
 			continue // the undo is still going
 		} else if err != nil {
 			return err
 		}
-		err = a.recordUndo(journal, repository)
+		if undo.Task == "" {
+			err = a.recordUndo(journal, repository)
+		} else {
+			err = a.recordTaskUndo(journal, repository, undo.Task, journal.Record)
+		}
 		journal.Close()
 		if err != nil {
 			return err

@@ -151,35 +151,6 @@ func (c *cli) report() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) undo() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "undo", Short: "Take a run's edits back, and leave your own", Args: cobra.NoArgs,
-		Example: "  detoks undo\n  detoks undo --run k3xq --yes",
-	}
-	runID := runFlag(cmd)
-	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx, _, release := c.interruptible(cmd.Context())
-		defer release()
-		saved, err := c.Undo(ctx, *runID, func(run *state.Run, changes []result.FileChange) error {
-			if err := c.print(view.UndoPlan(run, changes)); err != nil || *yes || c.confirm(ctx, "Go ahead?") {
-				return err
-			}
-			return exitError{exitPaused, errors.New("nothing was undone; to go ahead: " + hintsFor(*runID, run).Command("undo --yes"))}
-		})
-		if errors.Is(err, workspace.ErrNothingLanded) {
-			return c.print("Nothing to undo: no change from that run is in the working directory.\n")
-		} else if err != nil {
-			return err
-		}
-		if len(saved) == 0 {
-			return c.print("Undone.\n")
-		}
-		return c.print("Undone. The files as they were a moment ago are saved in " + view.Visible(strings.Join(saved, " and ")) + "\n")
-	}
-	return cmd
-}
-
 func (c *cli) clean() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "clean", Short: "Remove old runs, with their logs and refs, and free the space that copies take", Args: cobra.NoArgs,

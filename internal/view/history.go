@@ -23,10 +23,14 @@ func Decided(run *state.Run, i int, approved bool, next string) string {
 	return text
 }
 
-// UndoPlan lists what an undo would change.
-func UndoPlan(run *state.Run, changes []result.FileChange) string {
+// UndoPlan lists what the undo of a run, or of one task of it, would change.
+func UndoPlan(run *state.Run, task string, changes []result.FileChange) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Undoing run %s changes %s:\n", run.ID, count(len(changes), "file"))
+	what := "run " + run.ID
+	if task != "" {
+		what = Visible(task) + " of " + what
+	}
+	fmt.Fprintf(&text, "Undoing %s changes %s:\n", what, count(len(changes), "file"))
 	for _, change := range changes {
 		fmt.Fprintf(&text, "  %-8s %s\n", change.Action, strings.ReplaceAll(Visible(change.Path), "\n", `\n`))
 	}

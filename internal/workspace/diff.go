@@ -96,7 +96,7 @@ func (h *History) DiffRun(w io.Writer, form Form) error {
 	}
 	last := side{}
 	for _, l := range landings {
-		for _, s := range l.steps {
+		for _, s := range slices.Concat(l.steps, l.undid) {
 			last[s.Path] = s.To
 		}
 	}

@@ -155,7 +155,7 @@ func (w *Workspace) landOnce(task *taskgraph.Task, name string, made *record) (*
 	if err := w.home.apply(p); err != nil {
 		return nil, err
 	}
-	w.addLanding(landing{name, task.ID, p.steps(), p.Aside})
+	w.addLanding(landing{work: name, task: task.ID, steps: p.steps(), aside: p.Aside})
 	return w.landingOf(name), nil
 }
 
@@ -202,6 +202,7 @@ func ownEdit(files []string) error {
 
 // conflictsCausedBy returns the conflicts that the change has after a landing, and did not have before it.
 func (w *Workspace) conflictsCausedBy(l landing, change []step, conflicts []string) ([]string, error) {
+	l.steps = slices.Concat(l.steps, l.undid)
 	if !slices.ContainsFunc(pathsOf(l.steps), pathSetOf(conflicts).overlaps) {
 		return nil, nil
 	}

@@ -104,6 +104,8 @@ type record struct {
 	// Task and Aside are set on a landing. Aside holds the ignored files that could not be merged.
 	Task  string
 	Aside []step
+	// Undoes is set on the undo of a task, and names the changes that it took back.
+	Undoes []string
 }
 
 // store holds one run's changes. It is no git repository, so that nothing converts, filters, prunes or pushes them:
@@ -268,6 +270,8 @@ type landing struct {
 	// work is the name of the change.
 	work, task   string
 	steps, aside []step
+	// undid is what the undo of a task did. It has no steps, and neither have the landings that it took back.
+	undid []step
 }
 
 // taskOf is as much of a task's id as the name of its work has.
@@ -290,7 +294,11 @@ func (s *store) landings() (all []landing, err error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, landing{workOf(name), cmp.Or(r.Task, taskOf(workOf(name))), r.Steps, r.Aside})
+		if r.Undoes != nil {
+			all = cancel(all, workOf(name), r)
+			continue
+		}
+		all = append(all, landing{work: workOf(name), task: cmp.Or(r.Task, taskOf(workOf(name))), steps: r.Steps, aside: r.Aside})
 	}
 	return all, nil
 }

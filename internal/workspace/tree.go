@@ -36,6 +36,8 @@ type pending struct {
 	// IsUndo is set for an undo, and Remaining holds what the user has put out of its reach, for a later one.
 	IsUndo    bool
 	Remaining []step
+	// Undoes is set for the undo of a Task, as in its record.
+	Undoes []string
 	// CheckedOut, if set, is the branch that it is for.
 	CheckedOut string
 	// Moves is what is being done to the files. With Back, that is to take back an attempt that failed.
@@ -99,6 +101,8 @@ func (t *tree) recover() error {
 	what := "a change to the files of run " + p.RunID
 	if p.IsUndo {
 		what = "the undo of run " + p.RunID
+	} else if p.Undoes != nil {
+		what = fmt.Sprintf("the undo of %s in run %s", p.Task, p.RunID)
 	} else if p.Landing != "" {
 		what = fmt.Sprintf("the landing of %s in run %s", p.Task, p.RunID)
 	}
@@ -317,7 +321,9 @@ func (s *swap) commit() error {
 		return nil
 	})
 	var err error
-	if s.Landing != "" {
+	if s.Undoes != nil {
+		err = s.commitTaskUndo()
+	} else if s.Landing != "" {
 		err = s.store.save("landed", s.Landing, &record{Steps: s.steps(), Task: s.Task, Aside: s.Aside})
 	} else if s.IsUndo {
 		err = s.commitUndo()

@@ -151,14 +151,10 @@ func NeedsRecovery(stateDir string) bool {
 	return disk.Exists(pendingFile(stateDir)) || disk.Exists(undoneFolder(stateDir))
 }
 
-// Recover finishes a landing or an undo that was cut off. It returns the runs whose undo the journal may not have yet.
-func (r *Repository) Recover() (undone []string, err error) {
+// Recover finishes a landing or an undo that was cut off. It returns the undos that the journal may not have yet.
+func (r *Repository) Recover() (undone []Undone, err error) {
 	err = r.workingTree().whileStill(func() error { return nil })
-	entries, _ := os.ReadDir(undoneFolder(r.stateDir))
-	for _, entry := range entries {
-		undone = append(undone, entry.Name())
-	}
-	return undone, err
+	return r.unrecordedUndos(), err
 }
 
 // UndoRecorded ends an undo.

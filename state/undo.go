@@ -1,0 +1,120 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Undoing is what the undo of one task touches.
+type Undoing struct {
+	// Task is its id, and Attempts those of all its Steps.
+	Task     string
+	Attempts []int
+	// Behind holds the nodes that depend on it, near or far.
+	Steps, Behind []int
+}
+
+// UndoingOf describes the undo of the task of which node i is a step.
+func (r *Run) UndoingOf(i int) Undoing {
+	last := r.Plan.Nodes[i].Group.Last
+	u := Undoing{Task: r.Plan.Nodes[last].ID, Steps: r.Plan.Steps(last)}
+	isReached := make([]bool, len(r.Tasks))
+	for _, step := range u.Steps {
+		isReached[step], u.Attempts = true, append(u.Attempts, r.Tasks[step].Attempts...)
+	}
+	for _, n := range r.Plan.Order {
+		if !isReached[n] && slices.ContainsFunc(r.Plan.Nodes[n].Deps, func(dep int) bool { return isReached[dep] }) {
+			isReached[n], u.Behind = true, append(u.Behind, n)
+		}
+	}
+	return u
+}
+
+// CheckUndo says why the run's other work does not allow an undo, or is nil.
+func (r *Run) CheckUndo(u Undoing) error {
+	if slices.ContainsFunc(u.Steps, func(step int) bool { return r.Tasks[step].Status == Running }) {
+		return fmt.Errorf("nothing was undone: %s is still running", u.Task)
+	}
+	// The last one is named, since that is the one that can be undone first.
+	for _, i := range slices.Backward(u.Behind) {
+		node, record := &r.Plan.Nodes[i], &r.Tasks[i]
+		id := r.Plan.Nodes[node.Group.Last].ID
+		switch {
+		case record.hasLanded():
+			return fmt.Errorf("nothing was undone: %s depends on %s, and its edits have landed; undo %[1]s first", id, u.Task)
+		case node.Closing && record.Status != Running:
+			// The user did not ask for this check, and a resume makes it again.
+		case record.hasBegun() || node.Manual && record.Status == Completed:
+			return fmt.Errorf("nothing was undone: %s depends on %s, and has already started; undo the whole run, or have both done again with resume --from %[2]s", id, u.Task)
+		}
+	}
+	return nil
+}
+
+func (r *Record) hasLanded() bool {
+	return len(r.landedBefore) > 0 || r.Change != nil && r.Change.Landed && len(r.Change.Files) > 0
+}
+
+func (r *Record) hasBegun() bool {
+	return !r.Started.IsZero() || r.Rework != nil && r.Rework.From != nil
+}
+
+// undo folds an Undone event. One task's leaves it, and all that is behind it, for a resume to do.
+func (r *Run) undo(e *Event) error {
+	if e.Task == "" {
+		r.Undone, r.LandedBefore = true, nil
+		for i := range r.Tasks {
+			r.Tasks[i].landedBefore = nil
+		}
+		return nil
+	}
+	i, err := r.Plan.Find(e.Task)
+	if err != nil {
+		return err
+	}
+	u := r.UndoingOf(i)
+	for _, step := range u.Steps {
+		r.undoStep(&r.Tasks[step])
+	}
+	for _, n := range u.Behind {
+		if !r.outlastsUndo(n) {
+			r.Tasks[n] = r.Tasks[n].reopened()
+		}
+	}
+	if r.Status == Completed {
+		r.Status, r.Unverified = Paused, ""
+	}
+	return nil
+}
+
+func (r *Run) undoStep(task *Record) {
+	for _, file := range task.landedBefore {
+		// Another task may have landed the same file, and then has an entry of its own.
+		if at := slices.Index(r.LandedBefore, file); at >= 0 {
+			r.LandedBefore = slices.Delete(r.LandedBefore, at, at+1)
+		}
+	}
+	change := task.Change
+	*task = task.reopened()
+	task.Undone, task.Reason, task.Decision = true, "its change was undone", nil
+	if change != nil {
+		task.Change = &Change{ID: change.Name(), Files: change.Files}
+	}
+}
+
+// outlastsUndo is true of a node whose standing does not rest on the work before it.
+func (r *Run) outlastsUndo(i int) bool {
+	node, record := &r.Plan.Nodes[i], &r.Tasks[i]
+	if record.Status == Skipped {
+		root, _ := r.Plan.Index(record.BlockedBy)
+		return root != taskgraph.None && r.Tasks[root].Status == Failed
+	}
+	return record.Undone || node.Done || node.Optional && !r.Settings.Optional
+}
+
+// reopened is the record without its result.
+func (r *Record) reopened() Record {
+	return Record{Status: Pending, Hint: r.Hint, Attempts: r.Attempts, Usage: r.Usage, Took: r.Took, Decision: r.Decision}
+}
