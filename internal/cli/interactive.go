@@ -28,14 +28,18 @@ func (c *cli) converse(cmd *cobra.Command, _ []string) error {
 		return cmd.Help()
 	}
 	c.progress.Say("Type a request. You see its plan before anything runs. A command such as diff or undo works too. Ctrl-D leaves.\n")
+	// Between two questions, too, Ctrl-C does not leave.
+	ignored := make(chan os.Signal, 1)
+	signal.Notify(ignored, os.Interrupt)
+	defer signal.Stop(ignored)
 	for previous := (*string)(nil); ; {
-		request, typed := c.progress.AskAtLength(cmd.Context(), "\ndetoks> ")
+		request, typed := c.readRequest(cmd.Context())
 		if !typed || request == "exit" || request == "quit" {
 			return nil
 		} else if request == "" {
 			continue
 		} else if args := commandIn(request, cmd); args != nil {
-			Main(args)
+			runAtPrompt(cmd.Context(), args)
 			continue
 		}
 		compiled, err := c.Compile(cmd.Context(), app.Input{Request: request})
@@ -53,6 +57,31 @@ func (c *cli) converse(cmd *cobra.Command, _ []string) error {
 		}
 		c.complain(err)
 	}
+}
+
+// readRequest gives an empty line for Ctrl-C, at which the terminal drops what was typed.
+func (c *cli) readRequest(ctx context.Context) (request string, typed bool) {
+	line, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	request, typed = c.progress.AskAtLength(line, "\ndetoks> ")
+	return request, typed || line.Err() != nil && ctx.Err() == nil
+}
+
+// askAboutPlan takes Ctrl-C for no answer.
+func (c *cli) askAboutPlan(ctx context.Context, question string) (answer string, typed bool) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	return c.progress.Ask(ctx, question)
+}
+
+// runAtPrompt runs one of detoks's commands, which Ctrl-C ends.
+func runAtPrompt(ctx context.Context, args []string) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	c := newCLI()
+	root := c.root()
+	root.SetContext(ctx)
+	c.execute(root, args)
 }
 
 // commandIn returns the arguments of a line that is one of detoks's commands. "undo the rename" is a request.
@@ -88,7 +117,7 @@ func (c *cli) consider(ctx context.Context, compiled app.Compiled, adjust func(*
 		if problem != nil {
 			question = "[e]dit or [d]rop? "
 		}
-		switch answer, typed := c.progress.Ask(ctx, question); strings.ToLower(answer) {
+		switch answer, typed := c.askAboutPlan(ctx, question); strings.ToLower(answer) {
 		case "r", "run", "y", "yes":
 			if problem == nil {
 				return compiled, nil
