@@ -129,6 +129,7 @@ func (s *Scheduler) gate(i int) {
 // Open opens a task's gate in advance. That settles nothing that needs a person's judgement.
 func (s *Scheduler) Open(i int) {
 	if node := &s.plan.Nodes[i]; !node.Manual && node.Duty != taskgraph.Adopt {
+		s.limits.isOpen[i] = true
 		s.Decide(i, true)
 	}
 }

@@ -149,6 +149,10 @@ func (s *Scheduler) retry(i int, end Ending) {
 
 // Wake ends a Rest.
 func (s *Scheduler) Wake(i int) {
+	if i <= firstSleep {
+		s.wakeRunner(i)
+		return
+	}
 	s.tasks[i].gathers = false
 	if s.tasks[i].phase == resting {
 		s.move(ready, Decision{Node: i})

@@ -19,6 +19,8 @@ type Assignment struct {
 	// Continues names the tasks of which it is likely to continue one's conversation. Reading, unless nil, is what it forks instead.
 	Continues []string
 	Reading   *Reading
+	// fallbacks holds the assignments behind Job.Fallback.
+	fallbacks []*Assignment
 }
 
 // AssignedPlan is a plan with what will run each of its tasks.

@@ -30,6 +30,8 @@ type Brief struct {
 	Context Context
 	// Conversation is the folder, within Host.Conversations, for the one that the attempt has.
 	Conversation string `json:",omitempty"`
+	// Fallback names the runner that makes it, unless that is the task's own.
+	Fallback string `json:",omitempty"`
 	// Limits is what was left of the run's budgets when the attempt began.
 	Limits state.Limits
 	// Start, if set, is the commit to work on, in place of the working directory.
@@ -116,7 +118,7 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 		b.MayBeExcused = node.Closing && node.Replaces == taskgraph.None
 		return b
 	}
-	b.Limits = left(run)
+	b.Limits, b.Fallback = left(run), record.Fallback
 	c := &b.Context
 	c.Request, c.Notes, c.Hint, c.Reviewing = graph.Request, graph.Notes, record.Hint, node.Duty == taskgraph.Judge
 	b.StaysReader, b.Conversation = c.Reviewing, ConversationName(run.ID, b.Number)

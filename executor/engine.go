@@ -27,7 +27,7 @@ const (
 	Start
 	// Land lands the Changes. Ended answers it, once for each.
 	Land
-	// Rest waits for the Delay. Wake answers it.
+	// Rest waits for the Delay. Wake answers it, with the Node, which for a usage limit is no task's.
 	Rest
 	// Finish needs no work. Ended answers it with the order's Ending, as a report of its own.
 	Finish
@@ -94,7 +94,7 @@ func (e *Engine) Next(elapsed time.Duration) []Order {
 	for _, d := range e.scheduler.Next() {
 		e.recordDecision(d)
 		if d.Action != Record {
-			orders = append(orders, e.orderFor(d))
+			orders = append(orders, e.orderFor(e.withinMaxTime(d, elapsed)))
 		}
 	}
 	return orders
@@ -109,7 +109,7 @@ func (e *Engine) recordDecision(d Decision) {
 		Status: d.Status, Reason: d.Reason, BlockedBy: d.BlockedBy, Wait: d.Wait, Rework: d.Rework,
 	}
 	if d.Action == Start {
-		event.Attempt = e.run.Attempts + 1
+		event.Attempt, event.Fallback = e.run.Attempts+1, e.scheduler.fallbackOf(d.Node)
 	}
 	delete(e.outputs, d.Node)
 	e.record(event)

@@ -1,9 +1,14 @@
 package executor
 
+import "maps"
+
 // Memory is the Scheduler's part of a Carryover.
 type Memory struct {
 	Tasks       []Remembered      `json:",omitempty"`
 	HeldRunners map[string]string `json:",omitempty"`
+	// Limited marks the held runners that have hit a usage limit, and Waits counts the sleeps for each runner.
+	Limited map[string]bool `json:",omitempty"`
+	Waits   map[string]int  `json:",omitempty"`
 }
 
 // Remembered is one task's part of a Memory.
@@ -18,7 +23,7 @@ type Remembered struct {
 
 // Memory returns what Recall takes.
 func (s *Scheduler) Memory() Memory {
-	m := Memory{HeldRunners: s.heldRunners}
+	m := Memory{HeldRunners: s.heldRunners, Limited: s.limits.isHeld, Waits: s.limits.waits}
 	for i, t := range s.tasks {
 		r := Remembered{i, t.failures, t.losses, t.approved, t.rejected, t.stopped, t.reruns > 0, max(0, t.reruns-1)}
 		if r != (Remembered{Node: i}) {
@@ -38,6 +43,8 @@ func (s *Scheduler) Recall(m Memory) {
 			t.reruns = 1 + r.MoreReruns
 		}
 	}
+	maps.Copy(s.limits.isHeld, m.Limited)
+	maps.Copy(s.limits.waits, m.Waits)
 	if m.HeldRunners != nil {
 		s.heldRunners = m.HeldRunners
 	}

@@ -46,6 +46,8 @@ type Job struct {
 	Ships, OnlyLints bool `json:",omitempty"`
 	// Reruns is how often a change that clashes with another goes back. It always does once.
 	Reruns int `json:",omitempty"`
+	// Fallback, unless nil, takes the task over when Runner hits a usage limit.
+	Fallback *Job `json:",omitempty"`
 }
 
 // MayAsk reports whether the task has a gate, or an agent that may want to run a command.
@@ -58,11 +60,13 @@ type Policy struct {
 	Optional bool
 	// Verifies holds back a task that ships changes which are due a closing check.
 	Verifies bool
+	// Waits sleeps through a usage limit whose end is known.
+	Waits bool
 }
 
 // PolicyOf reads the policy from a run's settings.
 func PolicyOf(how *state.Settings) Policy {
-	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional, !how.NoVerify}
+	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional, !how.NoVerify, how.Wait}
 }
 
 // Decision gives one task a new status, or has something done for it, or both.
@@ -88,11 +92,11 @@ const (
 	// ships unchecked changes stays blocked, and is given a closing check to wait for.
 	blocked phase = iota
 	// ready is in the queues. startNext makes it running once it has a slot, its place and
-	// its locks, or waiting if its runner is held.
+	// its locks, or diverts it if its runner is held or has hit a usage limit.
 	ready
 	// running has an attempt under way. Report decides, by the verdict, where it goes.
 	running
-	// resting waits out the pause before a retry. Wake makes it ready, and Stop makes it halted.
+	// resting waits out the pause before a retry, or a usage limit. Wake makes it ready, and Stop makes it halted.
 	resting
 	// produced has a change that waits for the working directory to be free. landNext makes it landing,
 	// alone or with the others that are produced.
@@ -168,20 +172,22 @@ type Scheduler struct {
 	shipping []int
 
 	heldRunners map[string]string
+	limits      limits
 	stopping    bool
 }
 
 // NewScheduler starts from the records of an earlier attempt at the run, if any.
 func NewScheduler(plan *taskgraph.Plan, jobs []Job, policy Policy, records []state.Record) *Scheduler {
 	s := &Scheduler{
-		plan: plan, jobs: jobs, policy: policy, tasks: make([]task, len(plan.Nodes)),
-		active: map[int]int{}, heldRunners: map[string]string{},
+		plan: plan, jobs: slices.Clone(jobs), policy: policy, tasks: make([]task, len(plan.Nodes)),
+		active: map[int]int{}, heldRunners: map[string]string{}, limits: newLimits(),
 	}
 	s.queues.init(s.precedes)
 	for i := range s.tasks {
 		s.tasks[i] = newTask()
 		if i < len(records) {
 			s.tasks[i].restore(&records[i])
+			s.restoreFallback(i)
 		}
 		s.countDependencies(i)
 	}
@@ -294,9 +300,9 @@ func (s *Scheduler) startNext() bool {
 	}
 	job, t := &s.jobs[i], &s.tasks[i]
 	s.queues.pop(job.Place)
-	if reason, held := s.heldRunners[job.Runner]; held {
-		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForRunner, Reason: reason})
+	if s.isUnavailable(job.Runner) {
 		s.queues.offer(s.claims(i), s.placeOf)
+		s.divert(i, nil)
 		return true
 	}
 	if !s.queues.acquire(i, s.claims(i), s.placeOf) {

@@ -90,8 +90,7 @@ func (s *Scheduler) Ended(i int, end Ending) {
 		}
 		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: reason, Rework: s.reworkIfRemembered(i, end)})
 	case Limited:
-		s.heldRunners[s.jobs[i].Runner] = reason
-		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForRunner, Reason: reason, Rework: s.reworkIfRemembered(i, end)})
+		s.limited(i, end)
 	case OverBudget:
 		s.move(halted, Decision{Node: i, Status: state.Pending, Reason: reason, Rework: s.reworkIfRemembered(i, end)})
 	case Stopped:

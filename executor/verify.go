@@ -145,7 +145,7 @@ func (l *lander) runChecks(ctx context.Context, merged []int, checks []*mergedCh
 func (l *lander) checkerOf(merged []int, owner int) Runner {
 	for _, n := range merged {
 		_, first := l.Plan.CheckOf(l.Proposals[n].Node)
-		if confining, ok := l.Plan.Assignments[first].Agent.(Confining); ok {
+		if confining, ok := l.Plan.Assignments[first].Confined().(Confining); ok {
 			return confining.Checker()
 		}
 	}

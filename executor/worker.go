@@ -29,6 +29,8 @@ type Ending struct {
 	IsStuck bool `json:",omitempty"`
 	// CheckTook is how long the task's check ran.
 	CheckTook time.Duration `json:",omitempty"`
+	// LimitEnd is set beside Limited if it is known.
+	LimitEnd *LimitEnd `json:",omitempty"`
 	// Log is the file with the attempt's output. The Engine sets it.
 	Log string `json:"-"`
 }
@@ -74,6 +76,10 @@ func (w *Worker) withTimeLimit(ctx context.Context, task *taskgraph.Task) (conte
 
 // Do makes one attempt and judges it. It may run beside others.
 func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
+	job, err := job.forAttempt(a)
+	if err != nil {
+		return endingOf(err)
+	}
 	defer w.Locks.hold(ctx, a.Task.Locks)()
 	ctx, cancel := w.withTimeLimit(ctx, a.Task)
 	defer cancel()
@@ -198,7 +204,7 @@ func reviewEnding(answer string) Ending {
 }
 
 func (w *Worker) checkerFor(job *Assignment) Runner {
-	if confining, ok := job.Agent.(Confining); ok {
+	if confining, ok := job.Confined().(Confining); ok {
 		return confining.Checker()
 	}
 	return w.Shell
@@ -235,6 +241,9 @@ func check(ctx context.Context, shell Runner, a *Attempt) (took time.Duration, e
 func endingOf(err error) Ending {
 	if err == nil {
 		return Ending{Verdict: Succeeded}
+	}
+	if limit, ok := errors.AsType[*LimitError](err); ok {
+		return Ending{Verdict: Limited, Reason: err.Error(), LimitEnd: &LimitEnd{At: limit.Until, In: time.Until(limit.Until)}}
 	}
 	if known, ok := errors.AsType[*Error](err); ok {
 		return Ending{Verdict: known.Verdict, Reason: err.Error()}

@@ -86,6 +86,8 @@ type Event struct {
 	Wait      Wait   `json:"wait,omitempty"`
 	// Attempt is unique in the run, and names the attempt's log.
 	Attempt int `json:"attempt,omitempty"`
+	// Fallback is the runner that makes the attempt, unless that is the task's own.
+	Fallback string `json:"fallback,omitempty"`
 	// Output names the file, in the run's folder, that holds the task's result.
 	Output string `json:"output,omitempty"`
 	Hint   string `json:"hint,omitempty"`
@@ -209,6 +211,8 @@ type Rework struct {
 	Log   string `json:"log,omitempty"`
 	// IsOwnEnd is set if the agent failed or was stopped by itself, so that its conversation shows how.
 	IsOwnEnd bool `json:"own_end,omitempty"`
+	// Runner is the fallback whose gate it has been put to.
+	Runner string `json:"runner,omitempty"`
 	// Others names the tasks whose changes it could not land beside.
 	Others []string `json:"others,omitempty"`
 	// Edits is set when a reader has tried to edit. With a person's approval, it may.
@@ -280,6 +284,8 @@ type Settings struct {
 	// Goals is what was added to the graph, and NoVerify leaves out the closing check.
 	Goals    taskgraph.Goals `json:"goals,omitzero"`
 	NoVerify bool            `json:"no_verify,omitempty"`
+	// Wait sleeps through a usage limit whose end is known.
+	Wait bool `json:"wait,omitempty"`
 	// List is set when Source is a task list, whose items are ticked unless NoTick is set.
 	List   *TaskList `json:"list,omitempty"`
 	NoTick bool      `json:"no_tick,omitempty"`

@@ -146,7 +146,7 @@ func (r *Record) move(e *Event) {
 	}
 	r.Status, r.Reason, r.BlockedBy, r.Wait = e.Status, e.Reason, e.BlockedBy, e.Wait
 	if e.Attempt > 0 {
-		r.Attempts = append(r.Attempts, e.Attempt)
+		r.Attempts, r.Fallback = append(r.Attempts, e.Attempt), e.Fallback
 		r.Started, r.Ended, r.Output, r.Change = e.Time(), time.Time{}, "", nil
 	}
 	if e.Output != "" {

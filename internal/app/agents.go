@@ -23,14 +23,9 @@ type agent struct {
 	err    error
 }
 
-// builtIn lists the runners that need no configuration.
-func builtIn() []string {
-	return slices.DeleteFunc(runner.Names(), func(name string) bool { return runner.KindOf(name).NeedsConfig })
-}
-
 // RunnerNames lists the built-in runners and the configured ones.
 func (a *App) RunnerNames() []string {
-	names := builtIn()
+	names := runner.BuiltIn()
 	if settings, err := a.configure(); err == nil {
 		names = slices.AppendSeq(names, maps.Keys(settings.Runners))
 	}
@@ -63,7 +58,7 @@ func (a *App) newAgent(name string) *agent {
 	switch {
 	case name == "":
 		return &agent{err: errNoAgent}
-	case !configured && !slices.Contains(builtIn(), name):
+	case !configured && !slices.Contains(runner.BuiltIn(), name):
 		known := a.RunnerNames()
 		return &agent{err: fmt.Errorf("there is no runner %q%s", name, cmp.Or(taskgraph.Suggest(name, known), "; the runners are "+strings.Join(known, ", ")))}
 	case !configured:

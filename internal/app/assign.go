@@ -21,6 +21,8 @@ type assigned struct {
 	*executor.AssignedPlan
 	repository *workspace.Repository
 	agents     map[string]*agent
+	// unusable says which fallbacks are passed over, and why.
+	unusable []string
 }
 
 // Inspect lowers a graph, and says what would run each task.
@@ -96,9 +98,11 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 			continue
 		}
 		job.Runner = cmp.Or(node.Runner, usual)
-		if err := s.assignAgent(i, a.agent(s, job.Runner)); err != nil {
+		bare := *job
+		if err := s.assignAgent(i, job, a.agent(s, job.Runner)); err != nil {
 			s.Unassigned[i] = err
 		}
+		a.assignFallbacks(s, i, bare)
 	}
 	a.planConversations(s, how)
 	return s, nil
@@ -107,8 +111,8 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 // confinedAgent returns an agent of the tasks so far that keeps something from the code that it writes, or nil.
 func (s *assigned) confinedAgent() executor.Runner {
 	for _, job := range s.Assignments {
-		if _, isConfining := job.Agent.(executor.Confining); isConfining {
-			return job.Agent
+		if confined := job.Confined(); confined != nil {
+			return confined
 		}
 	}
 	return nil
@@ -119,8 +123,8 @@ var (
 	errHeldInPlace = errors.New("a reviewed edit lands only once it has passed, which needs a git repository and no --in-place")
 )
 
-func (s *assigned) assignAgent(i int, agent *agent) error {
-	node, job := &s.Nodes[i], &s.Assignments[i]
+func (s *assigned) assignAgent(i int, job *executor.Assignment, agent *agent) error {
+	node := &s.Nodes[i]
 	switch {
 	case agent.err != nil:
 		return agent.err
@@ -152,9 +156,9 @@ func (s *assigned) hasPlace(place executor.Place) bool {
 
 // Cautions is what the user should know before any money is spent.
 func (s *assigned) Cautions(limits state.Limits) []string {
-	var cautions []string
+	cautions := slices.Clone(s.unusable)
 	for _, name := range slices.Sorted(maps.Keys(s.agents)) {
-		if s.has(func(_ *taskgraph.Node, job *executor.Assignment) bool { return job.Runner == name && job.Agent != nil }) {
+		if s.has(func(_ *taskgraph.Node, job *executor.Assignment) bool { return mayUse(job, name) }) {
 			cautions = append(cautions, s.agents[name].cautions(name, limits, s.repository != nil)...)
 		}
 	}

@@ -141,7 +141,7 @@ func (a *App) OpenRemoteRun(top string, s *Shipment, graph *taskgraph.Graph, cop
 		return nil, err
 	}
 	for i := range assigned.Assignments {
-		assigned.Assignments[i].Place = executor.InCopy
+		assigned.Assignments[i].PlaceAll(executor.InCopy)
 	}
 	assigned.repository.Copies = copies
 	options, err := local.workspaceOptions(assigned.repository)

@@ -147,6 +147,7 @@ func (f *sessionFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.maxTime, "max-time", 0, "pause after this much `TIME`, such as 20m")
 	flags.IntVar(&f.given.Limits.Steps, "max-steps", 0, "allow each agent task `N` replies from its model")
 	flags.BoolVar(&f.given.NoVerify, "no-verify", false, "leave out the closing check of changes that never saw each other")
+	flags.BoolVar(&f.given.Wait, "wait", false, "sleep through a usage limit whose end is known")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
@@ -180,6 +181,7 @@ func (f *sessionFlags) adjust(cmd *cobra.Command) func(*state.Settings) {
 			"optional":   func() { s.Optional = f.given.Optional },
 			"no-tick":    func() { s.NoTick = f.given.NoTick },
 			"no-verify":  func() { s.NoVerify = f.given.NoVerify },
+			"wait":       func() { s.Wait = f.given.Wait },
 			"in-place":   func() { s.InPlace = f.given.InPlace },
 			"branch":     func() { s.Branch = f.given.Branch },
 			"max-tokens": func() { s.Limits.Tokens = f.given.Limits.Tokens },

@@ -87,7 +87,7 @@ func (p Project) Config() (Config, error) {
 			return Config{}, err
 		}
 	}
-	return config, nil
+	return config, config.checkFallbacks()
 }
 
 // overlay reads a file over what is set already. A runner is replaced whole.

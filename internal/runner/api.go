@@ -85,6 +85,7 @@ const turnsFile = "turns.json"
 func (api *API) turn(ctx context.Context, a *executor.Attempt, c *conversation) (result executor.Result, isSilent bool, err error) {
 	s := &session{attempt: a, kind: api.Kind, login: "check " + api.KeyVariable()}
 	endpoint := loop.Endpoint{URL: api.Endpoint(), Key: api.key, Model: api.Model, MaxOutput: api.MaxOutputTokens, Client: retryingClient(func(what string) { s.say("> %s", what) })}
+	endpoint.Client.Transport = limitWatch{endpoint.Client.Transport, s}
 	agent := loop.Loop{
 		Model: api.model(endpoint), Window: cmp.Or(api.ContextWindow, usualWindow),
 		Allow: func() error {

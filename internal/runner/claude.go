@@ -156,6 +156,8 @@ func readClaude(s *session, line []byte) {
 		s.stop(s.explain(401, e.Error)) // it would keep trying for three minutes
 	case e.Subtype == "api_retry":
 		s.say("> retrying after %s", e.Error)
+	case e.Type == "rate_limit_event":
+		readClaudeLimit(s, line)
 	case e.Subtype == "background_tasks_changed":
 		s.inBackground = len(e.Tasks)
 	case e.Type == "assistant" || e.Type == "user":

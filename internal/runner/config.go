@@ -21,6 +21,7 @@ type Config struct {
 	Kind        string   `json:"kind,omitempty" jsonschema:"May be left out if the runner is named after its kind"`
 	Model       string   `json:"model,omitempty"`
 	MaxParallel int      `json:"max_parallel,omitempty" jsonschema:"How many of its tasks may run at once"`
+	Fallback    string   `json:"fallback,omitempty" jsonschema:"The runner that takes its tasks over when it hits a usage limit"`
 	Allow       []string `json:"allow,omitempty" jsonschema:"More commands that its tasks may run"`
 	Shell       bool     `json:"shell,omitempty" jsonschema:"Allow any command without approval"`
 

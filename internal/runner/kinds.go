@@ -68,6 +68,11 @@ func Names() (names []string) {
 	return names
 }
 
+// BuiltIn lists the runners that need no configuration.
+func BuiltIn() []string {
+	return slices.DeleteFunc(Names(), func(name string) bool { return KindOf(name).NeedsConfig })
+}
+
 // KindOf returns the zero Kind for an unknown name.
 func KindOf(name string) Kind {
 	all := kinds()

@@ -38,6 +38,8 @@ type session struct {
 
 	steps int
 	spent state.Usage
+	// limitEnds is the end of a usage limit, if an event or a header has stated it.
+	limitEnds time.Time
 	// What a dialect remembers between events.
 	seen, lastError      string
 	stalls, inBackground int
@@ -170,7 +172,7 @@ func (s *session) explain(status int, message string) error {
 	case status == 401 || status == 0 && authText.MatchString(message):
 		return &executor.Error{Verdict: executor.LockedOut, Reason: fmt.Sprintf("%s could not authenticate (%s); %s", s.kind, text, s.login)}
 	case status == 429 || status == 402 || status != 403 && status < 500 && limitText.MatchString(message):
-		return &executor.Error{Verdict: executor.Limited, Reason: fmt.Sprintf("%s hit its provider's usage limit (%s); resume when that has reset", s.kind, text)}
+		return s.limitError(message, text)
 	}
 	return fmt.Errorf("%s failed: %s", s.kind, text)
 }

@@ -56,6 +56,9 @@ func detailOf(record *state.Record) string {
 	if record.Reason != "" {
 		details = append(details, record.Reason)
 	}
+	if record.Fallback != "" {
+		details = append(details, "handed to "+record.Fallback+" at a usage limit")
+	}
 	if c := record.Conversation; c != nil && c.Remark != "" {
 		details = append(details, "started afresh: "+c.Remark)
 	}
