@@ -16,20 +16,28 @@ func (a *Assignment) AddFallback(other *Assignment) {
 	chain[len(chain)-1].Fallback, a.fallbacks = &other.Job, append(a.fallbacks, other)
 }
 
-// forAttempt returns the assignment of the runner that the engine has chosen.
-func (a *Assignment) forAttempt(attempt *Attempt) (*Assignment, error) {
-	if attempt.Fallback == "" {
-		return a, nil
-	}
+// by returns the assignment of the named fallback, or a itself if it has none of that name.
+func (a *Assignment) by(fallback string) *Assignment {
 	for _, other := range a.fallbacks {
-		if other.Runner == attempt.Fallback {
-			_, _ = fmt.Fprintf(attempt.Log, "> %s takes over from %s, which hit its usage limit\n", other.Runner, a.Runner)
+		if other.Runner == fallback {
 			chosen := *other
 			chosen.fallbacks = append([]*Assignment{a}, a.fallbacks...)
-			return &chosen, nil
+			return &chosen
 		}
 	}
-	return nil, &Error{Verdict: Fatal, Reason: fmt.Sprintf("%s, the fallback of %s, cannot be used on this machine", attempt.Fallback, a.Runner)}
+	return a
+}
+
+// forAttempt returns the assignment of the runner that the engine has chosen.
+func (a *Assignment) forAttempt(attempt *Attempt) (*Assignment, error) {
+	chosen := a.by(attempt.Fallback)
+	switch {
+	case chosen != a:
+		_, _ = fmt.Fprintf(attempt.Log, "> %s takes over from %s, which hit its usage limit\n", chosen.Runner, a.Runner)
+	case attempt.Fallback != "":
+		return nil, &Error{Verdict: Fatal, Reason: fmt.Sprintf("%s, the fallback of %s, cannot be used on this machine", attempt.Fallback, a.Runner)}
+	}
+	return chosen, nil
 }
 
 // Confined returns an agent of the task that is Confining, or nil. Any of them may have written some of its code.

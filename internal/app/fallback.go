@@ -12,7 +12,7 @@ func (a *App) assignFallbacks(s *assigned, i int, bare executor.Assignment) {
 	own := &s.Assignments[i]
 	for _, name := range a.settings.Fallbacks(own.Runner) {
 		other := bare
-		other.Runner = name
+		other.Runner, other.Allows = name, a.allows(a.agent(s, name).Allow)
 		if err := s.assignAgent(i, &other, a.agent(s, name)); err == nil {
 			own.AddFallback(&other)
 		} else if caution := fmt.Sprintf("%s cannot take over all tasks of %s: %v", name, own.Runner, err); !slices.Contains(s.unusable, caution) {
