@@ -34,7 +34,7 @@ func (s *Scheduler) gather(i int, checkTook time.Duration) {
 }
 
 func (s *Scheduler) landNext() {
-	if len(s.toLand) == 0 || s.treeOwners > 0 || len(s.inTree) > 0 {
+	if len(s.toLand) == 0 || s.treeOwners > 0 || len(s.inTree) > 0 || s.isUndoDue {
 		return
 	}
 	first := &s.tasks[s.toLand[0]]

@@ -29,6 +29,8 @@ type Executor struct {
 	Earlier    Earlier
 	// Assign, unless nil, says what runs a plan that tasks have been added to.
 	Assign func(*taskgraph.Plan) (*AssignedPlan, error)
+	// Undo may be nil.
+	Undo Undoer
 	// Hurry is closed to end running tasks without grace.
 	Hurry <-chan struct{}
 
@@ -69,7 +71,6 @@ func (x *Executor) Run(ctx context.Context) error {
 		}
 	}
 	x.grantAllowed()
-	x.obeyOrders()
 	x.drive(ctx)
 	x.questions.dismiss()
 	close(x.closed)
@@ -90,6 +91,7 @@ func (x *Executor) drive(ctx context.Context) {
 			interrupt = nil
 			x.interrupt(StoppedByUser)
 		}
+		x.obeyOrders(ctx)
 		x.carryOut(x.engine.Next(time.Since(began)))
 		if x.settleClosing() {
 			continue

@@ -1,13 +1,14 @@
 package executor
 
 import (
+	"context"
 	"errors"
 
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// takeOrders acts on the answers and orders that have been recorded from elsewhere, and reports whether there were any.
+// takeOrders takes in the answers and orders that have been recorded from elsewhere, and reports whether there were any.
 func (x *Executor) takeOrders() bool {
 	events, err := x.Journal.Poll()
 	x.fail(err)
@@ -17,31 +18,38 @@ func (x *Executor) takeOrders() bool {
 			x.grantAllowed()
 		}
 	}
-	x.obeyOrders()
 	return len(events) > 0
 }
 
 // obeyOrders leaves the orders of a run that is stopping to its resume.
-func (x *Executor) obeyOrders() {
-	for len(x.run.Orders) > 0 && x.tasks.Err() == nil {
-		order := x.run.Orders[0]
+func (x *Executor) obeyOrders(ctx context.Context) {
+	x.engine.scheduler.isUndoDue = false
+	for n := 0; n < len(x.run.Orders) && x.tasks.Err() == nil; {
+		order := x.run.Orders[n]
 		obeyed := &state.Event{Kind: state.Obeyed, Order: &state.Order{ID: order.ID}}
-		if refusal := x.obey(order); refusal != nil {
+		refusal := x.obey(ctx, order)
+		if errors.Is(refusal, errTreeInUse) {
+			n++ // a later order may stop the task that is in the way
+			continue
+		} else if refusal != nil {
 			obeyed.Reason = refusal.Error()
 		}
 		x.record(obeyed)
 	}
 }
 
-func (x *Executor) obey(order state.Order) error {
+func (x *Executor) obey(ctx context.Context, order state.Order) error {
 	if order.Add != nil {
 		return x.extend(*order.Add, order.IsGated)
 	}
 	i, err := x.run.Plan.Find(order.Task)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if order.Stop {
+	case order.Stop:
 		return x.engine.StopTask(i)
+	case order.Undo:
+		return x.undo(ctx, i)
 	}
 	return x.engine.Tell(i, order.Tell, order.IsGated)
 }

@@ -107,7 +107,7 @@ const (
 	landing
 	// waiting needs a person, or a runner that is held. Decide makes it ready, produced or settled.
 	waiting
-	// halted was stopped by a budget or an interruption. Only a resume takes it further.
+	// halted was stopped by a budget or an interruption, or was undone. Only a resume takes it further.
 	halted
 	// settled has ended, and its dependents have been told. It leaves only when its group runs again.
 	settled
@@ -181,6 +181,8 @@ type Scheduler struct {
 	heldRunners map[string]string
 	limits      limits
 	stopping    bool
+	// isUndoDue lets nothing start or land until the working directory is free for an undo.
+	isUndoDue bool
 }
 
 // NewScheduler starts from the records of an earlier attempt at the run, if any.
@@ -245,7 +247,7 @@ func (s *Scheduler) precedes(a, b int) bool {
 func (s *Scheduler) Next() []Decision {
 	s.admitUnblocked()
 	s.landNext()
-	for !s.stopping && s.busy < max(1, s.policy.Jobs) && s.startNext() {
+	for !s.stopping && !s.isUndoDue && s.busy < max(1, s.policy.Jobs) && s.startNext() {
 		continue
 	}
 	decisions := s.decisions

@@ -15,12 +15,13 @@ import (
 
 // This file has what other processes write to a run: decisions and orders. Only the process that holds the Journal acts on them.
 
-// Order is one thing that a user wants of a run: to Tell a Task something, to Stop it, or to Add tasks.
+// Order is one thing that a user wants of a run: to Tell a Task something, to Stop or Undo it, or to Add tasks.
 type Order struct {
 	ID   string               `json:"id"`
 	Task string               `json:"task,omitempty"`
 	Tell string               `json:"tell,omitempty"`
 	Stop bool                 `json:"stop,omitempty"`
+	Undo bool                 `json:"undo,omitempty"`
 	Add  *taskgraph.Extension `json:"add,omitempty"`
 	// IsGated is set if it came from a program, so that no approval from before it covers what it asks for.
 	IsGated bool `json:"gated,omitempty"`

@@ -3,8 +3,6 @@ package state
 import (
 	"fmt"
 	"slices"
-
-	"github.com/detoks/detoks/taskgraph"
 )
 
 // Undoing is what the undo of one task touches.
@@ -107,10 +105,6 @@ func (r *Run) undoStep(task *Record) {
 // outlastsUndo is true of a node whose standing does not rest on the work before it.
 func (r *Run) outlastsUndo(i int) bool {
 	node, record := &r.Plan.Nodes[i], &r.Tasks[i]
-	if record.Status == Skipped {
-		root, _ := r.Plan.Index(record.BlockedBy)
-		return root != taskgraph.None && r.Tasks[root].Status == Failed
-	}
 	return record.Undone || node.Done || node.Optional && !r.Settings.Optional
 }
 

@@ -88,7 +88,10 @@ func (a *App) Patches(run *state.Run) func(i int) string {
 }
 
 func (a *App) historyOf(run *state.Run, verb string) (*workspace.Repository, *workspace.History, error) {
-	a.Dir = filepath.Join(a.Root, run.Settings.Dir)
+	// A run that is going has this folder already, and reads it from other goroutines.
+	if dir := filepath.Join(a.Root, run.Settings.Dir); dir != a.Dir {
+		a.Dir = dir
+	}
 	repository, err := a.repository()
 	if err != nil {
 		return nil, nil, err

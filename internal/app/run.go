@@ -210,7 +210,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		Journal: journal, Plan: l.AssignedPlan,
 		Worker:   a.worker(l.workspace, space),
 		Observer: session.Watcher, Allowed: l.opened, AllAllowed: session.Yes,
-		Earlier: earlier, Hurry: session.Hurry,
+		Earlier: earlier, Hurry: session.Hurry, Undo: a.undoer(journal, space, func() {}),
 	}
 	if session.Approver != nil {
 		driver.Approver = remembering{session.Approver, a}
@@ -230,6 +230,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	if file := a.planFileOf(l.how); file != nil {
 		ticks := &ticker{planFile: file, Observer: session.Watcher, ticked: map[string]bool{}}
 		driver.Observer, driver.Workspace = ticks, markGuard{space, file, ticks.hasTicked}
+		driver.Undo = a.undoer(journal, space, ticks.work.Wait)
 		defer ticks.work.Wait()
 		// A kill may have come between recording a task and ticking it.
 		for i, record := range journal.Run.Tasks {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
@@ -52,26 +54,81 @@ func (a *App) PreviewTaskUndo(runID, task string) (*state.Run, []result.FileChan
 	return run, changes, err
 }
 
-// UndoTask takes one task's edits back, wholly or not at all, and leaves the task for a resume.
-// It returns the places that have what it replaced.
+// UndoTask takes one task's edits back, wholly or not at all, and leaves the task for a resume. A run that is going does
+// that itself, once no command is using the working directory. Otherwise it returns the places that have what it replaced.
 func (a *App) UndoTask(runID, task string) (saved []string, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
 		journal, err := store.Reopen(id, false)
+		wasOrdered := errors.Is(err, state.ErrLive)
+		if wasOrdered {
+			isObeyed, refusal := store.Order(context.Background(), id, state.Order{Task: task, Undo: true})
+			if isObeyed || refusal != nil {
+				return refusal
+			}
+			// The run has ended first, perhaps killed in the middle of this undo.
+			if err := a.recover(store); err != nil {
+				return err
+			}
+			journal, err = store.Reopen(id, false)
+		}
 		if err != nil {
 			return err
 		}
 		defer journal.Close()
-		u, err := a.prepareTaskUndo(journal.Run, task)
-		if err != nil {
+		if err := withdrawUndoOrders(journal, task); err != nil {
 			return err
 		}
-		saved, err = u.history.UndoTask(context.Background(), u.Undoing)
-		if err != nil {
-			return err
+		if i, known := journal.Run.Plan.Index(task); known && wasOrdered && journal.Run.Tasks[i].Undone {
+			return nil
 		}
-		return a.recordTaskUndo(journal, u.repository, u.Task, journal.Record)
+		saved, err = a.undoStopped(journal, task)
+		return err
 	})
 	return saved, err
+}
+
+func (a *App) undoStopped(journal *state.Journal, task string) (saved []string, err error) {
+	u, err := a.prepareTaskUndo(journal.Run, task)
+	if err != nil {
+		return nil, err
+	}
+	saved, err = u.history.UndoTask(context.Background(), u.Undoing)
+	if err != nil {
+		return nil, err
+	}
+	return saved, a.recordTaskUndo(journal, u.repository, u.Task, journal.Record)
+}
+
+// withdrawUndoOrders keeps a resume from acting on an order that is being dealt with now.
+func withdrawUndoOrders(journal *state.Journal, task string) (err error) {
+	for _, order := range slices.Clone(journal.Run.Orders) {
+		if order.Undo && order.Task == task {
+			err = errors.Join(err, journal.Record(&state.Event{Kind: state.Obeyed, Order: &state.Order{ID: order.ID}}))
+		}
+	}
+	return errors.Join(err, journal.Flush())
+}
+
+// undoer is how a run that is going undoes a task. awaitTicks returns once no tick is on its way to the plan.
+func (a *App) undoer(journal *state.Journal, space *growing, awaitTicks func()) executor.Undoer {
+	return func(ctx context.Context, undoing state.Undoing, record func(*state.Event)) error {
+		u, err := a.prepareTaskUndo(journal.Run, undoing.Task)
+		if err != nil {
+			return err
+		}
+		saved, err := space.Load().UndoTask(ctx, u.history, u.Undoing)
+		if err != nil {
+			return err
+		}
+		if len(saved) > 0 {
+			a.Notify(fmt.Sprintf("the files as they were before the undo of %s are saved in %s", u.Task, strings.Join(saved, " and ")))
+		}
+		awaitTicks()
+		return a.recordTaskUndo(journal, u.repository, u.Task, func(e *state.Event) error {
+			record(e)
+			return nil
+		})
+	}
 }
 
 // marksUndone returns the marks of a task list that an undo takes back.

@@ -29,6 +29,8 @@ type script struct {
 	sync.Mutex
 	// briefs holds what each attempt of each task was told.
 	briefs map[string][]string
+	// limited is how many of each task's attempts hit a usage limit of an hour.
+	limited int
 }
 
 func (s *script) Run(_ context.Context, a *executor.Attempt) (executor.Result, error) {
@@ -39,6 +41,9 @@ func (s *script) Run(_ context.Context, a *executor.Attempt) (executor.Result, e
 		told += fmt.Sprint(" ", input.ID, input.Failed)
 	}
 	s.briefs[id] = append(s.briefs[id], told+a.Context.Feedback)
+	if len(s.briefs[id]) <= s.limited {
+		return executor.Result{}, &executor.LimitError{Reason: "limit", Until: time.Now().Add(time.Hour)}
+	}
 	draw := uint64(len(s.briefs[id]))
 	for _, letter := range id {
 		draw = draw*31 + uint64(letter)

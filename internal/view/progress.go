@@ -98,6 +98,9 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 			}
 		}
 	}
+	if e.Kind == state.Undone {
+		p.Say(p.label(e.Task) + "undone; resume does it again\n")
+	}
 	if e.Kind != state.Moved {
 		return
 	}

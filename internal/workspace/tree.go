@@ -99,11 +99,12 @@ func (t *tree) recover() error {
 		return err
 	}
 	what := "a change to the files of run " + p.RunID
-	if p.IsUndo {
+	switch {
+	case p.IsUndo:
 		what = "the undo of run " + p.RunID
-	} else if p.Undoes != nil {
+	case p.Undoes != nil:
 		what = fmt.Sprintf("the undo of %s in run %s", p.Task, p.RunID)
-	} else if p.Landing != "" {
+	case p.Landing != "":
 		what = fmt.Sprintf("the landing of %s in run %s", p.Task, p.RunID)
 	}
 	err := t.finish(&p)
@@ -321,11 +322,12 @@ func (s *swap) commit() error {
 		return nil
 	})
 	var err error
-	if s.Undoes != nil {
+	switch {
+	case s.Undoes != nil:
 		err = s.commitTaskUndo()
-	} else if s.Landing != "" {
+	case s.Landing != "":
 		err = s.store.save("landed", s.Landing, &record{Steps: s.steps(), Task: s.Task, Aside: s.Aside})
-	} else if s.IsUndo {
+	case s.IsUndo:
 		err = s.commitUndo()
 	}
 	if err != nil {
