@@ -36,6 +36,8 @@ type pending struct {
 	// IsUndo is set for an undo, and Remaining holds what the user has put out of its reach, for a later one.
 	IsUndo    bool
 	Remaining []step
+	// Undoes is set for the undo of a Task, as in its record.
+	Undoes []string
 	// CheckedOut, if set, is the branch that it is for.
 	CheckedOut string
 	// Moves is what is being done to the files. With Back, that is to take back an attempt that failed.
@@ -97,9 +99,12 @@ func (t *tree) recover() error {
 		return err
 	}
 	what := "a change to the files of run " + p.RunID
-	if p.IsUndo {
+	switch {
+	case p.IsUndo:
 		what = "the undo of run " + p.RunID
-	} else if p.Landing != "" {
+	case p.Undoes != nil:
+		what = fmt.Sprintf("the undo of %s in run %s", p.Task, p.RunID)
+	case p.Landing != "":
 		what = fmt.Sprintf("the landing of %s in run %s", p.Task, p.RunID)
 	}
 	err := t.finish(&p)
@@ -317,9 +322,12 @@ func (s *swap) commit() error {
 		return nil
 	})
 	var err error
-	if s.Landing != "" {
+	switch {
+	case s.Undoes != nil:
+		err = s.commitTaskUndo()
+	case s.Landing != "":
 		err = s.store.save("landed", s.Landing, &record{Steps: s.steps(), Task: s.Task, Aside: s.Aside})
-	} else if s.IsUndo {
+	case s.IsUndo:
 		err = s.commitUndo()
 	}
 	if err != nil {
