@@ -3,6 +3,8 @@ package state
 import (
 	"fmt"
 	"slices"
+
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // Undoing is what the undo of one task touches.
@@ -42,13 +44,20 @@ func (r *Run) CheckUndo(u Undoing) error {
 		switch {
 		case record.hasLanded():
 			return fmt.Errorf("nothing was undone: %s depends on %s, and its edits have landed; undo %[1]s first", id, u.Task)
-		case node.Closing && record.Status != Running:
-			// The user did not ask for this check, and a resume makes it again.
+		case onlyLooks(node) && record.Status != Running:
+			// Nothing rests on it but its result, and a resume gets that again.
 		case record.hasBegun() || node.Manual && record.Status == Completed:
 			return fmt.Errorf("nothing was undone: %s depends on %s, and has already started; undo the whole run, or have both done again with resume --from %[2]s", id, u.Task)
 		}
 	}
 	return nil
+}
+
+func onlyLooks(node *taskgraph.Node) bool {
+	if node.NeedsAgent() {
+		return node.Access < taskgraph.EditAccess
+	}
+	return node.Type == taskgraph.Validate && !node.Manual
 }
 
 func (r *Record) hasLanded() bool {

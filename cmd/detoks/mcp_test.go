@@ -48,5 +48,11 @@ func TestMCP(t *testing.T) {
 	assert.Contains(t, use("stop", map[string]any{"task": "absent"}), "error: ")
 	assert.Equal(t, []string{"waiting", "failed", "waiting"}, s.detoks("resume", "--yes").statuses())
 	assert.DirExists(t, s.dir+"/keep")
+
+	s.write("graph.yaml", `tasks: [{id: edit, type: create, text: touch made}, {id: test, type: validate, run: test -e made, depends_on: edit}]`)
+	assert.Equal(t, 0, s.detoks("run", "-f", "graph.yaml").code)
+	assert.Contains(t, use("undo", map[string]any{"task": "edit"}), "Undone.")
+	assert.NoFileExists(t, s.dir+"/made")
+	assert.Equal(t, []string{"pending", "pending"}, s.detoks("status").statuses(), "a check of work that is gone is no pass")
 	assert.NoError(t, session.Close())
 }

@@ -189,6 +189,8 @@ else echo '{"outcome": "needs_input", "summary": "Which database?"}'; fi; test !
 	term.sees("in 파랑", "2/3")
 	press("a", "Add after paint:")
 	term.sees("run `cp wall copied`", "3/4")
+	press("u", "Take back the edits of paint?")
+	term.sees("y", "nothing was undone: a1 depends on paint")
 	term.tmux("send-keys", "Down")
 	press("s", "Stop hang?")
 	term.sees("y", "exit 1")

@@ -49,6 +49,16 @@ func (controls) Stop(runID, task string) (string, error) {
 	return steered(runID, app.Wish{Task: task, Stop: true})
 }
 
+func (controls) Undo(runID, task string) (string, error) {
+	return outputOf(func(a *app.App, w io.Writer) error {
+		saved, err := a.UndoTask(runID, task)
+		if err == nil {
+			_, err = io.WriteString(w, view.Undone(saved))
+		}
+		return err
+	})
+}
+
 func (controls) Add(runID, task, request string) (string, error) {
 	wish := app.Wish{Add: request}
 	if task != "" {

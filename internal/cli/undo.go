@@ -56,8 +56,6 @@ func (c *cli) reportUndo(saved []string, err error) error {
 		return c.print("Nothing to undo: no change from that run is in the working directory.\n")
 	case err != nil:
 		return err
-	case len(saved) == 0:
-		return c.print("Undone.\n")
 	}
-	return c.print("Undone. The files as they were a moment ago are saved in " + view.Visible(strings.Join(saved, " and ")) + "\n")
+	return c.print(view.Undone(saved))
 }

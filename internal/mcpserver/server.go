@@ -47,6 +47,7 @@ func Serve(ctx context.Context, version string, log io.Writer, hurry <-chan stru
 	add(s, server, "tell", false, "Answer a task's question, steer a running task, add to a pending one, or retry a failed one. It allows no command and opens no gate.", tell)
 	add(s, server, "stop", false, "Fail one task and keep its work, while the rest of the run goes on.", stop)
 	add(s, server, "add", false, "Compile a request into a run. A task that needs approval waits for the user.", addWork)
+	add(s, server, "undo", false, "Take one task's edits back, unless later work depends on them. The task is left for a resume.", undo)
 	if err := server.Run(ctx, &mcp.StdioTransport{}); !errors.Is(err, io.EOF) {
 		return err
 	}

@@ -33,6 +33,14 @@ func stop(ctx context.Context, c *call, in taskInput) error {
 	return c.steer(ctx, in.Run, app.Wish{Task: in.Task, Stop: true})
 }
 
+func undo(_ context.Context, c *call, in taskInput) error {
+	saved, err := c.UndoTask(in.Run, in.Task)
+	if err == nil {
+		c.out.WriteString(view.Undone(saved))
+	}
+	return err
+}
+
 func addWork(ctx context.Context, c *call, in addInput) error {
 	if strings.TrimSpace(in.Request) == "" {
 		return errors.New(`the "request" is empty`)

@@ -24,6 +24,14 @@ func Decided(run *state.Run, i int, approved bool, next string) string {
 	return text
 }
 
+// Undone reports an undo. saved holds the places of the files that it replaced.
+func Undone(saved []string) string {
+	if len(saved) == 0 {
+		return "Undone.\n"
+	}
+	return "Undone. The files as they were a moment ago are saved in " + Visible(strings.Join(saved, " and ")) + "\n"
+}
+
 // UndoPlan lists what the undo of a run, or of one task of it, would change.
 func UndoPlan(run *state.Run, task string, changes []result.FileChange) string {
 	var text strings.Builder

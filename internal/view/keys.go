@@ -15,6 +15,7 @@ type Controls interface {
 	Diff(runID, task string) (string, error)
 	Tell(runID, task, text string) (string, error)
 	Stop(runID, task string) (string, error)
+	Undo(runID, task string) (string, error)
 	// Add makes the request wait for the task, unless that is empty.
 	Add(runID, task, request string) (string, error)
 }
@@ -110,6 +111,8 @@ func (l *Live) command(key string) tea.Cmd {
 		l.askFor("Tell "+Visible(task)+": ", func(text string) (string, error) { return controls.Tell(run, task, text) })
 	case key == "s":
 		l.confirm("Stop "+Visible(task)+"?", func() (string, error) { return controls.Stop(run, task) })
+	case key == "u":
+		l.confirm("Take back the edits of "+Visible(task)+"?", func() (string, error) { return controls.Undo(run, task) })
 	case key == "l" || key == "enter":
 		l.pane = &pane{title: "The log of " + task, follows: true, load: func() (string, error) { return controls.Log(run, task) }}
 		return l.pane.fetch
@@ -152,7 +155,7 @@ func (l *Live) keysHelp() string {
 	case l.board.selected == "":
 		return "↑↓ select a task  a add"
 	}
-	return "↑↓ select  l log  d diff  t tell  s stop  a add after  Esc"
+	return "↑↓ select  l log  d diff  t tell  s stop  u undo  a add after  Esc"
 }
 
 func (p *pane) fetch() tea.Msg {
