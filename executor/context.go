@@ -163,7 +163,7 @@ func inputsOf(run *state.Run, i int) []Input {
 
 const (
 	requestFile = "request.txt"
-	// NotesFile, in a run's folder, has the notes that a prompt may shorten.
+	// NotesFile has the notes that a prompt may shorten. It is in the run's folder.
 	NotesFile = "notes.txt"
 	// overhead is what one result costs before any of its text: its heading and a pointer to the log.
 	overhead = 200

@@ -115,6 +115,9 @@ func (s *Scheduler) isWorkingStep(i int) bool {
 // steer sees to it that a task does not end before its agent has heard what it was just told. work is what it has made so far.
 func (s *Scheduler) steer(i int, work *state.Change) {
 	t := &s.tasks[i]
+	if t.stopped {
+		t.stopped, t.rejected = false, false // the later wish holds
+	}
 	isWorkDone := t.phase == produced || t.wait == state.ForLanding || !s.isWorkingStep(i)
 	switch {
 	case t.phase == running:

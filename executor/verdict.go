@@ -54,15 +54,15 @@ func (s *Scheduler) Report(i int, verdict Verdict, reason string) {
 // Ended passes on the end of a Start or a Land.
 func (s *Scheduler) Ended(i int, end Ending) {
 	t := &s.tasks[i]
-	if t.stopped && end.Verdict != Succeeded && end.Verdict != Objected {
-		end.Verdict, end.Reason = Fatal, StoppedByUser
+	hasFinished := (end.Verdict == Succeeded || end.Verdict == Objected) && !t.steered
+	if t.stopped && !hasFinished {
+		end.Verdict, end.Reason, t.steered = Fatal, StoppedByUser, false
 	}
 	wasLanding, reason := t.phase == landing, end.Reason
 	t.changed, t.unchecked = hasFiles(end.Change), isCombined(end.Change)
 	t.ask = nil
-	isSteered := t.steered && !t.stopped
-	s.release(i, end.Verdict == Produced && !isSteered)
-	if isSteered {
+	s.release(i, end.Verdict == Produced && !t.steered)
+	if t.steered {
 		s.goOnAsTold(i, end)
 		return
 	}

@@ -120,7 +120,7 @@ func (p *Agent) takeOffer(a *executor.Attempt, dir string) *conversation {
 	for _, offer := range a.Context.Offers {
 		from := filepath.Join(a.Conversations, offer.Name)
 		parent, err := readIndex(from)
-		why := ""
+		var why string
 		switch {
 		case err != nil || parent.Saved.IsZero():
 			why = "is not on this machine"
