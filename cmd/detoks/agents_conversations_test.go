@@ -89,12 +89,16 @@ func TestAgentsGoOnAfterAnInterrupt(t *testing.T) {
 }
 
 func TestAgentsKeepToABudgetAcrossAChain(t *testing.T) {
-	eachAgent(t, func(t *testing.T, _ string, start starter) {
-		s, _ := start(`{id: a, type: create, text: Add}, {id: b, type: create, text: Add, depends_on: a}, {id: c, type: create, text: Add, depends_on: b}`,
+	eachAgent(t, func(t *testing.T, kind string, start starter) {
+		s, server := start(`{id: a, type: create, text: Add}, {id: b, type: create, text: Add, depends_on: a}, {id: c, type: create, text: Add, depends_on: b}`,
 			func(turn turn) modeltest.Reply { return turn.calls(turn.write(turn.task + ".txt")) })
 		// Six replies cost $0.0036, if no parent's are counted against its child.
 		run := s.detoks("run", "-f", "graph.yaml", "--max-cost", "0.004", "--max-tokens", "800")
 		require.Equal(t, 0, run.code, run.progress)
+		// Only an overlay keeps the project's path, which is in Gemini's system text.
+		if uncached, _ := modeltest.Uncached(server.Requests()); kind == "gemini" && strings.Contains(s.sh("detoks doctor | grep copies"), "  overlay") {
+			assert.Less(t, slices.Max(uncached[1:]), uncached[0]/20, "a new file keeps the prefix")
+		}
 	})
 }
 

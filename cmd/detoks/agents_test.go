@@ -144,8 +144,13 @@ func TestAgentsAreDenied(t *testing.T) {
 				}
 				return turn.calls(turn.Shell("node -e \"require('fs').writeFileSync('x', '')\""), turn.Shell("./check.sh --all && node -e \"require('fs').writeFileSync('y', '')\""))
 			})
+		s.breakSandbox(kind)
 		run := s.detoks("run", "-f", "graph.yaml")
 		require.Equal(t, []string{"waiting", "waiting", "failed", "skipped"}, run.statuses(), run.progress)
+		if kind == "claude" {
+			assert.Contains(t, run.progress, "may run only the project's own commands: its sandbox does not start (no namespaces)")
+			assert.Contains(t, s.sh("detoks doctor"), "its sandbox does not start")
+		}
 		assert.Contains(t, run.Tasks[2].Reason, "changed nothing")
 		assert.Empty(t, s.sh("git status --short"))
 		assert.Contains(t, resultsSeen(server), "checked-42", "a checker may run the project's tests")
@@ -179,6 +184,7 @@ func TestAgentsAreNotTakenAtTheirWord(t *testing.T) {
 				}
 				return turn.calls()
 			})
+		s.breakSandbox(kind)
 		run := s.detoks("run", "--yes", "-f", "graph.yaml")
 		assert.Regexp(t, "its command failed: .*no-such-remote", run.task("fails").Reason, run.progress)
 		assert.Contains(t, run.task("asks").Reason, "stopped to ask: Which one do you mean?")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/runner"
 	"github.com/detoks/detoks/internal/workspace"
@@ -69,16 +70,34 @@ func (a *App) newAgent(name string) *agent {
 	case !configured:
 		config.Kind = name
 	}
-	commands := a.settings.commands()
 	found := &agent{Config: config, kind: runner.KindOf(config.Kind)}
 	found.runner, found.err = runner.New(runner.Agent{
 		Name: name, Environment: a.environment(), Config: config, Configured: a.settings.Runners, Secrets: a.Secrets,
-		Commands: slices.DeleteFunc([]string{commands.Test, commands.Lint, commands.Build}, func(command string) bool { return command == "" }),
+		Commands: a.projectCommands(),
 	})
 	if found.err != nil {
 		found.err = fmt.Errorf("runner %q: %w", name, found.err)
 	}
 	return found
+}
+
+// projectCommands lists what an editor or a checker may run where there is no sandbox.
+func (a *App) projectCommands() []string {
+	usual := a.settings.commands()
+	commands := slices.DeleteFunc([]string{usual.Test, usual.Lint, usual.Build}, func(command string) bool { return command == "" })
+	for _, script := range a.Scripts(isGated) {
+		if !slices.Contains(commands, script) {
+			commands = append(commands, script)
+		}
+	}
+	return commands
+}
+
+// isGated reports whether the compiler would have a command wait for approval.
+func isGated(command string) bool {
+	graph := taskgraph.Graph{Tasks: []taskgraph.Task{{Run: command}}}
+	compiler.Gate(&graph)
+	return graph.Tasks[0].Approval
 }
 
 func (a *App) environment() runner.Environment {

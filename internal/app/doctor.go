@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/project"
 	"github.com/detoks/detoks/internal/result"
+	"github.com/detoks/detoks/internal/runner"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
 )
@@ -102,6 +104,34 @@ func (a *App) checkRunners(settings *settings) []result.Finding {
 			f.From = agent.billedKey() + " is set, and may be billed instead of a login"
 		}
 		findings = append(findings, f)
+		if f.Fix == "" {
+			findings = append(findings, agent.checkSandbox(name)...)
+		}
 	}
 	return findings
+}
+
+// checkSandbox says which commands the runner's editors and checkers may run.
+func (a *agent) checkSandbox(name string) []result.Finding {
+	f := result.Finding{Name: name + " runs", Value: "only the project's scripts and targets"}
+	program, isProgram := a.runner.(*runner.Program)
+	switch {
+	case !isProgram && a.kind.API.URL == "":
+		return nil
+	case a.Shell:
+		f.Value, f.From = "any command", "shell: true"
+	case !isProgram:
+		f.From = "no sandbox: the built-in loop has none"
+	default:
+		err := program.CheckSandbox(context.Background())
+		switch {
+		case err == nil:
+			f.Value = "any command, in its sandbox"
+		case errors.Is(err, runner.ErrNoSandbox):
+			f.From = err.Error()
+		default:
+			f.Fix = err.Error()
+		}
+	}
+	return []result.Finding{f}
 }

@@ -35,11 +35,16 @@ func (c *Commands) fields() map[string]*string {
 func (c *Commands) fill(found Commands, here, dir, file string, files map[string]string) {
 	own := c.fields()
 	for name, command := range found.ByName() {
-		if way, _ := filepath.Rel(here, dir); way != "." {
-			command = "cd " + shell.Quote(way) + " && " + command
-		}
-		*own[name], files[name] = cmp.Or(*own[name], command), cmp.Or(files[name], file)
+		*own[name], files[name] = cmp.Or(*own[name], seenFrom(here, dir, command)), cmp.Or(files[name], file)
 	}
+}
+
+// seenFrom returns a command of the folder dir as it is run from the folder here.
+func seenFrom(here, dir, command string) string {
+	if way, _ := filepath.Rel(here, dir); way != "." {
+		return "cd " + shell.Quote(way) + " && " + command
+	}
+	return command
 }
 
 // Commands returns the configured commands, and for the rest what the nearest
@@ -51,6 +56,21 @@ func (p Project) Commands(config Config) (commands Commands, files map[string]st
 		files[name] = config.origins["commands."+name]
 	}
 	commands.fill(config.Commands, p.Dir, p.Root, "", files)
+	notices = p.eachBuildFile(func(dir, name string, found declared) { commands.fill(found.Commands, p.Dir, dir, name, files) })
+	return commands, files, notices
+}
+
+// declared is what one build file offers: the usual commands, and every target that follows prefix.
+type declared struct {
+	Commands
+	prefix  string
+	targets []string
+	// bodies holds what each target runs, where the file is simple enough to tell.
+	bodies map[string]any
+}
+
+// eachBuildFile visits the build files from the working folder up to the root, and returns a notice for each broken one.
+func (p Project) eachBuildFile(visit func(dir, name string, found declared)) (notices []string) {
 	for dir := p.Dir; ; dir = filepath.Dir(dir) {
 		for _, source := range commandSources {
 			i := slices.IndexFunc(source.files, func(name string) bool { return has(dir, name) })
@@ -59,20 +79,20 @@ func (p Project) Commands(config Config) (commands Commands, files map[string]st
 			}
 			name, _ := filepath.Rel(p.Dir, filepath.Join(dir, source.files[i]))
 			data, err := textfile.ReadFile(name, filepath.Join(dir, source.files[i]), maxFileSize)
-			var found Commands
+			var found declared
 			if err == nil {
 				found, err = source.read(dir, string(data))
 				if err != nil {
 					err = fmt.Errorf("%s: %w", name, err)
 				}
 			}
-			commands.fill(found, p.Dir, dir, name, files)
+			visit(dir, name, found)
 			if err != nil {
 				notices = append(notices, "no commands were read from "+err.Error())
 			}
 		}
 		if dir == p.Root {
-			return commands, files, notices
+			return notices
 		}
 	}
 }
@@ -80,33 +100,33 @@ func (p Project) Commands(config Config) (commands Commands, files map[string]st
 // commandSources is in order of precedence: what a project wrote down beats its language's habit.
 var commandSources = []struct {
 	files []string
-	read  func(dir, text string) (Commands, error)
+	read  func(dir, text string) (declared, error)
 }{
 	{[]string{"GNUmakefile", "makefile", "Makefile"}, recipes("make", regexp.MustCompile(`(?m)^([\w./ -]+?)\s*::?(?:[^=:\n][^=\n]*)?(?:[#;].*)?$`))},
 	{[]string{"Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml", "Taskfile.dist.yml", "Taskfile.dist.yaml"}, taskfile},
 	{[]string{"justfile", "Justfile", ".justfile"}, recipes("just", regexp.MustCompile(`(?m)^@?([\w-]+)(?: +(?:\*\S+|\S+=\S+))* *:(?:[^=\n].*)?$`))},
 	{[]string{"package.json"}, packageJSON},
 	{[]string{"go.mod"}, goModule},
-	{[]string{"Cargo.toml"}, func(string, string) (Commands, error) {
-		return Commands{"cargo test", "cargo clippy", "cargo build", "cargo fmt", "cargo fetch"}, nil
+	{[]string{"Cargo.toml"}, func(string, string) (declared, error) {
+		return declared{Commands: Commands{"cargo test", "cargo clippy", "cargo build", "cargo fmt", "cargo fetch"}}, nil
 	}},
 	{[]string{"pyproject.toml"}, pyproject},
 }
 
 // named picks commands from a build file's targets. `install` is not among
 // them: there it usually installs the program itself, outside the project.
-func named(prefix string, targets []string) Commands {
+func named(prefix string, targets []string) declared {
 	pick := func(names ...string) string {
 		if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(targets, name) }); i >= 0 {
 			return prefix + " " + names[i]
 		}
 		return ""
 	}
-	return Commands{pick("test", "tests"), pick("lint"), pick("build"), pick("format", "fmt"), pick("deps", "install-deps")}
+	return declared{Commands{pick("test", "tests"), pick("lint"), pick("build"), pick("format", "fmt"), pick("deps", "install-deps")}, prefix, targets, nil}
 }
 
-func recipes(program string, rule *regexp.Regexp) func(dir, text string) (Commands, error) {
-	return func(_, text string) (Commands, error) {
+func recipes(program string, rule *regexp.Regexp) func(dir, text string) (declared, error) {
+	return func(_, text string) (declared, error) {
 		var targets []string
 		for _, match := range rule.FindAllStringSubmatch(text, -1) {
 			targets = append(targets, strings.Fields(match[1])...)
@@ -115,7 +135,7 @@ func recipes(program string, rule *regexp.Regexp) func(dir, text string) (Comman
 	}
 }
 
-func taskfile(_, text string) (Commands, error) {
+func taskfile(_, text string) (declared, error) {
 	// A node, since decoding into a map compares every key with every other.
 	var file struct{ Tasks yaml.Node }
 	err := yaml.Unmarshal([]byte(text), &file)
@@ -126,13 +146,13 @@ func taskfile(_, text string) (Commands, error) {
 	return named("task", targets), err
 }
 
-func packageJSON(dir, text string) (Commands, error) {
+func packageJSON(dir, text string) (declared, error) {
 	var file struct {
 		Scripts        map[string]any
 		PackageManager string
 	}
 	if err := json.Unmarshal([]byte(text), &file); err != nil {
-		return Commands{}, err
+		return declared{}, err
 	}
 	var scripts []string
 	for name, script := range file.Scripts {
@@ -156,6 +176,7 @@ func packageJSON(dir, text string) (Commands, error) {
 		commands.Test += " " + once
 	}
 	commands.Install = manager + " install"
+	commands.bodies = file.Scripts
 	return commands, nil
 }
 
@@ -189,12 +210,12 @@ func managerByLockFile(dir string) string {
 }
 
 // goModule lints with go vet, which everyone who has Go has. A project that wants more says so in a build file.
-func goModule(string, string) (Commands, error) {
-	return Commands{"go test ./...", "go vet ./...", "go build ./...", "go fmt ./...", "go mod download"}, nil
+func goModule(string, string) (declared, error) {
+	return declared{Commands: Commands{"go test ./...", "go vet ./...", "go build ./...", "go fmt ./...", "go mod download"}}, nil
 }
 
-func pyproject(dir, text string) (Commands, error) {
-	var commands Commands
+func pyproject(dir, text string) (declared, error) {
+	var commands declared
 	prefix := ""
 	switch {
 	case has(dir, "uv.lock"):

@@ -34,11 +34,22 @@ func (p *Agent) freeShell(a *executor.Attempt) bool {
 	return a.Task.Access == taskgraph.ShellAccess || p.Shell && a.Task.Access != taskgraph.ReadAccess
 }
 
+// mayCallServers reports whether an attempt may call the tools of MCP servers, which nothing keeps from changing things.
+func mayCallServers(a *executor.Attempt) bool { return a.Task.Access >= taskgraph.EditAccess }
+
 // grant is one simple command that an agent may run.
 type grant struct {
 	command string
 	// withArguments allows more words after it.
 	withArguments bool
+}
+
+// patterns returns the grant with * for any words.
+func (g grant) patterns() []string {
+	if g.withArguments {
+		return []string{g.command, g.command + " *"}
+	}
+	return []string{g.command}
 }
 
 // grants breaks the allowed commands into the parts that agents check one by one.

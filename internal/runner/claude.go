@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,7 +24,10 @@ func claudeKind() Kind {
 		open: func(c *conversation) string {
 			return "claude --fork-session --resume " + shell.Quote(c.path(c.ID+".jsonl"))
 		}, strays: claudeStrays,
-	}, dialect{login: "run claude and type /login, or check ANTHROPIC_API_KEY", launch: launchClaude, read: readClaude})
+	}, dialect{
+		login: "run claude and type /login, or check ANTHROPIC_API_KEY", launch: launchClaude, read: readClaude,
+		sandbox: sandbox{needs: []string{"bwrap", "socat"}},
+	})
 }
 
 func claudeStrays(id string) []string {
@@ -62,35 +63,6 @@ func launchClaude(_ context.Context, p *Program, a *executor.Attempt, l *launch)
 	if a.Task.Access == taskgraph.ShellAccess {
 		l.env = append(l.env, "BASH_DEFAULT_TIMEOUT_MS="+limit)
 	}
-	// Every task has the same tools, so that a conversation stays cached. A rule with a pattern denies a tool and leaves it in the list.
-	mode, denied := "acceptEdits", []string{}
-	if a.Task.Access < taskgraph.EditAccess {
-		mode, denied = "dontAsk", []string{"Edit(//**)"}
-	}
-	var allowed []string
-	for _, g := range p.grants(a) {
-		allowed = append(allowed, "Bash("+g.command+")")
-		if g.withArguments {
-			allowed = append(allowed, "Bash("+g.command+" *)")
-		}
-	}
-	if p.freeShell(a) {
-		allowed = []string{"Bash"}
-	}
-	if len(allowed) == 0 && a.Task.Access == taskgraph.ReadAccess {
-		denied = append(denied, "Bash(**)")
-	}
-	l.add("--permission-mode", mode, "--tools", "Read,Grep,Glob,Edit,Write,NotebookEdit,Bash", "--allowedTools", "Read(/"+logsFolder(a)+"/**)")
-	l.add(allowed...)
-	if !p.ProjectSettings {
-		// Otherwise even a read-only task runs the repository's hooks and MCP servers.
-		denied = append(denied, projectDenials(a)...)
-		l.add("--setting-sources", "user", "--strict-mcp-config")
-		l.pointAtInstructions(a, "CLAUDE.md", "AGENTS.md")
-	}
-	if len(denied) > 0 {
-		l.add(slices.Insert(denied, 0, "--disallowedTools")...)
-	}
 	if p.Model != "" {
 		l.add("--model", p.Model)
 	}
@@ -100,19 +72,7 @@ func launchClaude(_ context.Context, p *Program, a *executor.Attempt, l *launch)
 	if a.Limits.Cost > 0 {
 		l.add("--max-budget-usd", strconv.FormatFloat(a.Limits.Cost, 'f', -1, 64))
 	}
-	return nil
-}
-
-// projectDenials keeps the project's deny rules in force although its settings are not loaded.
-func projectDenials(a *executor.Attempt) []string {
-	var rules []string
-	for _, name := range []string{"settings.json", "settings.local.json"} {
-		var settings struct{ Permissions struct{ Deny []string } }
-		if data, err := os.ReadFile(filepath.Join(a.Origin, ".claude", name)); err == nil && json.Unmarshal(data, &settings) == nil {
-			rules = append(rules, settings.Permissions.Deny...)
-		}
-	}
-	return slices.DeleteFunc(rules, func(rule string) bool { return strings.HasPrefix(rule, "-") })
+	return empowerClaude(p, a, l)
 }
 
 type claudeUsage struct {
@@ -120,6 +80,27 @@ type claudeUsage struct {
 	Output  int64 `json:"output_tokens"`
 	Read    int64 `json:"cache_read_input_tokens"`
 	Written int64 `json:"cache_creation_input_tokens"`
+}
+
+type claudeInput struct {
+	toolInput
+	Questions []struct {
+		Question string
+		Options  []struct{ Label string }
+	}
+}
+
+// question is what AskUserQuestion asks, with the choices that it offers.
+func (in claudeInput) question() string {
+	var parts []string
+	for _, q := range in.Questions {
+		var labels []string
+		for _, option := range q.Options {
+			labels = append(labels, option.Label)
+		}
+		parts = append(parts, strings.TrimSuffix(q.Question+" ("+strings.Join(labels, " / ")+")", " ()"))
+	}
+	return strings.Join(parts, " ")
 }
 
 type claudeEvent struct {
@@ -133,7 +114,8 @@ type claudeEvent struct {
 	Tasks                        []struct{}
 	ModelUsage                   map[string]struct{ ContextWindow int64 }
 	Denials                      []struct {
-		Tool string `json:"tool_name"`
+		Tool  string    `json:"tool_name"`
+		Input toolInput `json:"tool_input"`
 	} `json:"permission_denials"`
 	Message struct {
 		ID, Model string
@@ -142,7 +124,7 @@ type claudeEvent struct {
 			Type, ID, Text, Name string
 			CallID               string `json:"tool_use_id"`
 			Content              string
-			Input                toolInput
+			Input                claudeInput
 			IsError              bool `json:"is_error"`
 		}
 	}
@@ -179,7 +161,10 @@ func readClaudeMessage(s *session, e *claudeEvent) {
 			s.answer = block.Text
 			s.say("%s", block.Text)
 		case block.Type == "tool_use":
-			s.call(block.ID, block.Name, block.Input)
+			s.call(block.ID, block.Name, block.Input.toolInput)
+			if block.Name == "AskUserQuestion" && len(block.Input.Questions) > 0 {
+				s.ask(block.Input.question(), "")
+			}
 		case block.Type == "tool_result":
 			readClaudeToolResult(s, s.endCall(block.CallID), block.IsError, block.Content)
 		}
@@ -188,7 +173,7 @@ func readClaudeMessage(s *session, e *claudeEvent) {
 
 func readClaudeToolResult(s *session, call toolCall, isError bool, content string) {
 	switch call.tool {
-	case "Read", "Grep", "Glob":
+	case "Read", "Grep", "Glob", "Skill":
 	case "Edit", "Write", "NotebookEdit", "MultiEdit":
 		s.edited(!isError)
 	case "Bash":
@@ -214,7 +199,7 @@ func readClaudeResult(s *session, e *claudeEvent) {
 	}
 	s.spend(rest)
 	for _, denial := range e.Denials {
-		s.deny(denial.Tool)
+		s.denyCall(denial.Tool, denial.Input.Command)
 	}
 	// Its subtype says "success" on API errors too.
 	switch {

@@ -1,23 +1,23 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"os"
-	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
-	"github.com/detoks/detoks/taskgraph"
 )
 
 func codexKind() Kind {
 	return programKind(Kind{
 		Name: "codex", Package: "@openai/codex", isFound: isOnPath("codex"), ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
 		open: openCodex,
-	}, dialect{login: "run codex login", launch: launchCodex, read: readCodex, refusedEdit: "error=patch rejected"})
+	}, dialect{login: "run codex login", launch: launchCodex, read: readCodex, readLast: readCodexRefusals, sandbox: sandbox{isBuiltIn: true}})
 }
 
 func launchCodex(_ context.Context, p *Program, a *executor.Attempt, l *launch) error {
@@ -30,28 +30,45 @@ func launchCodex(_ context.Context, p *Program, a *executor.Attempt, l *launch) 
 	if p.Model != "" {
 		l.add("-m", p.Model)
 	}
-	// Always named: the default depends on whether the user once trusted the project.
-	if a.Task.Access == taskgraph.ReadAccess {
-		l.add("-s", "read-only")
-		return nil
+	return empowerCodex(p, a, l)
+}
+
+// readCodexRefusals finds what Codex refused without an event. Only the transcript has the command.
+func readCodexRefusals(s *session, complaints string) {
+	if strings.Contains(complaints, "error=patch rejected") {
+		s.edited(false)
 	}
-	l.add("-s", "workspace-write")
-	// The sandbox makes HOME read-only, and Go builds nothing without its cache.
-	cache, _ := os.UserCacheDir()
-	writable := []string{cmp.Or(os.Getenv("GOCACHE"), filepath.Join(cache, "go-build"))}
-	if p.freeShell(a) {
-		l.add("-c", "sandbox_workspace_write.network_access=true")
-	}
-	if a.Task.Access == taskgraph.ShellAccess {
-		writable = append(writable, filepath.Join(a.Root, ".git"))
-	}
-	for _, dir := range writable {
-		if info, err := os.Stat(dir); err == nil && info.IsDir() {
-			l.add("--add-dir", dir)
+	var refused []string
+	for _, transcript := range codexTranscripts(s.conversation) {
+		data, _ := os.ReadFile(transcript)
+		commands := map[string]string{}
+		for line := range bytes.Lines(data) {
+			var entry struct {
+				Payload struct {
+					Type, Arguments, Output string
+					Call                    string `json:"call_id"`
+				}
+			}
+			_ = json.Unmarshal(line, &entry) // a field of another shape leaves the others filled in
+			switch item := entry.Payload; {
+			case item.Type == "task_started":
+				refused = nil // those were an earlier task's
+			case item.Type == "function_call":
+				var arguments struct{ Cmd string }
+				_ = json.Unmarshal([]byte(item.Arguments), &arguments)
+				commands[item.Call] = arguments.Cmd
+			case item.Type == "function_call_output" && codexRefusal.MatchString(item.Output):
+				refused = append(refused, commands[item.Call])
+			}
 		}
 	}
-	return nil
+	for _, command := range refused {
+		s.denyCall("command_execution", command)
+	}
 }
+
+// codexRefusal matches what the model is told when a rule refuses a command, or when it asks to leave the sandbox.
+var codexRefusal = regexp.MustCompile(`^exec_command failed.*Rejected\(|^approval policy is Never`)
 
 func readCodex(s *session, line []byte) {
 	var e struct {
@@ -102,7 +119,7 @@ func readCodex(s *session, line []byte) {
 		case item.Type == "file_change":
 			s.edited(isDone)
 		case item.Status == "declined":
-			s.deny(item.Type)
+			s.denyCall(item.Type, item.Command)
 		case item.Type == "command_execution":
 			s.ran(item.Command, !isDone, item.Output)
 		case item.Type == "mcp_tool_call":

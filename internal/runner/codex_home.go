@@ -11,7 +11,7 @@ import (
 )
 
 // Codex keeps its sessions in its home folder, and a resumed one keeps its key to the provider's cache, which a fork loses.
-// So each attempt resumes its parent's session in a home of its own, in which all else is a link to the user's.
+// So each attempt resumes its parent's session in a home of its own, in which all else but the rules is a link to the user's.
 
 var (
 	// codexHistory matches what holds or lists sessions.
@@ -35,7 +35,7 @@ func resumeCodex(l *launch) error {
 	entries, err := os.ReadDir(usersHome)
 	hasLogin := false
 	for _, entry := range entries {
-		if !codexHistory.MatchString(entry.Name()) {
+		if !codexHistory.MatchString(entry.Name()) && entry.Name() != "rules" {
 			hasLogin = hasLogin || entry.Name() == "auth.json"
 			err = cmp.Or(err, os.Symlink(filepath.Join(usersHome, entry.Name()), filepath.Join(home, entry.Name())))
 		}
@@ -61,12 +61,15 @@ func keepCodexSessions(c *conversation, usersHome string, hasLogin bool) {
 			_ = os.RemoveAll(filepath.Join(home, entry.Name()))
 		}
 	}
-	transcripts, _ := filepath.Glob(filepath.Join(escapeGlob(home), "sessions", "*", "*", "*", "*"+c.ID+"*"))
-	for _, transcript := range transcripts {
+	for _, transcript := range codexTranscripts(c) {
 		if size := lastMatch(transcript, codexSize); size != nil {
 			c.Tokens, c.Window = size[0], size[1]
 		}
 	}
+}
+
+func codexTranscripts(c *conversation) []string {
+	return filesIn(c.path("home"), "sessions/*/*/*/*"+c.ID+"*")
 }
 
 // openCodex copies the transcript to the user's own sessions, where they can go on with it.

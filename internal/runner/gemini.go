@@ -20,7 +20,10 @@ func geminiKind() Kind {
 	return programKind(Kind{
 		Name: "gemini", Package: "@google/gemini-cli", isFound: isOnPath("gemini"), ReportsTokens: true, Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
 		open: func(c *conversation) string { return "gemini --session-file " + shell.Quote(c.path(geminiTranscript)) }, strays: geminiStrays,
-	}, dialect{login: "run gemini and sign in, or check GEMINI_API_KEY", launch: launchGemini, read: readGemini})
+	}, dialect{
+		login: "run gemini and sign in, or check GEMINI_API_KEY", launch: launchGemini, read: readGemini,
+		sandbox: sandbox{lacking: "Gemini CLI's cannot be given the caches that builds write to"},
+	})
 }
 
 const geminiTranscript = "chat.jsonl"
@@ -58,29 +61,7 @@ func resumeGemini(l *launch) {
 
 func launchGemini(_ context.Context, p *Program, a *executor.Attempt, l *launch) error {
 	resumeGemini(l)
-	const deny = "[[rule]]\ndecision = \"deny\"\npriority = 999\n"
-	// Leaving plan mode is approved unasked and then allows everything, so it must never be entered.
-	policy := deny + `toolName = ["enter_plan_mode", "exit_plan_mode"]` + "\n"
-	// Every task has the same tools, so that a conversation stays cached. A rule with a pattern denies a tool and leaves it in the list.
-	if a.Task.Access < taskgraph.EditAccess {
-		policy += deny + `toolName = ["write_file", "replace", "web_fetch"]` + "\nargsPattern = '.'\n"
-	}
-	const allow = "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 100\n"
-	policy += allow + "commandRegex = 'true\"'\n"
-	if p.freeShell(a) {
-		policy += allow
-	}
-	for _, g := range p.grants(a) {
-		// The pattern is matched against the arguments as JSON, where a quote ends the command.
-		key, value := "commandPrefix", g.command
-		if !g.withArguments {
-			key, value = "commandRegex", regexp.QuoteMeta(g.command)+`"`
-		}
-		quoted, _ := json.Marshal(value)
-		policy += fmt.Sprintf("%s%s = %s\n", allow, key, quoted)
-	}
-	file := filepath.Join(l.scratch, "policy.toml")
-	l.add("-o", "stream-json", "--skip-trust", "--policy", file, "--approval-mode", "auto_edit")
+	l.add("-o", "stream-json")
 	if a.Task.Access == taskgraph.ShellAccess {
 		// Only then do its events have a command's exit code.
 		l.add("--debug")
@@ -89,11 +70,8 @@ func launchGemini(_ context.Context, p *Program, a *executor.Attempt, l *launch)
 	if p.Model != "" {
 		l.add("-m", p.Model)
 	}
-	if p.ProjectSettings {
-		l.env = append(l.env, "GEMINI_CLI_TRUST_WORKSPACE=true")
-	}
 	l.escape = escapeMentions
-	return os.WriteFile(file, []byte(policy), 0o600)
+	return cmp.Or(empowerGemini(p, a, l), rehomeGemini(l))
 }
 
 // geminiFailure matches the end of a command's result. Its event says "success" whatever the exit code.
@@ -139,7 +117,7 @@ func readGemini(s *session, line []byte) {
 		call, succeeded := s.endCall(e.ToolID), e.Status == "success"
 		isDenied := e.Error.Type == "tool_not_registered" || e.Error.Type == "policy_violation"
 		if isDenied {
-			s.deny(call.tool)
+			s.denyCall(call.tool, call.command)
 		}
 		switch {
 		case call.tool == "write_file" || call.tool == "replace":

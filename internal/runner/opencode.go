@@ -15,12 +15,11 @@ import (
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
-	"github.com/detoks/detoks/taskgraph"
 )
 
 func openCodeKind() Kind {
 	kind := programKind(Kind{Name: "opencode", Package: "opencode-ai", ReportsTokens: true, Cost: CostIfItKnowsThePrice, open: openOpenCode},
-		dialect{login: "run opencode auth login", launch: launchOpenCode, read: readOpenCode})
+		dialect{login: "run opencode auth login", launch: launchOpenCode, read: readOpenCode, sandbox: sandbox{lacking: "OpenCode has none"}})
 	build := kind.build
 	kind.build = func(agent Agent) (executor.Runner, error) {
 		program, err := build(agent)
@@ -50,40 +49,12 @@ func moveOpenCode(ctx context.Context, p *Program, a *executor.Attempt, l *launc
 }
 
 func launchOpenCode(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error {
-	// The last rule that matches wins, so the order of keys matters and the JSON is written by hand.
-	rule := func(pattern, action string) string {
-		quoted, _ := json.Marshal(pattern)
-		return fmt.Sprintf("%s:%q", quoted, action)
-	}
-	rules := []string{rule("*", "deny"), rule("read", "allow"), rule("grep", "allow"), rule("glob", "allow")}
-	if a.Task.Access >= taskgraph.EditAccess {
-		rules = append(rules, rule("edit", "allow"))
-	} else {
-		// Every task has the same tools, so that a conversation stays cached. One pattern that is allowed leaves a tool in the list.
-		rules = append(rules, `"edit":{`+rule("*", "deny")+","+rule("/dev/null", "allow")+"}")
-		rules = append(rules, `"external_directory":{`+rule(logsFolder(a)+"/*", "allow")+"}")
-	}
-	commands := []string{rule("*", "deny"), rule("true", "allow")}
-	for _, g := range p.grants(a) {
-		commands = append(commands, rule(g.command, "allow"))
-		if g.withArguments {
-			commands = append(commands, rule(g.command+" *", "allow"))
-		}
-	}
-	if p.freeShell(a) {
-		rules = append(rules, rule("bash", "allow"))
-	} else {
-		rules = append(rules, `"bash":{`+strings.Join(commands, ",")+"}")
-	}
 	// Without --dir it works wherever $PWD points; without a private database, parallel runs fail on its lock.
 	l.add("run", "--format", "json", "--dir", a.Dir, "--title", "detoks", "-m", p.Model)
-	l.env = append(l.env, "OPENCODE_PERMISSION={"+strings.Join(rules, ",")+"}", "OPENCODE_DB="+l.path(openCodeDatabase))
-	if !p.ProjectSettings {
-		l.env = append(l.env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
-		l.pointAtInstructions(a, "AGENTS.md")
-	}
-	if l.parent == nil {
-		return nil
+	l.env = append(l.env, "OPENCODE_DB="+l.path(openCodeDatabase))
+	err := empowerOpenCode(p, a, l)
+	if err != nil || l.parent == nil {
+		return err
 	}
 	l.add("-s", l.ID)
 	if l.parent.Dir == a.Dir {
@@ -137,7 +108,7 @@ func readOpenCode(s *session, line []byte) {
 		tool := cmp.Or(call.Input.Tool, part.Tool)
 		isDenied := part.Tool == "invalid" || strings.Contains(call.Error, "permission") || strings.Contains(call.Error, "rule which prevents")
 		if isDenied {
-			s.deny(tool)
+			s.denyCall(tool, call.Input.Command)
 		}
 		switch {
 		case slices.Contains([]string{"edit", "write", "patch", "apply_patch", "multiedit"}, tool):

@@ -25,8 +25,9 @@ type dialect struct {
 	launch func(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error
 	// read takes in one line of standard output.
 	read func(s *session, line []byte)
-	// refusedEdit, if set, is what its standard error says of an edit that has no event.
-	refusedEdit string
+	// readLast, if set, takes in what has no event, once the program has ended. complaints is its standard error.
+	readLast func(s *session, complaints string)
+	sandbox  sandbox
 }
 
 // programKind completes the Kind of a coding-agent program, which is on PATH under the kind's name unless the configuration says otherwise.
@@ -72,6 +73,16 @@ type launch struct {
 	isNoisy bool
 	// scratch is a folder for the attempt's own files.
 	scratch string
+	// isSandboxed is set for a checker or an editor that may run any command, within the agent's sandbox.
+	isSandboxed bool
+}
+
+// withoutSandbox keeps the attempt to the listed commands, and says why.
+func (l *launch) withoutSandbox(a *executor.Attempt, why error) {
+	l.isSandboxed = false
+	if !errors.Is(why, ErrNoSandbox) {
+		_, _ = fmt.Fprintf(a.Log, "> may run only the project's own commands: %v\n", why)
+	}
 }
 
 func (l *launch) add(args ...string) { l.args = append(l.args, args...) }
@@ -90,10 +101,22 @@ func (p *Program) turn(ctx context.Context, a *executor.Attempt, c *conversation
 		return result, true, err
 	}
 	defer func() { _ = os.RemoveAll(l.scratch) }()
+	l.isSandboxed = p.runsCommands(a)
+	if l.isSandboxed {
+		err = p.trySandbox(ctx, a)
+	}
+	if err != nil {
+		l.withoutSandbox(a, err)
+	}
 	if err := cmp.Or(d.launch(ctx, p, a, &l), c.writeIndex()); err != nil {
 		return result, true, err
 	}
 	defer l.afterwards()
+	commands := p.allowed(a)
+	if l.isSandboxed {
+		commands = nil
+		l.remarks = append(l.remarks, "You may run any command, in a sandbox that has no network and writes only to the project, temporary files and tool caches.")
+	}
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -102,18 +125,27 @@ func (p *Program) turn(ctx context.Context, a *executor.Attempt, c *conversation
 	events := &lines{read: func(line []byte) { d.read(s, line) }, log: a.Log}
 	var complaints ends
 	command := p.command(a, slices.Concat([]string(p.Command), l.args, p.Args, l.last), l.env...)
-	command.Input, command.Finished = l.escape(c.prompt(a, p.allowed(a), l.remarks...)), finished
+	command.Input, command.Finished = l.escape(c.prompt(a, commands, l.remarks...)), finished
 	command.Stdout, command.Stderr = events, io.MultiWriter(a.Log, &complaints)
 	if l.isNoisy {
 		command.Stderr = &complaints
 	}
 	err = proc.Run(ctx, command)
 	events.flush()
-	if d.refusedEdit != "" && strings.Contains(complaints.String(), d.refusedEdit) {
-		s.edited(false)
+	if d.readLast != nil {
+		d.readLast(s, complaints.String())
 	}
 	result, err = s.result(err, complaints.String())
 	return result, s.isSilent(), err
+}
+
+// denyCall notes a call that the program has refused. command is empty unless that was a shell command.
+func (s *session) denyCall(tool, command string) {
+	if command == "" {
+		s.deny(tool)
+	} else {
+		s.refuse(tool, command)
+	}
 }
 
 // logsFolder holds the full results that a prompt may point to.
@@ -121,13 +153,14 @@ func logsFolder(a *executor.Attempt) string { return filepath.Dir(a.Results) }
 
 // pointAtInstructions names the project's instruction file, which is not loaded without the project's settings.
 func (l *launch) pointAtInstructions(a *executor.Attempt, names ...string) {
+	before := len(l.remarks)
 	for _, name := range names {
 		for _, dir := range slices.Compact([]string{a.Dir, a.Root}) {
 			if _, err := os.Stat(filepath.Join(a.Files(), strings.TrimPrefix(dir, a.Root), name)); !errors.Is(err, os.ErrNotExist) {
 				l.remarks = append(l.remarks, fmt.Sprintf("First read %s, and follow it.", filepath.Join(dir, name)))
 			}
 		}
-		if len(l.remarks) > 0 {
+		if len(l.remarks) > before {
 			return
 		}
 	}
