@@ -18,7 +18,7 @@ import (
 )
 
 // ownRules are, for each agent, a user's and a project's settings. They allow touch and every edit, deny `cat secret.txt`
-// and the reading of that file, and ask before `./check.sh --all`.
+// and the reading of that file, and deny or ask before `./check.sh --all`.
 var ownRules = map[string]map[string]string{
 	"claude": {
 		"../home/.claude/settings.json": `{"permissions": {"allow": ["Bash", "Edit"], "deny": ["Read(secret.txt)", "Bash(cat secret.txt)"]}}`,
@@ -31,7 +31,8 @@ var ownRules = map[string]map[string]string{
 	"gemini": {
 		"../home/.gemini/policies/mine.toml": `rule = [{toolName = "*", argsPattern = "secret.txt", decision = "deny", priority = 1},
   {toolName = ["run_shell_command", "write_file"], decision = "allow", priority = 999}]`,
-		".gemini/policies/project.toml": `rule = [{toolName = "run_shell_command", commandPrefix = "./check.sh", decision = "ask_user", priority = 1}]`,
+		".gemini/policies/invalid.toml": `rule = [{toolName = 1, decision = "perhaps"}]`,
+		".gemini/settings.json":         `{"tools": {"exclude": ["run_shell_command(./check.sh)"]}}`,
 	},
 	"opencode": {
 		"../home/.config/opencode/opencode.jsonc": `{"permission": {"*": "ask", "bash": "allow", "edit": "ask", "read": {"*secret.txt": "deny"}}} // mine`,

@@ -3,6 +3,7 @@ package project
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -81,4 +82,13 @@ func TestEveryMistakeHasItsPlace(t *testing.T) {
 	for _, want := range []string{`detoks.yaml:1:1: unknown key "runer"; did you mean "runner"?`, `:2:11: "max_time" must be a time`, `did you mean "command"?`, `:5:3: runner "b" needs a "command"`} {
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestScriptsLeaveOutWhatIsGated(t *testing.T) {
+	p := projectWith(t, map[string]string{
+		"Makefile":     ".PHONY: docs\ndocs deploy install:\n",
+		"package.json": `{"scripts": {"types": "tsc", "loop": "npm run loop", "up": "sh deploy", "ship": "npm run up", "pack": "x", "postpack": "npm run ship"}}`,
+	})
+	isGated := func(command string) bool { return strings.Contains(command, "deploy") }
+	assert.Equal(t, []string{"make docs", "npm run loop", "npm run types"}, p.Scripts(isGated))
 }

@@ -96,7 +96,7 @@ func claudePath(dir, path string) string {
 	return path
 }
 
-// openings lists the folders outside the task's own that these settings would let sandboxed commands write.
+// openings lists the folders outside the task's own that these settings would let it write.
 func (c claudeSetup) openings(a *executor.Attempt) (folders []string) {
 	for _, settings := range c.loaded {
 		paths := slices.Concat(settings.Permissions.AdditionalDirectories, settings.Sandbox.Filesystem.AllowWrite)
@@ -119,23 +119,19 @@ func (c claudeSetup) openings(a *executor.Attempt) (folders []string) {
 	return folders
 }
 
-// sandbox returns the settings for Claude Code's sandbox, or why it would not confine the task.
-func (c claudeSetup) sandbox(a *executor.Attempt) (object, error) {
-	writable, closed := sandboxWrites(a), []string{}
+// closings returns the rules that shut those folders again. One that holds the task's own cannot be shut, which is an error.
+func (c claudeSetup) closings(a *executor.Attempt) (deny []string, err error) {
+	writable := append(sandboxWrites(a), os.TempDir())
 	for _, dir := range c.openings(a) {
-		isShared := func(own string) bool { return isWithin(own, dir) || isWithin(dir, own) }
 		switch {
-		case slices.ContainsFunc(slices.Concat(writable, []string{os.TempDir()}), func(own string) bool { return isWithin(dir, own) }):
+		case slices.ContainsFunc(writable, func(own string) bool { return isWithin(dir, own) }):
 		case isWithin(a.Root, dir):
-			return nil, fmt.Errorf("your Claude Code settings let its sandbox write all of %s", dir)
-		case !slices.ContainsFunc(writable, isShared):
-			closed = append(closed, dir)
+			err = fmt.Errorf("your Claude Code settings let its sandbox write all of %s", dir)
+		case !slices.ContainsFunc(writable, func(own string) bool { return isWithin(own, dir) }):
+			deny = append(deny, "Edit(/"+dir+")", "Edit(/"+dir+"/**)")
 		}
 	}
-	return object{
-		"enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false, "autoAllowBashIfSandboxed": false,
-		"filesystem": object{"allowWrite": append([]string{}, writable...), "denyWrite": closed, "disabled": false},
-	}, nil
+	return deny, err
 }
 
 // claudePlaceholders has each folder after what is in it.
@@ -148,17 +144,23 @@ func empowerClaude(p *Program, a *executor.Attempt, l *launch) error {
 	if err != nil {
 		return err
 	}
-	settings := object{}
+	closings, tooWide := setup.closings(a)
+	if l.isSandboxed && tooWide != nil {
+		l.withoutSandbox(a, tooWide)
+	}
+	confinement := object{"autoAllowBashIfSandboxed": false}
 	if l.isSandboxed {
-		confined, err := setup.sandbox(a)
-		if err != nil {
-			l.withoutSandbox(a, err)
-		} else {
-			settings["sandbox"] = confined
-			l.removePlaceholders(a, claudePlaceholders...)
-		}
+		maps.Copy(confinement, object{
+			"enabled": true, "failIfUnavailable": true, "allowUnsandboxedCommands": false,
+			"filesystem": object{"allowWrite": append([]string{}, sandboxWrites(a)...), "disabled": false},
+		})
+		l.removePlaceholders(a, claudePlaceholders...)
 	}
 	allow, deny := claudeRules(p, a, l, setup)
+	if !p.freeShell(a) {
+		deny = append(deny, closings...)
+	}
+	settings := object{"sandbox": confinement}
 	// Only as managed rules do these replace the allow rules of every file. An organization's own managed settings take their place,
 	// so they are given as plain settings too.
 	settings["permissions"] = object{"allow": allow, "deny": deny, "ask": append([]string{}, setup.ask...)}

@@ -36,7 +36,10 @@ func rehomeGemini(l *launch) error {
 	err = cmp.Or(os.MkdirAll(filepath.Join(home, ".gemini"), 0o700), os.MkdirAll(filepath.Join(usersHome, ".gemini", "tmp"), 0o700))
 	names := []string{".agents", ".env"}
 	for _, entry := range filesIn(usersHome, ".gemini/*") {
-		names = append(names, filepath.Join(".gemini", filepath.Base(entry)))
+		// A link to a lock would outlast it, and block every later start.
+		if filepath.Ext(entry) != ".lock" {
+			names = append(names, filepath.Join(".gemini", filepath.Base(entry)))
+		}
 	}
 	for _, name := range names {
 		create := func(path string) error { return os.Symlink(filepath.Join(usersHome, name), path) }

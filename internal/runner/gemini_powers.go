@@ -29,7 +29,7 @@ const geminiShell = "run_shell_command"
 // geminiSettings is what a settings file says of rules and trust.
 type geminiSettings struct {
 	PolicyPaths []string
-	Tools       struct{ Core []string }
+	Tools       struct{ Core, Exclude, ConfirmationRequired []string }
 	Security    struct{ FolderTrust struct{ Enabled *bool } }
 }
 
@@ -44,19 +44,40 @@ func empowerGemini(p *Program, a *executor.Attempt, l *launch) error {
 	if p.ProjectSettings || settings.trusts(usersHome, a) {
 		l.env = append(l.env, "GEMINI_CLI_TRUST_WORKSPACE=true")
 	}
-	paths := append(settings.PolicyPaths, filepath.Join(usersHome, "policies"))
+	paths := append(slices.Clone(settings.PolicyPaths), filepath.Join(usersHome, "policies"))
+	own := len(paths)
+	var policies [][]object
 	for _, dir := range projectFolders(a) {
+		var projects geminiSettings
+		err = cmp.Or(err, readSettings(filepath.Join(dir, ".gemini", "settings.json"), &projects))
+		policies = append(policies, projects.refusals())
 		paths = append(paths, filepath.Join(dir, ".gemini", "policies"))
 	}
-	theirs, err := readGeminiRules(paths, len(settings.PolicyPaths)+1)
-	if err != nil {
-		return err
+	theirs, readErr := readGeminiPolicies(paths, own)
+	err = cmp.Or(err, readErr)
+	// Each has its own file, since one rule that is not valid voids all the others in its file.
+	for n, rules := range slices.Concat([][]object{geminiRules(p, a, settings)}, policies, theirs) {
+		if len(rules) > 0 {
+			text, encodeErr := toml.Marshal(object{"rule": rules})
+			err = cmp.Or(err, encodeErr, os.WriteFile(filepath.Join(l.scratch, fmt.Sprint(n, ".toml")), text, 0o600))
+		}
 	}
-	policy, err := toml.Marshal(object{"rule": append(geminiRules(p, a, settings), theirs...)})
-	file := filepath.Join(l.scratch, "policy.toml")
 	// The last flag replaces the tools that the settings allow.
-	l.add("--skip-trust", "--policy", file, "--approval-mode", "auto_edit", "--allowed-tools", "none")
-	return cmp.Or(err, os.WriteFile(file, policy, 0o600))
+	l.add("--skip-trust", "--policy", l.scratch, "--approval-mode", "auto_edit", "--allowed-tools", "none")
+	return err
+}
+
+// refusals turns into rules the tools that a project's settings exclude or ask about, since those may not be loaded.
+func (s geminiSettings) refusals() (rules []object) {
+	for _, entry := range slices.Concat(s.Tools.Exclude, s.Tools.ConfirmationRequired) {
+		tool, command, hasCommand := strings.Cut(strings.TrimSuffix(entry, ")"), "(")
+		rule := object{"toolName": strings.Replace(tool, "ShellTool", geminiShell, 1), "decision": "deny", "priority": geminiUsers}
+		if hasCommand && rule["toolName"] == geminiShell {
+			rule["commandPrefix"] = command
+		}
+		rules = append(rules, rule)
+	}
+	return rules
 }
 
 // trusts looks up the user's own folder, since Gemini CLI would look up the copy's. The longest entry decides.
@@ -121,9 +142,9 @@ func geminiRules(p *Program, a *executor.Attempt, settings geminiSettings) (rule
 	return rules
 }
 
-// readGeminiRules returns the deny and ask rules of some files or folders, above detoks's own grants.
+// readGeminiPolicies returns the deny and ask rules of each file at some paths, above detoks's own grants.
 // The first of the paths, as many as own, are the user's, and may also allow an MCP server's tools.
-func readGeminiRules(paths []string, own int) (rules []object, err error) {
+func readGeminiPolicies(paths []string, own int) (policies [][]object, err error) {
 	home, _ := os.UserHomeDir()
 	for n, path := range paths {
 		if rest, isInHome := strings.CutPrefix(path, "~/"); isInHome {
@@ -139,6 +160,7 @@ func readGeminiRules(paths []string, own int) (rules []object, err error) {
 			if err != nil {
 				return nil, err
 			}
+			var rules []object
 			for _, rule := range policy.Rule {
 				tool := fmt.Sprint(rule["toolName"])
 				isForServer := rule["mcpName"] != nil || strings.HasPrefix(tool, "mcp_")
@@ -152,7 +174,8 @@ func readGeminiRules(paths []string, own int) (rules []object, err error) {
 				}
 				rules = append(rules, rule)
 			}
+			policies = append(policies, rules)
 		}
 	}
-	return rules, nil
+	return policies, nil
 }
