@@ -43,7 +43,7 @@ func TestAgentsContinueWithTheirOwnAccess(t *testing.T) {
 			if kind == "claude" {
 				assert.InDelta(t, float64(len(requests))*0.0006, *run.Cost, 1e-9)
 			}
-			if uncached, _ := modeltest.Uncached(requests); kind == "claude" || kind == "codex" {
+			if uncached, _ := modeltest.Uncached(requests); kind == "claude" || kind == "codex" || mode == "overlay" {
 				assert.Less(t, slices.Max(uncached[1:]), uncached[0]/5, "the prefix stays")
 			}
 			assert.Empty(t, s.sh("find $HOME/.claude $HOME/.codex $HOME/.gemini $HOME/.local -name '*.jsonl' -o -name opencode.db 2>/dev/null || true"), "the user's own list has none")

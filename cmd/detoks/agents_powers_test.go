@@ -74,7 +74,7 @@ func TestAgentsKeepToTheirOwnRules(t *testing.T) {
 		seen := resultsSeen(server)
 		assert.Contains(t, seen, "notes.txt", "the reader has listed its files")
 		assert.NotRegexp(t, `touched.txt\\n|top-secret|checked-42`, seen)
-		assert.Contains(t, s.sh("cat "+run.task("checker").Log), "> denied: ")
+		assert.Contains(t, s.sh("cat "+run.task("checker").Log), "> refused: ./check.sh --all\n")
 		assert.NotEqual(t, "completed", run.task("checker").Status)
 	})
 }

@@ -30,6 +30,10 @@ func rehomeGemini(l *launch) error {
 		context = object{}
 	}
 	context["includeDirectoryTree"], settings["context"] = false, context
+	// It lists a folder's skills in no fixed order. Without this one, which is about another product, it has only one of its own.
+	if settings["skills"] == nil {
+		settings["skills"] = object{"disabled": []string{"antigravity-support"}}
+	}
 
 	home := filepath.Join(cache, "detoks", fmt.Sprintf("gemini-%.4x", sha256.Sum256([]byte(usersHome))))
 	// Its transcripts are looked for in the user's tmp.

@@ -145,6 +145,7 @@ func (s *session) denyCall(tool, command string) {
 		s.deny(tool)
 	} else {
 		s.refuse(tool, command)
+		s.activity("refused:", command)
 	}
 }
 
