@@ -207,6 +207,8 @@ func empowerOpenCode(p *Program, a *executor.Attempt, l *launch) error {
 	name := filepath.Base(l.scratch)
 	agents[name] = json.RawMessage(asJSON(object{"mode": "primary", "permission": rules}))
 	content["agent"] = json.RawMessage(asJSON(agents))
+	// Its snapshots are for its own undo. Tasks at one path would share them, and crash on each other's lock.
+	content["snapshot"] = json.RawMessage("false")
 	l.add("--agent", name)
 	l.env = append(l.env, "OPENCODE_CONFIG_CONTENT="+asJSON(content))
 	if !p.ProjectSettings {
