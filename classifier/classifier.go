@@ -72,6 +72,9 @@ func Clause(c *splitter.Clause) Result {
 	best, second := ranked[len(ranked)-1], ranked[len(ranked)-2]
 	asEdit := max(sums[slices.Index(types, taskgraph.Create)], sums[slices.Index(types, taskgraph.Modify)])
 	r := Result{Type: types[scorer.Best(sums)], Guess: head.Sense == "" || best-second < sureBy, MayEdit: best-asEdit < noEditBy}
+	if r.Type == taskgraph.Execute && editsCode(c) {
+		r = Result{Type: taskgraph.Modify, Guess: true, MayEdit: true}
+	}
 	if r.Type == taskgraph.Execute {
 		r.MayEdit = best-asEdit < commandBy
 	}
@@ -89,17 +92,24 @@ var objectClasses = map[taskgraph.Type][]string{
 	taskgraph.Document: {"docs"}, taskgraph.Modify: {"complaint", "small-fix"}, taskgraph.Create: {"tests"},
 }
 
-// describe names the features of a clause that its type depends on.
-func describe(f *scorer.Features, c *splitter.Clause) {
-	const enough = 16
-	head, object := c.Head, slices.Clip(c.Head.Object.First(enough))
-	// What follows the head with no punctuation is more of its object: "tell me | how you would do it".
-	for _, p := range c.Phrases[slices.Index(c.Phrases, head)+1:] {
+// enough is the most words of an object that are read.
+const enough = 16
+
+// objectOf returns the head's object with what follows it with no punctuation: "tell me | how you would do it".
+func objectOf(c *splitter.Clause) splitter.Words {
+	object := slices.Clip(c.Head.Object.First(enough))
+	for _, p := range c.Phrases[slices.Index(c.Phrases, c.Head)+1:] {
 		if p.Cut != splitter.Bare || len(object) >= enough {
 			break
 		}
 		object = append(object, p.Words.First(enough-len(object))...)
 	}
+	return object
+}
+
+// describe names the features of a clause that its type depends on.
+func describe(f *scorer.Features, c *splitter.Clause) {
+	head, object := c.Head, objectOf(c)
 	verb, mood := head.Lemma(), string(head.Mood)
 	nearest := nearestNoun(head)
 	f.Add("mood", mood)

@@ -17,16 +17,54 @@ func (s *step) grantAccess(t *taskgraph.Task, hasEditor bool) {
 		return
 	}
 	s.completeAccess(t)
-	if t.AccessOrDefault() != taskgraph.EditAccess && !s.isPlain(hasEditor) {
-		t.Access = taskgraph.EditAccess
+	isEditor := t.AccessOrDefault() == taskgraph.EditAccess
+	switch {
+	case !s.isBanned():
+		if !isEditor && !s.isPlain(hasEditor) {
+			t.Access = taskgraph.EditAccess
+		}
+	case isEditor:
+		t.Access = taskgraph.ReadAccess
+	case s.Type == taskgraph.Execute && !s.isPlain(hasEditor):
+		t.Access = taskgraph.CheckAccess
 	}
+}
+
+// isBanned reports whether the request forbids the step to change files. Beside an edit that is
+// asked for outright, "don't change anything" can only mean anything else.
+func (s *step) isBanned() bool {
+	if s.Ban == splitter.NoBan || s.alsoOrdersEdit() {
+		return false
+	}
+	namesPlace := len(s.files) > 0 || s.Head.Object.Has("docs") && !s.Head.Object.Has("answers")
+	isOrdered := (s.Head.Mood == splitter.Command || s.Head.Mood == splitter.Wish) && s.Head.Bans() == splitter.NoBan
+	switch {
+	case s.Type == taskgraph.Document:
+		return !s.writesDocs() || !namesPlace || s.Head.Mood == splitter.Question
+	case !s.changesCode(), s.Head.Mood == splitter.Question:
+		return true
+	case s.Head.Sense == "write" && !namesPlace: // the answer can hold what is written
+		return s.Ban == splitter.BansAll
+	}
+	return s.Ban == splitter.BansAll && !isOrdered
+}
+
+// isSecondEdit reports whether a phrase beside the head asks for an edit. "Use a short message" only says how.
+func (s *step) isSecondEdit(p *splitter.Phrase) bool {
+	return p != s.Head && asksForEdit(p) && p.Verb.Has("chore") && p.Bans() == splitter.NoBan
+}
+
+// alsoOrdersEdit leaves out a verb that nothing sets off, as in "tell me which modules create buckets".
+func (s *step) alsoOrdersEdit() bool {
+	return slices.ContainsFunc(s.Phrases, func(p *splitter.Phrase) bool { return s.isSecondEdit(p) && p.Cut != splitter.Bare })
 }
 
 // isPlain reports whether a step is surely no more than a question, a look, a check or a command.
 func (s *step) isPlain(hasEditor bool) bool {
 	anyPhrase := func(holds func(*splitter.Phrase) bool) bool { return slices.ContainsFunc(s.Phrases, holds) }
+	saysReadOnly := anyPhrase(func(p *splitter.Phrase) bool { return p.Words.Has("read-only") }) && !s.alsoOrdersEdit()
 	switch {
-	case s.isRepaired, s.Type != taskgraph.Execute && anyPhrase(func(p *splitter.Phrase) bool { return p.Words.Has("read-only") }):
+	case s.isRepaired, s.Type != taskgraph.Execute && saysReadOnly:
 		return true
 	case s.Type == taskgraph.Execute:
 		return s.isPlainCommand(hasEditor)
@@ -42,12 +80,11 @@ func (s *step) isPlain(hasEditor bool) bool {
 
 // isPlainCommand keeps edits away from the free shell, and leaves it what cannot be done in a copy.
 func (s *step) isPlainCommand(hasEditor bool) bool {
-	// "Use a short message" only says how.
-	alsoEdits := slices.ContainsFunc(s.Phrases, func(p *splitter.Phrase) bool { return p != s.Head && asksForEdit(p) && p.Verb.Has("chore") })
+	alsoEdits := slices.ContainsFunc(s.Phrases, s.isSecondEdit)
 	namesCode := slices.ContainsFunc(s.words, func(w splitter.Word) bool { return classifier.IsCodeFile(&w) })
 	isKnown := s.Head.Verb.Has("ships") || s.Head.Sense == "operate" && !s.MayEdit
 	switch {
-	case alsoEdits, s.Head.Verb.Has("reverts") && !s.words.Has("release"):
+	case alsoEdits, !classifier.Operates(&s.Clause), s.Head.Verb.Has("reverts") && !s.words.Has("release"):
 		return false
 	case !hasEditor && (s.Head.Mood == splitter.Statement || s.Head.Mood == splitter.Fragment):
 		return false

@@ -271,7 +271,7 @@ func (s *step) runs(commands []command) []*step {
 			part.text = strings.TrimPrefix(strings.TrimRight(s.Text[start-s.Start:end-s.Start], ", "), "and ")
 		}
 		part.run, part.Result, start = c.run, c.typed(s), end
-		part.mayBePasted = c.name == "" && s.Head.Block.MayBePasted
+		part.mayBePasted = c.name == "" && s.Head.Block.MayBePasted || c.phrase.MayBeContent
 		parts[n] = &part
 	}
 	return parts

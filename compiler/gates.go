@@ -18,11 +18,15 @@ func (s *step) needsApproval() bool {
 	switch {
 	case s.run != "" || s.mayBePasted || isRisky(s.check):
 		return s.mayBePasted || isRisky(cmp.Or(s.run, s.check))
+	case s.Head.MayBeContent && s.Head.Sense == "run" && slices.ContainsFunc(s.Head.Object, isCode):
+		return true // its agent would run it
 	case s.reads() || s.is(taskgraph.Planning, taskgraph.Document):
 		return false
 	}
 	return slices.ContainsFunc(s.Phrases, s.asksForRisk)
 }
+
+func isCode(w splitter.Word) bool { return w.Kind == splitter.Code }
 
 func (s *step) asksForRisk(p *splitter.Phrase) bool {
 	isRiskyLiteral := func(w splitter.Word) bool { return w.IsLiteral() && isRisky(w.Text) }

@@ -17,7 +17,7 @@ type step struct {
 	id, text, run, check string
 	index                int
 	isForeign            bool
-	// mayBePasted is set on a quoted command that may be part of pasted material.
+	// mayBePasted is set on a command that may be part of pasted material, or of a lead-in's content.
 	mayBePasted bool
 
 	// after holds the steps that the request puts before this one, apart from the written order.
@@ -47,6 +47,11 @@ func newStep(clause splitter.Clause) *step {
 			s.condition = p.Words
 		}
 		s.collect(p.Words, clause.Head.Verb)
+		s.collect(p.Content, nil)
+	}
+	// An edit that may change nothing could never complete.
+	if s.changesCode() && s.isBanned() {
+		s.Type, s.Guess = taskgraph.Analyze, true
 	}
 	return s
 }

@@ -89,7 +89,7 @@ func (s *step) checkFor(goal *splitter.Phrase, project Commands) *step {
 	}
 	check.text = "Run the " + subject.String()
 	if c := commandAt(subject, project); len(c.words) == len(subject) {
-		check.run, check.mayBePasted = c.run, c.name == "" && goal.Block.MayBePasted
+		check.run, check.mayBePasted = c.run, c.name == "" && goal.Block.MayBePasted || goal.MayBeContent
 	}
 	return check
 }
@@ -104,7 +104,8 @@ func (s *step) checkToPass(project Commands) string {
 	head := s.Head
 	makesPass := slices.Contains([]string{"make", "get"}, head.Lemma()) && head.Object.Last(3).Has("passes")
 	subject := head.Object.Without(goalWords...)
-	if !makesPass || len(subject) == 0 || s.run != "" || head.Block.MayBePasted {
+	mayBeQuoted := head.Block.MayBePasted || head.MayBeContent
+	if !makesPass || len(subject) == 0 || s.run != "" || mayBeQuoted {
 		return ""
 	}
 	c := commandAt(subject, project)

@@ -36,6 +36,7 @@ type Block struct {
 	// mark is where the block's list marker or heading mark starts.
 	mark, indent int
 	afterBlank   bool
+	isFenced     bool
 	// isDone is set under a ticked box, and isMuted also under a lead-in such as "Steps to reproduce". Neither asks for anything.
 	isDone, isMuted bool
 }
@@ -46,7 +47,7 @@ func blocksOf(request string, lines []*line) []*Block {
 	for i, l := range lines {
 		block := &Block{
 			Span: Span{l.Start + l.size, l.End}, Kind: l.kind, Number: l.number, IsStep: l.isStep, MayBePasted: l.mayBePasted,
-			mark: l.Start, indent: l.indent, afterBlank: l.afterBlank, isDone: l.isDone,
+			mark: l.Start, indent: l.indent, afterBlank: l.afterBlank, isDone: l.isDone, isFenced: l.isFenced,
 		}
 		if l.isPasted {
 			block.Kind, block.Start = Material, l.Start

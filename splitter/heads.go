@@ -56,7 +56,7 @@ func newReader(phrases []*Phrase) *reader {
 		} else if p.Mood == Statement || p.Mood == Wish {
 			statements++
 		}
-		r.letters += 5 * len(p.Words)
+		r.letters += 5 * (len(p.Words) + len(p.Content))
 		r.hasSteps = r.hasSteps || p.Link != Unlinked && p.Link != And && p.Link != But && p.Link != Also || p.Mood == Command && (p.Verb.Has("ships") || p.Sense == "run")
 		if p.Words.Has("subject") {
 			personal++
@@ -93,7 +93,9 @@ func findHeads(phrases []*Phrase) {
 	best.isHead = best.isHead || r.heads == 0
 }
 
-func (p *Phrase) mayBeHead() bool { return p.Mood != Pasted && !p.Block.isMuted && !p.isNote }
+func (p *Phrase) mayBeHead() bool {
+	return p.Mood != Pasted && !p.Block.isMuted && !p.isNote && !p.onlyLeads
+}
 
 // mayBeHead rules out the phrases that certainly belong to another.
 func (r *reader) mayBeHead(p *Phrase) bool {

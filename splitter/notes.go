@@ -51,7 +51,7 @@ func notesOf(request string, phrases []*Phrase) (notes, constraints []string) {
 	for i, p := range phrases {
 		if p.Cut >= NewLine {
 			start = p.Block.mark
-		} else if p.Cut == Sentence {
+		} else if p.Cut == Sentence && p.Mood != Pasted {
 			start = slices.Concat(p.Connective, p.Words)[0].Start
 		}
 		if !p.isNote || p.isHead || i+1 < len(phrases) && phrases[i+1].Sentence == p.Sentence {

@@ -67,11 +67,17 @@ type Phrase struct {
 	IsKorean bool
 	// MayDescribe is set if the phrase may say what some code is to do: "add a job to build it and run the tests".
 	MayDescribe bool
+	// MayBeContent is set if the phrase may be part of what a lead-in that asks for work hands over.
+	MayBeContent bool
+	// Content is the words of a text that a lead-in did hand over. Such a phrase is Pasted.
+	Content Words
 
 	// lemma is the verb as the vocabulary has it, and ending what follows a Korean one in its word.
 	lemma, ending string
 	// isHead marks the phrase that a task is built around, and isNote one that every agent is told.
 	isHead, isNote, constrains bool
+	// onlyLeads is set on a part of a lead-in that has no verb of its own.
+	onlyLeads bool
 }
 
 // phrasesOf proposes every cut that might start a task.

@@ -7,8 +7,9 @@
 //  1. Mark the lines that were pasted, which are never cut (material.go).
 //  2. Group the lines by their layout (blocks.go).
 //  3. Propose cuts, never inside quotes, code, paths or brackets (phrases.go, mood.go).
-//  4. Let a scorer pick the phrases that head a task (heads.go).
-//  5. Give each head the words around it (clauses.go).
+//  4. Join what a lead-in hands over as its content (content.go).
+//  5. Let a scorer pick the phrases that head a task (heads.go).
+//  6. Give each head the words around it (clauses.go), and any ban on changes (bans.go).
 //
 // Time and memory are linear in the request.
 package splitter
@@ -28,6 +29,8 @@ type Clause struct {
 	// Link is its stated relation to the clause before it, and Connective the words that state it.
 	Link       Link
 	Connective string
+	// Ban is what the request forbids this task to change.
+	Ban Ban
 }
 
 // Request is a request that has been cut up.
@@ -54,6 +57,9 @@ func Read(request string) Request {
 	}
 	r := Request{IsForeign: isForeign(blocks), HasTickedBox: slices.ContainsFunc(blocks, func(b *Block) bool { return b.isDone })}
 	markNotes(phrases)
+	if !r.IsForeign {
+		phrases = joinContent(phrases)
+	}
 	if r.IsForeign {
 		findItems(phrases)
 	} else {
@@ -66,6 +72,7 @@ func Read(request string) Request {
 		r.Clauses[i].readLink(previous)
 		previous = r.Clauses[i].Head
 	}
+	markBans(r.Clauses, phrases)
 	r.Notes, r.Constraints = notesOf(request, phrases)
 	return r
 }
@@ -90,6 +97,7 @@ func (c *Clause) Part(phrases []*Phrase) Clause {
 	if slices.Contains(phrases, c.Head) {
 		part.Head, part.Link, part.Connective = c.Head, c.Link, c.Connective
 	}
+	part.Ban = c.Ban
 	part.Span = Span{phrases[0].Start, min(c.End, phrases[len(phrases)-1].End)}
 	if last := phrases[len(phrases)-1]; last.Mood != Pasted {
 		part.End = last.Words.trimEnd().span().End
