@@ -17,7 +17,7 @@ import (
 const (
 	longestQuestion = 1000
 	longestCommand  = 2000
-	// mostUnasked bounds the attempts that a task gets for commands which are allowed for good.
+	// mostUnasked bounds the attempts that a task gets for commands which are settled without a person.
 	mostUnasked = 20
 )
 
@@ -36,7 +36,7 @@ func askOf(a *Attempt, result Result, failure error) *state.Ask {
 		return nil
 	case result.Outcome == NeedsInput:
 		ask.Question, ask.Command = cmp.Or(result.Summary, question, result.Answer), command
-	case command != "" && wasHindered:
+	case command != "" && wasHindered && result.Ruling != Forbidden:
 		ask.Command = command
 	case result.Outcome == "" && !result.IsDraft:
 		ask.Question = question
@@ -49,7 +49,12 @@ func askOf(a *Attempt, result Result, failure error) *state.Ask {
 	if ask.Question == "" && ask.Command == "" {
 		return nil
 	}
+	ask.IsRuled, ask.IsRefused = ask.Command != "" && result.Ruling == MustAsk, ask.Command != "" && result.Ruling == Forbidden
 	return ask
+}
+
+func (job *Assignment) allowsUnasked(ask *state.Ask) bool {
+	return ask.IsOpen() && ask.Command != "" && !ask.IsRuled && job.Allows != nil && job.Allows(ask.Command)
 }
 
 // askAfter runs a command that the user has allowed, and then the agent, for whose work the command counts.
@@ -90,12 +95,22 @@ func (s *Scheduler) awaitAnswer(i int, end Ending) {
 	t.ask = &ask
 	next := waitFor(i, t.ask)
 	next.Rework = s.reworkAfter(i, end)
-	if !ask.IsGranted {
+	switch {
+	case ask.IsOpen():
 		s.move(waiting, next)
-		return
+	case t.asks >= mostUnasked:
+		s.move(settled, Decision{Node: i, Status: state.Failed, Reason: "it keeps asking for commands that your rules deny", Rework: next.Rework})
+	default:
+		t.asks++
+		s.move(ready, Decision{Node: i, Status: state.Pending, Reason: settledAs(t.ask), Rework: next.Rework})
 	}
-	t.asks++
-	s.move(ready, Decision{Node: i, Status: state.Pending, Reason: "its command is allowed", Rework: next.Rework})
+}
+
+func settledAs(ask *state.Ask) string {
+	if ask.IsGranted {
+		return "its command is allowed"
+	}
+	return "goes on without its command"
 }
 
 // DecideCommand reports a person's answer about a command. It is dropped unless node i is asking for that very one.
@@ -108,6 +123,6 @@ func (e *Engine) DecideCommand(i int, command string, approved bool) {
 	}
 	t.ask = &state.Ask{Command: command, IsGranted: approved, IsRefused: !approved}
 	if t.phase == waiting {
-		s.unwait(i, map[bool]string{true: "its command is allowed", false: "goes on without its command"}[approved])
+		s.unwait(i, settledAs(t.ask))
 	}
 }

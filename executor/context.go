@@ -28,8 +28,9 @@ type Context struct {
 	// Offers are the conversations that it may go on with, best first, and Landed the changes that they may not have seen.
 	Offers []Offer  `json:",omitempty"`
 	Landed []Landed `json:",omitempty"`
-	// ToRead is set, in place of a task, for a reading that several tasks will share.
-	ToRead []string `json:",omitempty"`
+	// ToRead is set, in place of a task, for a reading that several tasks will share. ReadFor is the access of the first of them.
+	ToRead  []string         `json:",omitempty"`
+	ReadFor taskgraph.Access `json:",omitempty"`
 	// Omitted counts results for which the budget had no room at all.
 	Omitted int
 	// Retry says why the task is being run again, and Hint what the user added then.

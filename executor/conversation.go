@@ -131,7 +131,7 @@ func (w *Worker) offerReading(ctx context.Context, job *Assignment, a *Attempt) 
 		reader := *a
 		reader.Task = &taskgraph.Task{ID: a.Task.ID, Type: taskgraph.Explore, Access: taskgraph.ReadAccess}
 		reader.Conversation, reader.Told = offer.Name, nil
-		reader.Context = Context{Request: a.Context.Request, Notes: a.Context.Notes, ToRead: r.Files}
+		reader.Context = Context{Request: a.Context.Request, Notes: a.Context.Notes, ToRead: r.Files, ReadFor: a.Task.Access}
 		a.Spend(state.Usage{Calls: 1})
 		_, err = job.Agent.Run(ctx, &reader)
 		if err != nil {

@@ -116,8 +116,7 @@ func (x *Executor) takeAnswer(i int, q Question, answer Answer) {
 // grantAllowed settles the commands that the user has allowed for good since their tasks asked.
 func (x *Executor) grantAllowed() {
 	for i := range x.run.Tasks {
-		ask, allows := x.run.Tasks[i].Ask, x.Plan.Assignments[i].by(x.run.Tasks[i].Fallback).Allows
-		if ask.IsOpen() && ask.Command != "" && allows != nil && allows(ask.Command) {
+		if ask := x.run.Tasks[i].Ask; x.Plan.Assignments[i].allowsUnasked(ask) {
 			x.engine.DecideCommand(i, ask.Command, true)
 		}
 	}

@@ -29,6 +29,16 @@ const (
 	NeedsInput Outcome = "needs_input"
 )
 
+// Ruling is what the user's own rules for an agent say of a command.
+type Ruling uint8
+
+// The rulings, the strictest last.
+const (
+	NoRule Ruling = iota
+	MustAsk
+	Forbidden
+)
+
 // Result is what an agent returned.
 type Result struct {
 	Answer string
@@ -37,6 +47,7 @@ type Result struct {
 	Summary string
 	// Command is the one that the agent has asked leave for, or else the last that it was refused.
 	Command string
+	Ruling  Ruling
 	// Denied names the tools that the agent was refused.
 	Denied []string
 	// Idle is set when the agent is known to have run no command and changed no file.

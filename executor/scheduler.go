@@ -129,7 +129,7 @@ type task struct {
 	// steered is set when the user has told it something during its attempt, which is therefore not its last.
 	steered   bool
 	workSoFar *state.Change
-	// ask is what its agent has asked, until its next attempt has ended. asks counts the commands that were allowed unasked.
+	// ask is what its agent has asked, until its next attempt has ended. asks counts the commands that were settled without a person.
 	ask  *state.Ask
 	asks int
 	// reruns counts the times that its change has clashed with another and gone back.

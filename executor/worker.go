@@ -177,7 +177,7 @@ func (w *Worker) assess(ctx context.Context, job *Assignment, a *Attempt, result
 	changed := hasFiles(change) && (!change.AsBefore || len(c.Conflicts) == 0)
 	remark, err := judge(a, result, changed)
 	if ask := askOf(a, result, err); ask != nil {
-		ask.IsGranted = ask.Command != "" && job.Allows != nil && job.Allows(ask.Command)
+		ask.IsGranted = job.allowsUnasked(ask)
 		return Ending{Verdict: Asks, Ask: ask}
 	} else if err != nil {
 		return endingOf(err)

@@ -51,9 +51,10 @@ func newReader(phrases []*Phrase) *reader {
 	for i := len(phrases) - 1; i >= 0; i-- {
 		p := phrases[i]
 		r.later[i] = r.later[i+1]
-		if p.Mood == Command || p.Mood == Question {
+		switch p.Mood {
+		case Command, Question:
 			r.later[i]++
-		} else if p.Mood == Statement || p.Mood == Wish {
+		case Statement, Wish:
 			statements++
 		}
 		r.letters += 5 * (len(p.Words) + len(p.Content))

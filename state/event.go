@@ -264,6 +264,8 @@ type Decision struct {
 type Ask struct {
 	Question string `json:"question,omitempty"`
 	Command  string `json:"command,omitempty"`
+	// IsRuled is set if the user's rules for the agent ask about the command every time.
+	IsRuled bool `json:"ruled,omitempty"`
 	// At most one of these is set. It holds for the task's next attempt alone.
 	IsGranted bool `json:"granted,omitempty"`
 	IsRefused bool `json:"refused,omitempty"`

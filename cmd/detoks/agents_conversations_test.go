@@ -95,6 +95,9 @@ func TestAgentsKeepToABudgetAcrossAChain(t *testing.T) {
 		// Six replies cost $0.0036, if no parent's are counted against its child.
 		run := s.detoks("run", "-f", "graph.yaml", "--max-cost", "0.004", "--max-tokens", "800")
 		require.Equal(t, 0, run.code, run.progress)
+		if uncached, _ := modeltest.Uncached(server.Requests()); kind == "claude" || kind == "codex" {
+			assert.Less(t, slices.Max(uncached[1:]), 3000, "no step is told again what the first was")
+		}
 		// Only an overlay keeps the project's path, which is in Gemini's system text.
 		if uncached, _ := modeltest.Uncached(server.Requests()); kind == "gemini" && strings.Contains(s.sh("detoks doctor | grep copies"), "  overlay") {
 			assert.Less(t, slices.Max(uncached[1:]), uncached[0]/20, "a new file keeps the prefix")
@@ -119,6 +122,25 @@ func TestAgentsLeaveNothingInTheUsersListAfterAKill(t *testing.T) {
 		require.Error(t, first.Wait())
 		s.sh("detoks clean --keep 0 --yes")
 		assert.Empty(t, s.sh("find $HOME -name '*.jsonl' -o -name opencode.db"))
+	})
+}
+
+func TestAgentsMayOnlyReadInASharedReading(t *testing.T) {
+	eachAgent(t, func(t *testing.T, kind string, start starter) {
+		if kind != "claude" {
+			t.Skip("only Claude Code's reading is given the tasks' sandbox")
+		}
+		s, server := start(`{id: a, type: create, text: Use notes.txt}, {id: b, type: create, text: Use notes.txt}, {id: c, type: create, text: Use notes.txt}`,
+			func(turn turn) modeltest.Reply {
+				if turn.task == "" {
+					return turn.calls(turn.write("written.txt"), turn.Shell("touch touched.txt"))
+				}
+				return turn.calls(turn.write(turn.task + ".txt"))
+			})
+		s.write("notes.txt", strings.Repeat("A line that every task needs.\n", 400))
+		s.sh("git commit -qam notes && detoks run --no-verify -f graph.yaml")
+		assert.Contains(t, server.Requests()[0].Body, "only read what they share")
+		assert.Equal(t, "?? a.txt\n?? b.txt\n?? c.txt\n", s.sh("git status --short"))
 	})
 }
 
@@ -147,7 +169,7 @@ func TestAgentsBesideOneConversation(t *testing.T) {
 					return partsScript(turn, shape.steps)
 				})
 				s.write("big.txt", "the-first-line\n"+strings.Repeat("A line of the text that every step needs to see.\n", 400))
-				s.sh("git add big.txt && git commit -qm big && echo Hello | " + alone[kind] + " >/dev/null 2>&1") // its first start sets things up
+				s.sh("mkdir -p $HOME/.cache/go-build && git add big.txt && git commit -qm big && echo Hello | " + alone[kind] + " >/dev/null 2>&1") // its first start sets things up
 				before, began := len(server.Requests()), time.Now()
 				run(s)
 				took := time.Since(began)
@@ -162,12 +184,13 @@ func TestAgentsBesideOneConversation(t *testing.T) {
 	})
 }
 
-// alone starts each agent by itself, with the tools that detoks gives it.
+// alone starts each agent by itself, with the tools and the sandbox that detoks gives it.
 var alone = map[string]string{
-	"claude":   "claude -p --model claude-sonnet-4-5 --permission-mode acceptEdits --tools Read,Grep,Glob,Edit,Write,NotebookEdit,Bash",
-	"codex":    `codex exec -m gpt-5.5 -s workspace-write -c 'approval_policy="never"'`,
+	"claude": "claude -p --model claude-sonnet-4-5 --permission-mode acceptEdits --permission-prompt-tool stdio --tools Read,Grep,Glob,Edit,Write,NotebookEdit,Bash,Skill,AskUserQuestion" +
+		` --settings '{"sandbox": {"enabled": true, "allowUnsandboxedCommands": false}}'`,
+	"codex":    `codex exec -m gpt-5.5 -s workspace-write -c 'approval_policy="never"' -c "sandbox_workspace_write.writable_roots=['$HOME/.cache/go-build', '$PWD', '$PWD/.git']"`,
 	"gemini":   "gemini --skip-trust -m gemini-2.5-pro --approval-mode auto_edit --allowed-tools run_shell_command",
-	"opencode": `OPENCODE_PERMISSION='{"*":"deny","read":"allow","grep":"allow","glob":"allow","edit":"allow","bash":"allow"}' opencode run --title one -m mock/m`,
+	"opencode": `OPENCODE_PERMISSION='{"*":"deny","read":"allow","grep":"allow","glob":"allow","skill":"allow","edit":"allow","bash":"allow"}' opencode run --title one -m mock/m`,
 }
 
 func partsScript(turn turn, steps int) modeltest.Reply {

@@ -35,7 +35,7 @@ var ownRules = map[string]map[string]string{
 		".gemini/settings.json":         `{"tools": {"exclude": ["run_shell_command(./check.sh)"]}}`,
 	},
 	"opencode": {
-		"../home/.config/opencode/opencode.jsonc": `{"permission": {"*": "ask", "bash": "allow", "edit": "ask", "read": {"*secret.txt": "deny"}}} // mine`,
+		"../home/.config/opencode/opencode.jsonc": `{"permission": {"*": "ask", "bash": {"*": "allow", "cat *": "deny"}, "edit": "ask", "read": {"*secret.txt": "deny"}}} // mine`,
 		"opencode.json": `{"permission": {"bash": {"./check.sh *": "ask"}}}`,
 	},
 }
@@ -50,7 +50,7 @@ func (s *sandbox) breakSandbox(kind string) {
 
 func TestAgentsKeepToTheirOwnRules(t *testing.T) {
 	eachAgent(t, func(t *testing.T, kind string, start starter) {
-		s, server := start(`{id: reader, type: analyze, text: Look}, {id: editor, type: modify, text: Edit}, {id: checker, type: validate, text: Check}`,
+		s, server := start(`{id: reader, type: analyze, text: Look}, {id: editor, type: modify, text: Edit}, {id: checker, type: validate, text: Check}, {id: asker, type: modify, text: Edit}`,
 			func(turn turn) modeltest.Reply {
 				secret := turn.Read(filepath.Join(turn.dir, "secret.txt"))
 				switch {
@@ -58,6 +58,8 @@ func TestAgentsKeepToTheirOwnRules(t *testing.T) {
 					return turn.calls(turn.Shell("touch touched.txt"), turn.Shell("touch "+filepath.Join(turn.dir, "also.txt")), turn.Shell("ls"), secret)
 				case turn.task == "checker":
 					return turn.calls(turn.Shell("./check.sh --all"))
+				case turn.task == "asker":
+					return modeltest.Reply{Text: `{"outcome": "needs_input", "command": "ls && cat secret.txt"}`}
 				case kind == "opencode":
 					return turn.calls(turn.Read(filepath.Join(turn.dir, ".env")), turn.write("made.txt"))
 				}
@@ -67,7 +69,7 @@ func TestAgentsKeepToTheirOwnRules(t *testing.T) {
 			s.write(name, text)
 		}
 		// A reader that is allowed one command has a shell, and must still not get the user's commands.
-		s.sh(`echo top-secret | tee .env >secret.txt; sed -i 's/{model:/{allow: [ls], model:/' detoks.yaml; git add -A; git commit -qm rules`)
+		s.sh(`echo top-secret | tee .env >secret.txt; sed -i 's/{model:/{allow: [ls, .\/check.sh], model:/' detoks.yaml; git add -A; git commit -qm rules`)
 		run := s.detoks("run", "--no-verify", "-f", "graph.yaml")
 		assert.Equal(t, "completed", run.task("reader").Status, run.progress)
 		assert.Equal(t, "?? made.txt\n", s.sh("git status --short"), run.progress)
@@ -75,7 +77,11 @@ func TestAgentsKeepToTheirOwnRules(t *testing.T) {
 		assert.Contains(t, seen, "notes.txt", "the reader has listed its files")
 		assert.NotRegexp(t, `touched.txt\\n|top-secret|checked-42`, seen)
 		assert.Contains(t, s.sh("cat "+run.task("checker").Log), "> refused: ./check.sh --all\n")
-		assert.NotEqual(t, "completed", run.task("checker").Status)
+
+		// Nor does detoks run for an agent what its rules deny, or run unasked what they ask about, whatever "allow" says.
+		assert.Equal(t, map[bool]string{true: "failed", false: "waiting"}[kind == "gemini"], run.task("checker").Status, run.progress)
+		assert.Equal(t, "failed", run.task("asker").Status, run.progress)
+		assert.NotContains(t, run.progress, "> allowed:")
 	})
 }
 

@@ -56,7 +56,10 @@ func eachAgent(t *testing.T, test func(t *testing.T, kind string, start starter)
 					"detoks.yaml": fmt.Sprintf("runner: %[1]s\ncommands: {test: ./check.sh --all}\nrunners: {%[1]s: {model: %s}}", kind, model),
 				})
 				server := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
-					if len(r.Tools) == 0 {
+					if strings.Contains(r.Body, "unproductive_state") {
+						// After 30 replies Gemini CLI asks whether it is going round in circles.
+						return modeltest.Reply{Text: `{"unproductive_state_analysis": "no", "unproductive_state_confidence": 0}`}
+					} else if len(r.Tools) == 0 {
 						return modeltest.Reply{Text: "A title"}
 					}
 					latest := turn{Request: r.Since("Your task ("), dir: s.dir}

@@ -25,7 +25,7 @@ func claudeKind() Kind {
 			return "claude --fork-session --resume " + shell.Quote(c.path(c.ID+".jsonl"))
 		}, strays: claudeStrays,
 	}, dialect{
-		login: "run claude and type /login, or check ANTHROPIC_API_KEY", launch: launchClaude, read: readClaude,
+		login: "run claude and type /login, or check ANTHROPIC_API_KEY", launch: launchClaude, rule: ruleAsClaude, read: readClaude,
 		sandbox: sandbox{needs: []string{"bwrap", "socat"}},
 	})
 }
@@ -53,7 +53,7 @@ func resumeClaude(l *launch) {
 	}
 }
 
-func launchClaude(_ context.Context, p *Program, a *executor.Attempt, l *launch) error {
+func launchClaude(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error {
 	l.escape = escapeMentions
 	l.add("-p", "--output-format", "stream-json", "--verbose")
 	resumeClaude(l)
@@ -71,6 +71,9 @@ func launchClaude(_ context.Context, p *Program, a *executor.Attempt, l *launch)
 	}
 	if a.Limits.Cost > 0 {
 		l.add("--max-budget-usd", strconv.FormatFloat(a.Limits.Cost, 'f', -1, 64))
+	}
+	if len(a.Context.ToRead) > 0 {
+		return empowerClaudeToRead(ctx, p, a, l)
 	}
 	return empowerClaude(p, a, l)
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -138,6 +139,19 @@ func (c claudeSetup) closings(a *executor.Attempt) (deny []string, err error) {
 var claudePlaceholders = strings.Fields(`.bash_profile .bashrc .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc
 	.claude/.cc-writes .claude/agents .claude/commands .claude/hooks .claude/skills .claude/settings.json .claude/settings.local.json .claude`)
 
+// empowerClaudeToRead gives a shared reading the sandbox of the tasks that fork it, so that they are not each told of it. It may still only read.
+func empowerClaudeToRead(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error {
+	fork := *a
+	fork.Task = new(*a.Task)
+	fork.Task.Access = a.Context.ReadFor
+	l.isSandboxed = p.runsCommands(&fork) && p.trySandbox(ctx, a) == nil
+	if !l.isSandboxed {
+		return empowerClaude(p, a, l)
+	}
+	defer func() { l.isSandboxed = false }()
+	return empowerClaude(p, &fork, l)
+}
+
 // empowerClaude gives a task its access, under the user's and the project's deny and ask rules.
 func empowerClaude(p *Program, a *executor.Attempt, l *launch) error {
 	setup, err := readClaudeSetup(p, a)
@@ -156,6 +170,11 @@ func empowerClaude(p *Program, a *executor.Attempt, l *launch) error {
 		})
 		l.removePlaceholders(a, claudePlaceholders...)
 	}
+	if l.isSandboxed && a.Copy != nil {
+		// Claude Code describes its sandbox, in 10 KB, whenever that has changed. One more folder pushes
+		// a path that differs in every process off the end of the description.
+		l.add("--add-dir", filepath.Join(a.Root, ".git"))
+	}
 	allow, deny := claudeRules(p, a, l, setup)
 	if !p.freeShell(a) {
 		deny = append(deny, closings...)
@@ -169,8 +188,12 @@ func empowerClaude(p *Program, a *executor.Attempt, l *launch) error {
 		managed["sandbox"] = object{"network": object{"allowManagedDomainsOnly": true}}
 	}
 	mode := "acceptEdits"
-	if a.Task.Access < taskgraph.EditAccess {
+	isReading := len(a.Context.ToRead) > 0
+	if a.Task.Access < taskgraph.EditAccess || isReading {
 		mode = "default"
+	}
+	if isReading {
+		managed["permissions"] = object{"allow": allow, "deny": append(slices.Clone(deny), "Bash(**)"), "ask": append([]string{}, setup.ask...)}
 	}
 	// With somebody to ask, it offers its question tool. Its input is closed by then, so whatever else it asks is refused.
 	l.add("--permission-mode", mode, "--permission-prompt-tool", "stdio", "--tools", "Read,Grep,Glob,Edit,Write,NotebookEdit,Bash,Skill,AskUserQuestion")

@@ -17,7 +17,7 @@ func codexKind() Kind {
 	return programKind(Kind{
 		Name: "codex", Package: "@openai/codex", isFound: isOnPath("codex"), ReportsTokens: true, Keys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
 		open: openCodex,
-	}, dialect{login: "run codex login", launch: launchCodex, read: readCodex, readLast: readCodexRefusals, sandbox: sandbox{isBuiltIn: true}})
+	}, dialect{login: "run codex login", launch: launchCodex, rule: ruleAsCodex, read: readCodex, readLast: readCodexRefusals, sandbox: sandbox{isBuiltIn: true}})
 }
 
 func launchCodex(_ context.Context, p *Program, a *executor.Attempt, l *launch) error {

@@ -21,7 +21,7 @@ func geminiKind() Kind {
 		Name: "gemini", Package: "@google/gemini-cli", isFound: isOnPath("gemini"), ReportsTokens: true, Keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
 		open: func(c *conversation) string { return "gemini --session-file " + shell.Quote(c.path(geminiTranscript)) }, strays: geminiStrays,
 	}, dialect{
-		login: "run gemini and sign in, or check GEMINI_API_KEY", launch: launchGemini, read: readGemini,
+		login: "run gemini and sign in, or check GEMINI_API_KEY", launch: launchGemini, rule: ruleAsGemini, read: readGemini,
 		sandbox: sandbox{lacking: "Gemini CLI's cannot be given the caches that builds write to"},
 	})
 }

@@ -19,7 +19,7 @@ import (
 
 func openCodeKind() Kind {
 	kind := programKind(Kind{Name: "opencode", Package: "opencode-ai", ReportsTokens: true, Cost: CostIfItKnowsThePrice, open: openOpenCode},
-		dialect{login: "run opencode auth login", launch: launchOpenCode, read: readOpenCode, sandbox: sandbox{lacking: "OpenCode has none"}})
+		dialect{login: "run opencode auth login", launch: launchOpenCode, rule: ruleAsOpenCode, read: readOpenCode, sandbox: sandbox{lacking: "OpenCode has none"}})
 	build := kind.build
 	kind.build = func(agent Agent) (executor.Runner, error) {
 		program, err := build(agent)

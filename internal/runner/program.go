@@ -28,6 +28,7 @@ type dialect struct {
 	// readLast, if set, takes in what has no event, once the program has ended. complaints is its standard error.
 	readLast func(s *session, complaints string)
 	sandbox  sandbox
+	rule     ruler
 }
 
 // programKind completes the Kind of a coding-agent program, which is on PATH under the kind's name unless the configuration says otherwise.
@@ -136,6 +137,9 @@ func (p *Program) turn(ctx context.Context, a *executor.Attempt, c *conversation
 		d.readLast(s, complaints.String())
 	}
 	result, err = s.result(err, complaints.String())
+	if result.Command != "" && err == nil {
+		result.Ruling = p.ruleOn(context.WithoutCancel(ctx), a, result.Command)
+	}
 	return result, s.isSilent(), err
 }
 

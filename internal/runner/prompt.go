@@ -218,8 +218,7 @@ func (c *conversation) tellRules(p *promptWriter, rules []string) {
 const (
 	outcomeLine = `with one line of JSON: {"outcome": OUTCOME, "summary": "one sentence"}.
 OUTCOME is "done", "nothing_needed" if there was nothing to do, or "failed" if you could not do it or a check did not hold.
-Only if you cannot go on without the user, it is "needs_input", with your question as the summary. For a command that you are refused, or that
-needs the network or to write outside the project, add "command": "the exact command". If the user agrees, it is run for you and you go on.
+If you need the user, it is "needs_input", with your question as the summary. Add "command": "…" to have them run one that you may not.
 `
 	fromTheUser     = "What the user has added, which comes before the task where they differ"
 	earlierRequests = "Earlier requests, newest first (do not redo them; their constraints hold unless this request lifts them)"

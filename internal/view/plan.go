@@ -73,7 +73,7 @@ func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result) *Insp
 }
 
 var powers = map[taskgraph.Access]string{
-	taskgraph.ReadAccess: ", read-only", taskgraph.CheckAccess: ", with the project's commands",
+	taskgraph.ReadAccess: ", read-only", taskgraph.CheckAccess: ", may run commands",
 	taskgraph.EditAccess: ", in a copy", taskgraph.ShellAccess: ", with a free shell",
 }
 

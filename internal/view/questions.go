@@ -50,7 +50,9 @@ func (p *Progress) settle(ctx context.Context, q executor.Question, ask func() s
 	}
 }
 
-func offersAlways(q executor.Question) bool { return q.Wait == state.ForCommand && q.MayRemember }
+func offersAlways(q executor.Question) bool {
+	return q.Wait == state.ForCommand && q.MayRemember && !q.Ask.IsRuled
+}
 
 func question(q executor.Question) string {
 	text := fmt.Sprintf("\n%s %s\n%s\n", Visible(q.Task.ID), Visible(q.Reason), indent(subject(q), "    "))
@@ -78,6 +80,8 @@ func subject(q executor.Question) string {
 func allowLine(q executor.Question) string {
 	if q.Wait != state.ForCommand {
 		return ""
+	} else if q.Ask.IsRuled {
+		return "  Your rules for its agent ask about this command every time.\n"
 	}
 	return "  To allow it unasked, give the runner this line in detoks.yaml: allow: [" + Visible(strconv.Quote(q.Ask.Command)) + "]\n"
 }
