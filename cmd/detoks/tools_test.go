@@ -178,7 +178,7 @@ else echo '{"outcome": "needs_input", "summary": "Which database?"}'; fi; test !
 	term.sees("detoks run -f keys.yaml; echo exit $?", "Which database?")
 	assert.Contains(t, term.sees("SQLite", "[a]lways"), "$ touch db")
 	term.sees("a", "1/3")
-	assert.Equal(t, `"touch db"`+"\n", term.read(".git/detoks/allowed"))
+	assert.Contains(t, term.read("../home/.config/detoks/allowed"), `"touch db"`)
 
 	press("Down", "t tell")
 	press("l", "first line")

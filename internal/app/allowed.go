@@ -3,40 +3,60 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/shell"
 )
 
-// allowedFile has the commands that the user has allowed for good, each quoted on a line.
-// It is in the state folder, so that neither a commit nor a task's copy can add to it.
-func (a *App) allowedFile() string { return filepath.Join(a.StateDir(), "allowed") }
+// allowedFile has a line for each command that the user has allowed for good. It is outside every project, so that no task can add to it.
+func allowedFile() (string, error) {
+	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "detoks", "allowed"), err
+}
+
+func (a *App) allowedLine(command string) string { return fmt.Sprintf("%q %q", a.Root, command) }
 
 func (a *App) allowAlways(command string) error {
-	file, err := os.OpenFile(a.allowedFile(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	name, err := allowedFile()
+	if err != nil {
+		return err
+	} else if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(strconv.Quote(command) + "\n")
+	// The user's editor may have left the last line open.
+	_, err = file.WriteString("\n" + a.allowedLine(command))
 	return cmp.Or(err, file.Close())
+}
+
+func (a *App) isAlwaysAllowed(command string) bool {
+	name, err := allowedFile()
+	if err != nil {
+		return false
+	}
+	const longest = 16 << 20
+	text, _ := textfile.ReadFile(name, name, longest)
+	return slices.Contains(strings.Split(string(text), "\n"), a.allowedLine(command))
 }
 
 // allows returns the test of whether a command is allowed for good: by a line of a runner's "allow", or by an earlier answer.
 func (a *App) allows(lines []string) func(command string) bool {
-	file := a.allowedFile()
 	return func(command string) bool {
 		words := shell.Argv(command)
 		isCovered := func(line string) bool {
 			start := shell.Argv(line)
 			return line == command || start != nil && len(words) > len(start) && slices.Equal(words[:len(start)], start)
 		}
-		answers, _ := os.ReadFile(file)
-		return slices.ContainsFunc(lines, isCovered) || slices.Contains(strings.Split(string(answers), "\n"), strconv.Quote(command))
+		return slices.ContainsFunc(lines, isCovered) || a.isAlwaysAllowed(command)
 	}
 }
 
