@@ -53,8 +53,8 @@ func askOf(a *Attempt, result Result, failure error) *state.Ask {
 	return ask
 }
 
-func (job *Assignment) allowsUnasked(ask *state.Ask) bool {
-	return ask.IsOpen() && ask.Command != "" && !ask.IsRuled && job.Allows != nil && job.Allows(ask.Command)
+func (a *Assignment) allowsUnasked(ask *state.Ask) bool {
+	return ask.IsOpen() && ask.Command != "" && !ask.IsRuled && a.Allows != nil && a.Allows(ask.Command)
 }
 
 // askAfter runs a command that the user has allowed, and then the agent, for whose work the command counts.

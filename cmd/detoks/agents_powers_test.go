@@ -162,7 +162,7 @@ func TestAgentsHaveAProjectsServersOnlyWithTrust(t *testing.T) {
 		assert.NoFileExists(t, mark+"-unapproved")
 		requests := slices.DeleteFunc(server.Requests()[before:], func(r modeltest.Request) bool { return tasksIn(r) == nil })
 		for _, words := range []string{"the-projects-instructions", "the-projects-skill"} {
-			assert.True(t, strings.Contains(requests[0].Body, words), words)
+			assert.Contains(t, requests[0].Body, words)
 		}
 	})
 }

@@ -102,8 +102,8 @@ func TestACPPutsAReadToTheUser(t *testing.T) {
 }
 
 func TestACPNeverPicksAlways(t *testing.T) {
-	trial := newACPTrial(t, taskgraph.ReadAccess)
-	_, err := trial.run(t.Context(), acpAsks(`"kind":"read","locations":[{"path":"/runs/one/1.log"}]`, "allow_always", "reject_always"), acpEnd)
+	trial := newACPTrial(t, taskgraph.EditAccess)
+	_, err := trial.run(t.Context(), acpAsks(`"kind":"edit","locations":[{"path":"a"}]`, "allow_always", "reject_always"), acpEnd)
 	require.NoError(t, err)
 	assert.Contains(t, trial.heard, `"outcome":"cancelled"`)
 }
