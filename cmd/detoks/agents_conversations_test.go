@@ -44,7 +44,10 @@ func TestAgentsContinueWithTheirOwnAccess(t *testing.T) {
 				assert.InDelta(t, float64(len(requests))*0.0006, *run.Cost, 1e-9)
 			}
 			if uncached, _ := modeltest.Uncached(requests); kind == "claude" || kind == "codex" || mode == "overlay" {
-				assert.Less(t, slices.Max(uncached[1:]), uncached[0]/5, "the prefix stays")
+				for n := 1; n < len(requests); n++ {
+					_, size := modeltest.Uncached(requests[n : n+1])
+					assert.GreaterOrEqual(t, size-uncached[n], uncached[0], "request %d begins with the whole of the first", n)
+				}
 			}
 			assert.Empty(t, s.sh("find $HOME/.claude $HOME/.codex $HOME/.gemini $HOME/.local -name '*.jsonl' -o -name opencode.db 2>/dev/null || true"), "the user's own list has none")
 

@@ -149,12 +149,17 @@ func TestAgentsAreDenied(t *testing.T) {
 			})
 		s.breakSandbox(kind)
 		run := s.detoks("run", "-f", "graph.yaml")
-		require.Equal(t, []string{"waiting", "waiting", "failed", "skipped"}, run.statuses(), run.progress)
+		if kind == "codex" {
+			require.Equal(t, []string{"waiting", "waiting", "failed", "skipped"}, run.statuses(), run.progress)
+			assert.Contains(t, run.Tasks[2].Reason, "changed nothing")
+		} else {
+			require.Equal(t, []string{"waiting", "waiting", "waiting", "pending"}, run.statuses(), run.progress)
+			assert.Contains(t, run.progress, "editor wants to run a command\n    $ ./check.sh --all && node -e")
+		}
 		if kind == "claude" {
 			assert.Contains(t, run.progress, "may run only the project's own commands: its sandbox does not start (no namespaces)")
 			assert.Contains(t, s.sh("detoks doctor"), "its sandbox does not start")
 		}
-		assert.Contains(t, run.Tasks[2].Reason, "changed nothing")
 		assert.Empty(t, s.sh("git status --short"))
 		assert.Contains(t, resultsSeen(server), "checked-42", "a checker may run the project's tests")
 		assert.NoFileExists(t, "/usr/detoks-test")
@@ -190,13 +195,13 @@ func TestAgentsAreNotTakenAtTheirWord(t *testing.T) {
 		s.breakSandbox(kind)
 		run := s.detoks("run", "--yes", "-f", "graph.yaml")
 		assert.Regexp(t, "its command failed: .*no-such-remote", run.task("fails").Reason, run.progress)
-		assert.Contains(t, run.task("asks").Reason, "stopped to ask: Which one do you mean?")
+		assert.Contains(t, run.progress, "asks has a question\n    Which one do you mean?")
 		assert.Contains(t, run.task("lazy").Reason, "ran no command")
 		assert.Equal(t, "completed", run.task("runs").Status)
 		assert.Equal(t, "completed", run.task("slow").Status)
 		assert.NotEmpty(t, s.sh("ls migrated*"))
 		if kind != "codex" { // its sandbox allows any command
-			assert.Contains(t, run.task("denied").Reason, "could not run what it tried to")
+			assert.Contains(t, run.progress, "denied wants to run a command\n    $ node report.js")
 		}
 	})
 }
