@@ -46,7 +46,7 @@ func TestAgentsContinueWithTheirOwnAccess(t *testing.T) {
 			if uncached, _ := modeltest.Uncached(requests); kind == "claude" || kind == "codex" || mode == "overlay" {
 				for n := 1; n < len(requests); n++ {
 					_, size := modeltest.Uncached(requests[n : n+1])
-					assert.GreaterOrEqual(t, size-uncached[n], uncached[0], "request %d begins with the whole of the first", n)
+					assert.GreaterOrEqual(t, size-uncached[n], uncached[0]-1, "request %d begins with the first, up to its closing bracket", n)
 				}
 			}
 			assert.Empty(t, s.sh("find $HOME/.claude $HOME/.codex $HOME/.gemini $HOME/.local -name '*.jsonl' -o -name opencode.db 2>/dev/null || true"), "the user's own list has none")

@@ -85,7 +85,7 @@ func TestWithGraphviz(t *testing.T) {
 func TestWithTheMCPInspector(t *testing.T) {
 	s := toolSandbox(t)
 	const inspector = "$NODE_PATH/.bin/mcp-inspector --cli detoks mcp --method "
-	assert.Equal(t, 4, strings.Count(s.sh(inspector+"tools/list"), `"inputSchema"`))
+	assert.Equal(t, 8, strings.Count(s.sh(inspector+"tools/list"), `"inputSchema"`))
 	assert.Contains(t, s.sh(inspector+"tools/call --tool-name run --tool-arg 'request=run `echo $((6 * 7))`'"), `\"output\":\"42\\n\"`)
 }
 
