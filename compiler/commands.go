@@ -125,10 +125,12 @@ func (s *step) asksAgain(phrases []*splitter.Phrase) bool {
 // commandsNamed reads "run `make check`", "the linter", "build the project" and "make sure the tests pass".
 func (s *step) commandsNamed(p *splitter.Phrase, previous *step, project Commands) []command {
 	isEnsured := p.Words.Has("passes") && (p.Verb.Has("ensures") || p.Sense == "check" || p.Sense == "look")
-	isRun := s.Head.Sense == "run" || isEnsured || s.isListedToRun() || p.Mood == splitter.Fragment && previous.run != "" && previous.sharesLine(s)
+	continuesCommand := p.Mood == splitter.Fragment && previous.run != "" && previous.sharesLine(s)
+	isRun := s.Head.Sense == "run" || isEnsured || s.isListedToRun() || continuesCommand
 	// The object must be all that there is to say, which it is not in "in web run the tests".
 	isAllObject := len(p.Words.Without(padding...)) <= len(p.Verb)+len(p.Object.Without(padding...))
-	if p.Mood != splitter.Command && (p.Mood != splitter.Fragment || !isRun) || p.Words.Has("hedge") || p.Mood == splitter.Command && !isAllObject {
+	isPlainOrder := p.Mood == splitter.Command && isAllObject || p.Mood == splitter.Fragment && isRun
+	if !isPlainOrder || p.Words.Has("hedge") {
 		return nil
 	}
 	words := p.Words.Without(padding...)

@@ -66,7 +66,8 @@ func (x *Executor) extend(extension taskgraph.Extension, isGated bool) error {
 	if err != nil {
 		return err
 	}
-	if err := assigned.Err(func(i int) bool { return i < len(x.run.Tasks) || plan.Nodes[i].IsSpare }); err != nil && !extension.Tasks[0].Closing {
+	needsNoRunnerNow := func(i int) bool { return i < len(x.run.Tasks) || plan.Nodes[i].IsSpare }
+	if err := assigned.Err(needsNoRunnerNow); err != nil && !extension.Tasks[0].Closing {
 		return err
 	}
 	if err := x.engine.Extend(extension, assigned.Jobs(), isGated); err != nil {

@@ -58,7 +58,9 @@ func newReader(phrases []*Phrase) *reader {
 			statements++
 		}
 		r.letters += 5 * (len(p.Words) + len(p.Content))
-		r.hasSteps = r.hasSteps || p.Link != Unlinked && p.Link != And && p.Link != But && p.Link != Also || p.Mood == Command && (p.Verb.Has("ships") || p.Sense == "run")
+		statesOrder := p.Link != Unlinked && p.Link != And && p.Link != But && p.Link != Also
+		runsOrShips := p.Mood == Command && (p.Verb.Has("ships") || p.Sense == "run")
+		r.hasSteps = r.hasSteps || statesOrder || runsOrShips
 		if p.Words.Has("subject") {
 			personal++
 		}
@@ -157,7 +159,10 @@ func (r *reader) pass(i int) {
 	r.isGoverned = r.isGoverned && r.at(i-1).Mood != Prohibition || r.governs(p)
 	for n := range p.Words {
 		w := &p.Words[n]
-		if w.Is("relative", "wish") && n > 0 || w.Is("subordinator") && !w.Is("until") && !p.isHead && p.Cut < Joined || w.Text == "to" && strings.HasPrefix(p.Words.At(n+1).Tag(), "verb") {
+		opensRelative := w.Is("relative", "wish") && n > 0
+		opensSubordinate := w.Is("subordinator") && !w.Is("until") && !p.isHead && p.Cut < Joined
+		opensInfinitive := w.Text == "to" && strings.HasPrefix(p.Words.At(n+1).Tag(), "verb")
+		if opensRelative || opensSubordinate || opensInfinitive {
 			r.describes = w.Text
 		}
 	}

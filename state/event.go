@@ -45,7 +45,11 @@ const (
 
 // IsQuestion reports whether a person's answer settles it.
 func (w Wait) IsQuestion() bool {
-	return w == ForApproval || w == ForPerson || w == ForReview || w == ForAccess || w == ForAnswer || w == ForCommand
+	switch w {
+	case ForApproval, ForPerson, ForReview, ForAccess, ForAnswer, ForCommand:
+		return true
+	}
+	return false
 }
 
 // Kind says what an Event records.

@@ -12,7 +12,6 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/internal/textfile"
-	"github.com/detoks/detoks/state"
 )
 
 func acpKind() Kind {
@@ -40,20 +39,11 @@ func (p *ACP) Run(ctx context.Context, a *executor.Attempt) (executor.Result, er
 		saved, err := readIndex(filepath.Join(a.Conversations, offer.Name))
 		return !offer.IsOwn || err != nil || saved.Dir != a.Dir
 	})
-	var kept *conversation
-	result, err := p.talk(&own, func(c *conversation) (executor.Result, bool, error) {
-		// talk saves only what other tasks can continue.
-		c.isUnsaved = true
+	return p.talk(&own, func(c *conversation) (executor.Result, bool, error) {
 		result, isSilent, err := p.turn(ctx, &own, c)
-		if !isSilent && c.ID != "" {
-			kept = c
-		}
+		c.isUnsaved = c.ID == ""
 		return result, isSilent, err
 	})
-	if kept != nil && kept.writeIndex() == nil {
-		result.Conversation = &state.Conversation{Name: a.Conversation, Tokens: kept.Tokens, From: kept.offer.Of, Remark: kept.remark}
-	}
-	return result, err
 }
 
 // turn starts the agent, gives it one prompt and stops it.

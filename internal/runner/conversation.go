@@ -98,7 +98,10 @@ func (p *Agent) talk(a *executor.Attempt, turn func(*conversation) (result execu
 	}
 	c.Dir, c.RunID, c.Attempt, c.Saved = a.Dir, a.RunID, a.Number, time.Now()
 	if isKept && !isSilent && !c.isUnsaved && c.writeIndex() == nil {
-		result.Conversation = &state.Conversation{Name: a.Conversation, Tokens: c.Tokens, From: c.offer.Of, Remark: c.remark, Open: KindOf(p.Kind).open(c)}
+		result.Conversation = &state.Conversation{Name: a.Conversation, Tokens: c.Tokens, From: c.offer.Of, Remark: c.remark}
+		if open := KindOf(p.Kind).open; open != nil {
+			result.Conversation.Open = open(c)
+		}
 	}
 	return result, err
 }
