@@ -33,6 +33,8 @@ require (
 
 require github.com/coder/acp-go-sdk v0.20.0
 
+require github.com/bmatcuk/doublestar/v4 v4.10.7 // indirect
+
 require (
 	github.com/BurntSushi/toml v1.6.0
 	github.com/bahlo/generic-list-go v0.2.0 // indirect

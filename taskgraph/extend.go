@@ -61,8 +61,8 @@ func (p *Plan) Extend(x Extension) (extended *Plan, rewired []int, err error) {
 	return extended, rewired, nil
 }
 
-// WithAgain adds a run's extensions to a graph that may have been edited since. A task that the
-// graph now has itself is not added, and an edge to or from a task that is gone is left out.
+// WithAgain adds a run's extensions to a graph that may have been edited since. A task that the graph now has
+// itself is not added, and neither are the items of a fan-out. An edge to or from a task that is gone is left out.
 func (g *Graph) WithAgain(extensions []Extension) *Graph {
 	for _, x := range extensions {
 		own := indexOf(g)
@@ -70,17 +70,8 @@ func (g *Graph) WithAgain(extensions []Extension) *Graph {
 			_, found := own[id]
 			return found
 		}
-		x.Tasks = slices.DeleteFunc(slices.Clone(x.Tasks), func(t Task) bool { return isOwn(t.ID) })
+		x.Tasks = slices.DeleteFunc(slices.Clone(x.Tasks), func(t Task) bool { return isOwn(t.ID) || t.ItemOf != "" })
 		x.Before = slices.DeleteFunc(slices.Clone(x.Before), func(id string) bool { return !isOwn(id) })
-		added := indexOf(&Graph{Tasks: x.Tasks})
-		isGone := func(id string) bool {
-			_, isAdded := added[id]
-			return !isAdded && !isOwn(id)
-		}
-		for i := range x.Tasks {
-			t := &x.Tasks[i]
-			t.DependsOn, t.Guessed = slices.DeleteFunc(slices.Clone(t.DependsOn), isGone), slices.DeleteFunc(slices.Clone(t.Guessed), isGone)
-		}
 		g, _ = g.With(x) // all of Before is there
 	}
 	return g
@@ -106,6 +97,10 @@ func (g *Graph) Renumbered(tasks []Task) []Task {
 	for n := range tasks {
 		t := &tasks[n]
 		t.ID, t.DependsOn, t.Guessed, t.Repairs, t.Why = names[t.ID], renamed(t.DependsOn), renamed(t.Guessed), renamed(t.Repairs), nil
+		if t.ForEach != nil {
+			t.ForEach = new(*t.ForEach)
+			t.ForEach.Lines, t.ForEach.With = names[t.ForEach.Lines], names[t.ForEach.With]
+		}
 	}
 	return tasks
 }

@@ -48,7 +48,7 @@ func (goals Goals) AddTo(g *Graph) *Graph {
 func (g *Graph) addUntil(command string) {
 	last := g.lastTasks()
 	check := slices.IndexFunc(g.Tasks, func(t Task) bool {
-		isAlwaysRun := !t.Done && !t.Optional && len(t.Repairs) == 0
+		isAlwaysRun := !t.Done && !t.Optional && len(t.Repairs) == 0 && t.ForEach == nil
 		return t.Run == command && isAlwaysRun && slices.Contains(last, t.ID)
 	})
 	if check < 0 {

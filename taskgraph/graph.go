@@ -59,6 +59,7 @@ type Task struct {
 	ID        string            `json:"id"`
 	Type      Type              `json:"type,omitempty" jsonschema:"Worked out if left out"`
 	Text      string            `json:"text,omitempty" jsonschema:"What an agent is to do"`
+	ForEach   *ForEach          `json:"for_each,omitempty" jsonschema:"Do the task once for each item"`
 	Run       string            `json:"run,omitempty" jsonschema:"A shell command"`
 	Runner    string            `json:"runner,omitempty" jsonschema:"Who does a task that has no command"`
 	Access    Access            `json:"access,omitempty" jsonschema:"What its agent may do; it follows from the type if left out"`
@@ -81,6 +82,8 @@ type Task struct {
 	Join      bool              `json:"join,omitempty" jsonschema:"Only gather dependencies"`
 	Closing   bool              `json:"closing,omitempty" jsonschema:"Run in a copy, and fail only if it passed before the run"`
 	Source    string            `json:"source,omitempty" jsonschema:"Where the task is written, as file:line"`
+	ItemOf    string            `json:"item_of,omitempty" jsonschema:"The fan-out that has added the task"`
+	Items     []string          `json:"items,omitempty" jsonschema:"The items that the fan-out has given it"`
 }
 
 // Fresh is the Context of a task that continues no other's conversation.
@@ -127,9 +130,11 @@ func (t *Task) NeedsAgent() bool {
 	return t.Run == "" && !t.Join && !t.Manual && !t.Done
 }
 
-// needs lists every task that must end first: dependencies, then repaired checks.
+// needs lists every task that must end first: dependencies, then repaired checks, then the task that lists its items.
 func (t *Task) needs() []string {
-	if len(t.Repairs) == 0 {
+	if t.ForEach != nil && t.ForEach.Lines != "" {
+		return slices.Concat(t.DependsOn, t.Repairs, []string{t.ForEach.Lines})
+	} else if len(t.Repairs) == 0 {
 		return t.DependsOn
 	}
 	return slices.Concat(t.DependsOn, t.Repairs)

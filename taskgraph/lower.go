@@ -31,6 +31,7 @@ type lowering struct {
 const stepsOfReview = 5
 
 func lower(g *Graph, index map[string]int) []Node {
+	g, index = withFinders(g, index)
 	l := &lowering{
 		tasks: g.Tasks, index: index,
 		repairsOf: map[int][]int{}, rechecksOf: map[int][]int{}, laterGroups: map[int][]Group{}, hasOwnWhy: map[int]bool{},
@@ -292,10 +293,4 @@ func withoutEdges(t Task) Task {
 }
 
 // stepID returns an id that no task of the graph has.
-func (l *lowering) stepID(task, suffix string) string {
-	for id := task + suffix; ; id += "_" {
-		if _, isTaken := l.index[id]; !isTaken {
-			return id
-		}
-	}
-}
+func (l *lowering) stepID(task, suffix string) string { return unusedID(l.index, task+suffix) }

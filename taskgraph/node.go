@@ -42,6 +42,9 @@ type Flow struct {
 	// ReplacedBy is the node that has the last word if this one fails, and Replaces points back. Either may be None.
 	ReplacedBy, Replaces int
 
+	// Lists is set if its output is the items of a fan-out.
+	Lists bool
+
 	// Label names the step within its group, and Remark says when it runs. Both are for people.
 	Label, Remark string
 	// IsSpare marks a later round or a closing check's repair, which is worth showing only once it has run.

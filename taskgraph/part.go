@@ -39,6 +39,9 @@ func (part Part) Of(g *Graph) (*Graph, error) {
 		if _, seen := kept[node.ID]; !seen {
 			kept[node.ID] = part.UntilStage == nil || node.Stage <= *part.UntilStage
 			queue = append(queue, node.Deps...)
+			if node.IsFinder() {
+				queue = append(queue, plan.FanOutOf(queue[0]).Node)
+			}
 			if node.ReplacedBy != None {
 				queue = append(queue, node.ReplacedBy)
 			}

@@ -15,8 +15,10 @@ type Plan struct {
 	// Order has every dependency before its dependents.
 	Order  []int
 	Stages [][]int
+	// FanOuts is in task order.
+	FanOuts []FanOut
 
-	index map[string]int
+	index, fanOutIndex map[string]int
 }
 
 // NewPlan validates and lowers a graph.
@@ -46,12 +48,15 @@ func NewPlan(g *Graph) (*Plan, error) {
 		for _, next := range node.Dependents {
 			node.Chain = max(node.Chain, p.Nodes[next].Chain)
 		}
-		if !node.Join && !node.Done {
+		if node.isWork() {
 			node.Chain++
 		}
 	}
+	p.findFanOuts()
 	return p, nil
 }
+
+func (n *Node) isWork() bool { return !n.Join && !n.Done }
 
 // Index finds a node by id.
 func (p *Plan) Index(id string) (int, bool) {
@@ -84,7 +89,7 @@ func (p *Plan) CriticalPath() []int {
 	var path []int
 	for candidates := p.Stages[0]; len(candidates) > 0; {
 		next := slices.MaxFunc(candidates, func(a, b int) int { return p.Nodes[a].Chain - p.Nodes[b].Chain })
-		if node := &p.Nodes[next]; !node.Join && !node.Done {
+		if node := &p.Nodes[next]; node.isWork() {
 			path = append(path, next)
 		}
 		candidates = p.Nodes[next].Dependents

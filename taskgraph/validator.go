@@ -1,6 +1,7 @@
 package taskgraph
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,10 +27,11 @@ func (DAGValidator) Validate(g *Graph) Diagnostics {
 		v.references(i)
 		v.guesses(i)
 		v.rounds(i)
+		v.fanOut(i)
 	}
 	v.cycles()
 	if len(v.problems) == 0 {
-		v.repairs()
+		v.lowered()
 	}
 	return v.problems
 }
@@ -73,8 +75,10 @@ func (v *validation) work(i int) {
 		}
 		v.problems.add(places.kind, "task %q has unknown type %q%s", t.ID, t.Type, hint)
 	}
-	switch empty := strings.TrimSpace(t.Run) == "" && strings.TrimSpace(t.Text) == ""; {
-	case t.Join && (!empty || t.Check != "" || t.Manual || t.Approval || len(t.Repairs) > 0):
+	empty := strings.TrimSpace(t.Run) == "" && strings.TrimSpace(t.Text) == ""
+	waitsForPerson := t.Manual || t.Approval && t.ItemOf == ""
+	switch {
+	case t.Join && (!empty || t.Check != "" || waitsForPerson || len(t.Repairs) > 0):
 		v.problems.add(places.task, `task %q is a join, which only gathers dependencies; give its work a task of its own`, t.ID)
 	case !t.Join && empty:
 		v.problems.add(places.task, `task %q has nothing to do; give it "run" or "text"`, t.ID)
@@ -102,7 +106,8 @@ func (v *validation) references(i int) {
 	t := &v.graph.Tasks[i]
 	for n, id := range t.needs() {
 		at, verb := v.graph.placesOf(i).need(n), "needs"
-		if n >= len(t.DependsOn) {
+		isRepair := n >= len(t.DependsOn) && n < len(t.DependsOn)+len(t.Repairs)
+		if isRepair {
 			verb = "repairs"
 		}
 		switch other, known := v.index[id]; {
@@ -110,9 +115,9 @@ func (v *validation) references(i int) {
 			v.problems.add(at, "task %q %s unknown task %q%s", t.ID, verb, id, v.hint(id))
 		case id == t.ID:
 			v.problems.add(at, "task %q %s itself", t.ID, verb)
-		case n >= len(t.DependsOn) && len(v.graph.Tasks[other].Repairs) > 0:
+		case isRepair && len(v.graph.Tasks[other].Repairs) > 0:
 			v.problems.add(at, `task %q repairs %q, which is itself a repair; give that one "rounds" instead`, t.ID, id)
-		case n >= len(t.DependsOn) && v.graph.Tasks[other].Review != "":
+		case isRepair && v.graph.Tasks[other].Review != "":
 			v.problems.add(at, `task %q repairs %q, whose "review" already revises it`, t.ID, id)
 		}
 	}
@@ -168,9 +173,10 @@ func (v *validation) cycles() {
 	}
 }
 
-// repairs finds the cycles that appear only once dependents wait for a recheck.
-func (v *validation) repairs() {
-	if !slices.ContainsFunc(v.graph.Tasks, func(t Task) bool { return len(t.Repairs) > 0 }) {
+// lowered finds the cycles that appear only once dependents wait for a recheck, or for shared items.
+func (v *validation) lowered() {
+	mayHaveOne := func(t Task) bool { return len(t.Repairs) > 0 || t.ForEach != nil && t.ForEach.With != "" }
+	if !slices.ContainsFunc(v.graph.Tasks, mayHaveOne) {
 		return
 	}
 	nodes := lower(v.graph, v.index)
@@ -178,10 +184,12 @@ func (v *validation) repairs() {
 	_, knots := deps.order()
 	for _, knot := range knots {
 		path := deps.cycleThrough(knot)
-		task := nodes[nodes[path[0]].Group.Last].ID
-		v.problems.add(v.graph.placesOf(v.index[task]).task,
-			"a repair waits for a task that needs the repaired check to pass: %s (each needs the next)",
-			pathText(path, func(i int) string { return nodes[i].ID }))
+		first, cause := &nodes[nodes[path[0]].Group.Last], "a repair waits for a task that needs the repaired check to pass"
+		if slices.ContainsFunc(path, func(i int) bool { return nodes[i].IsFinder() }) {
+			cause = "a fan-out waits for a task that shares its items"
+		}
+		v.problems.add(v.graph.placesOf(v.index[cmp.Or(first.ItemOf, first.ID)]).task, "%s: %s (each needs the next)",
+			cause, pathText(path, func(i int) string { return nodes[i].ID }))
 	}
 }
 
