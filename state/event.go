@@ -173,6 +173,10 @@ func (u Usage) String() string {
 // Change is what one attempt did to the files.
 type Change struct {
 	Files []string `json:"files"`
+	// Summary is the agent's own line on what it changed, if it gave one.
+	Summary string `json:"summary,omitempty"`
+	// Branch is where the change has landed, if each item of a fan-out has a branch of its own.
+	Branch string `json:"branch,omitempty"`
 	// ID names the exact record of the change in the state folder. An edit that was made in place has none.
 	ID string `json:"id,omitempty"`
 	// Ref holds work that has not landed as a commit, Result, which is made from Base.
