@@ -33,7 +33,7 @@ require (
 
 require github.com/coder/acp-go-sdk v0.20.0
 
-require github.com/bmatcuk/doublestar/v4 v4.10.7 // indirect
+require github.com/bmatcuk/doublestar/v4 v4.10.7
 
 require (
 	github.com/BurntSushi/toml v1.6.0

@@ -26,6 +26,8 @@ func (s *Scheduler) admit(i int) {
 	root, unmet := s.blocker(i), s.firstUnmet(node.When)
 	hasWorkToLand := t.kept && t.status == state.Running
 	switch {
+	case s.lacksItems(i):
+		s.awaitItems(i)
 	case s.isSwitchedOff(node):
 		t.root = root
 		s.passOver(i)
@@ -41,7 +43,7 @@ func (s *Scheduler) admit(i int) {
 		s.skip(i, node.Replaces) // nothing has made up for that failure
 	case unmet != nil:
 		s.move(settled, Decision{Node: i, Status: state.Unneeded, Reason: unmet.Text})
-	case node.Join:
+	case node.Join && !node.Approval:
 		s.move(settled, Decision{Node: i, Status: state.Completed})
 	case s.holds(node.AskIf) && !t.approved && !t.rejected:
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForReview, Reason: node.AskIf.Text})
@@ -131,6 +133,8 @@ func (s *Scheduler) gate(i int) {
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForAccess, Reason: triedToEdit})
 	case s.jobs[i].Gate != "" && !t.approved:
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForApproval, Reason: s.jobs[i].Gate})
+	case s.plan.Nodes[i].Join:
+		s.move(settled, Decision{Node: i, Status: state.Completed, Reason: "approved"})
 	case t.status == state.Waiting:
 		s.move(ready, Decision{Node: i, Status: state.Pending, Reason: "approved"})
 	default:

@@ -43,10 +43,14 @@ func Assign(plan *taskgraph.Plan, agent Runner, hasCopies bool) *AssignedPlan {
 		if node.Approval {
 			job.Gate = "needs approval"
 		}
+		if node.Approval && node.Join {
+			job.Gate += fmt.Sprintf(": %s starts %d agents", node.ItemOf, plan.AgentsFor(plan.FanOutOf(i).Finder))
+		}
 		if node.NeedsAgent() {
 			job.Agent = agent
 		}
-		job.Ships = len(node.When) == 0 && node.Group.First == node.Group.Last && ships(&node.Task)
+		isPlain := len(node.When) == 0 && node.Group.First == node.Group.Last && node.ItemOf == ""
+		job.Ships = isPlain && ships(&node.Task)
 	}
 	return assigned
 }
@@ -63,7 +67,7 @@ func ships(task *taskgraph.Task) bool {
 // placeFor gives a copy to every agent but one with a free shell, whose purpose is its effect.
 func placeFor(node *taskgraph.Node, hasCopies bool) Place {
 	switch {
-	case node.Duty == taskgraph.Adopt:
+	case node.Duty == taskgraph.Adopt, node.IsFinder() && node.ForEach.Files == "":
 		return ReadsTree
 	case node.Closing && hasCopies:
 		return InCopy

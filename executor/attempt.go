@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -47,6 +48,8 @@ type Brief struct {
 	Provisional bool
 	// IsAllowed is set when the user has allowed its commands in advance.
 	IsAllowed bool `json:",omitempty"`
+	// Lists is set when its result has to be a list of items.
+	Lists bool `json:",omitempty"`
 }
 
 // Location is where an attempt works. The Workspace fills it in.
@@ -84,6 +87,8 @@ type Host struct {
 	Conversations string
 	// Log takes everything that the attempt prints.
 	Log io.Writer
+	// Stdout, unless nil, takes the standard output of a command in place of Log.
+	Stdout io.Writer
 	// Spend reports usage as it happens, so that none is lost in a crash.
 	Spend func(state.Usage)
 	// Secrets are kept out of all that an agent is told, apart from the user's own words.
@@ -110,7 +115,10 @@ func (a *Attempt) WithCommand(command string) *Attempt {
 func NewBrief(run *state.Run, i int, reason string) *Brief {
 	node, record, graph := &run.Plan.Nodes[i], &run.Tasks[i], run.Plan.Graph
 	b := &Brief{RunID: run.ID, Task: &node.Task, Number: record.LastAttempt(), Provisional: !run.Plan.HasResult(i)}
-	b.Mark = Mark(run.ID, b.Number)
+	b.Mark, b.Lists = Mark(run.ID, b.Number), node.Lists
+	if node.IsFinder() {
+		b.Context.Inputs = listerOf(run, i)
+	}
 	if node.Run != "" {
 		b.MayBeExcused = node.Closing && node.Replaces == taskgraph.None
 		return b
@@ -119,6 +127,9 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 	c := &b.Context
 	c.Request, c.Notes, c.Reviewing = graph.Request, graph.Notes, node.Duty == taskgraph.Judge
 	c.Hint, c.Asked = run.Tasks[node.Group.First].Hint, record.Ask
+	if f := run.Plan.FanOutOf(i); f != nil {
+		c.Hint = strings.TrimSpace(run.Tasks[f.Node].Hint + "\n\n" + c.Hint)
+	}
 	b.StaysReader, b.Conversation = c.Reviewing, ConversationName(run.ID, b.Number)
 	c.Offers = offersFor(run, i)
 	c.Landed = landedSoFar(run)

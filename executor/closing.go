@@ -15,6 +15,9 @@ func isCombined(change *state.Change) bool { return change != nil && change.Land
 
 func (s *Scheduler) isCheck(i int) bool {
 	node := &s.plan.Nodes[i]
+	if node.ItemOf != "" || node.ForEach != nil {
+		return false // an item's check is about that item alone
+	}
 	return (node.Type == taskgraph.Validate || node.Check != "" || node.Replaces != taskgraph.None) && !s.jobs[i].OnlyLints
 }
 

@@ -28,7 +28,7 @@ type Context struct {
 	// Offers are the conversations that it may go on with, best first, and Landed the changes that they may not have seen.
 	Offers []Offer  `json:",omitempty"`
 	Landed []Landed `json:",omitempty"`
-	// ToRead is set, in place of a task, for a reading that several tasks will share. ReadFor is the access of the first of them.
+	// ReadFor is set, in place of a task, for a reading that several tasks will share. It is the access of the first of them.
 	ToRead  []string         `json:",omitempty"`
 	ReadFor taskgraph.Access `json:",omitempty"`
 	// Omitted counts results for which the budget had no room at all.
@@ -97,7 +97,8 @@ func (c *Context) DescribeOthers(plan *taskgraph.Plan) {
 	for n := range c.Others {
 		i, _ := plan.Index(c.Others[n].ID)
 		c.Others[n].Title = shortTitle(&plan.Nodes[i])
-		c.Others[n].Check, _ = plan.CheckOf(i)
+		_, first := plan.CheckOf(i)
+		c.Others[n].Check = CheckLine(&plan.Nodes[first].Task)
 	}
 }
 
@@ -141,10 +142,13 @@ func inputsOf(run *state.Run, i int) []Input {
 		}
 		seen[dep] = true
 		node, unneeded := &run.Plan.Nodes[dep], run.Tasks[dep].Status == state.Unneeded
-		if node.Join || node.Replaces != taskgraph.None || unneeded && len(node.When) > 0 {
+		onlyGathers := node.Join || node.IsFinder()
+		if onlyGathers || node.Replaces != taskgraph.None || unneeded && len(node.When) > 0 {
 			queue = append(queue, node.Deps...)
 		}
-		if !node.Join && !unneeded {
+		// An item has its own line, and would pay for all the others.
+		isOnlyItems := node.Lists && node.Run != "" && run.Plan.Nodes[i].IsItem()
+		if !onlyGathers && !unneeded && !isOnlyItems {
 			sources = append(sources, dep)
 		}
 	}

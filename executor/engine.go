@@ -222,11 +222,18 @@ func (e *Engine) Allow(nodes []int, all bool) {
 	}
 	e.carryover.AllAllowed = e.carryover.AllAllowed || all
 	for i, job := range e.scheduler.jobs {
-		if all && job.MayAsk() || slices.Contains(nodes, i) {
-			e.carryover.Allowed[i] = true
-			e.scheduler.Open(i)
+		if all && (job.MayAsk() || e.run.Plan.FanOutAt(i) != nil) {
+			e.allow(i)
 		}
 	}
+	for _, i := range nodes {
+		e.allow(i)
+	}
+}
+
+func (e *Engine) allow(i int) {
+	e.carryover.Allowed[i] = true
+	e.scheduler.Open(i)
 }
 
 // Decide reports a person's answer for a node.
@@ -261,15 +268,21 @@ func (e *Engine) Extend(x taskgraph.Extension, jobs []Job, isGated bool) error {
 	}
 	e.record(&state.Event{Kind: state.Extended, Extension: &x, Plan: plan})
 	e.fingerprints = nil
-	for i := known; i < len(jobs) && e.carryover.AllAllowed && !isGated; i++ {
-		e.carryover.Allowed[i] = true
-		e.scheduler.Open(i)
+	for i := known; i < len(jobs) && !isGated; i++ {
+		if e.isAllowedInAdvance(i) {
+			e.allow(i)
+		}
 	}
 	return nil
 }
 
 // StopTask fails one task, and lets the rest go on. Its work is kept. For a group, it stops the step that is due.
-func (e *Engine) StopTask(i int) error { return e.scheduler.StopTask(i) }
+func (e *Engine) StopTask(i int) error {
+	if f := e.run.Plan.FanOutAt(i); f != nil {
+		return e.stopFanOut(f)
+	}
+	return e.scheduler.StopTask(i)
+}
 
 // Drain starts nothing more. What is running still reports, and what is produced still lands.
 func (e *Engine) Drain() { e.scheduler.Stop() }
@@ -301,7 +314,7 @@ func (e *Engine) End() {
 	case unfinished && e.interrupted:
 		ended.Status = state.Interrupted
 	case failed && unfinished:
-		ended.Status, ended.Reason = state.Failed, e.carryover.Reached
+		ended.Status, ended.Reason = state.Failed, cmp.Or(e.carryover.Reached, e.scheduler.fanOuts.pause)
 	case failed:
 		ended.Status = state.Failed
 	case unfinished:

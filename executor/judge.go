@@ -75,7 +75,7 @@ func judgeWork(task *taskgraph.Task, result Result, changed bool) (remark string
 	case result.Outcome != Done && (!isUnhindered || result.OnlyLooked):
 		return "", errors.New("the agent did not say that it finished")
 	}
-	if access == taskgraph.ReadAccess && strings.TrimSpace(result.Answer+result.Summary) == "" {
+	if access == taskgraph.ReadAccess && strings.TrimSpace(result.Answer+result.Summary) == "" && !result.HasItems {
 		return "", errors.New("the agent gave no answer")
 	}
 	return remark, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -93,7 +94,7 @@ func (x *Executor) drive(ctx context.Context) {
 		}
 		x.obeyOrders(ctx)
 		x.carryOut(x.engine.Next(time.Since(began)))
-		if x.settleClosing() {
+		if x.addItems() || x.settleClosing() {
 			continue
 		}
 		x.ask()
@@ -115,6 +116,23 @@ func (x *Executor) drive(ctx context.Context) {
 		case <-interrupt:
 		}
 	}
+}
+
+// addItems adds the tasks of a fan-out whose items have been found, and reports whether one was due.
+func (x *Executor) addItems() bool {
+	finder, isDue := x.engine.Found()
+	if !isDue {
+		return false
+	}
+	result := filepath.Join(x.Journal.Dir(), x.run.Tasks[finder].Output)
+	extension, err := ItemTasks(x.run.Plan, finder, result, x.Journal.Secrets(), taskgraph.MaxTasks)
+	if err == nil {
+		err = x.extend(extension, false)
+	}
+	if err != nil {
+		x.engine.RefuseItems(finder, err.Error())
+	}
+	return true
 }
 
 // settleClosing adds a closing check or does without, and reports whether one was due.

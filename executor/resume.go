@@ -31,12 +31,20 @@ func partsOf(plan *taskgraph.Plan, i int, notes string, prints []string) []part 
 	if node.Run != "" || node.Join {
 		notes = ""
 	}
+	// Each of these adds nothing to a task without it, so that stored fingerprints still hold.
+	command := strings.Join(append([]string{node.Run}, node.Items...), "\x00")
+	if node.IsFinder() {
+		command += "\x00" + node.ForEach.Files
+	}
+	if node.Lists {
+		kind += " that lists items"
+	}
 	step := 0
 	if node.Group.First != node.Group.Last {
 		step = 1 + i - node.Group.First
 	}
 	return []part{
-		{"its command", node.Run}, {"its text", text}, {"its type", kind}, {"its runner", node.Runner}, {"its check", node.Check},
+		{"its command", command}, {"its text", text}, {"its type", kind}, {"its runner", node.Runner}, {"its check", node.Check},
 		{"its kind", fmt.Sprint(node.Manual, node.Join, len(node.Failures()), step)}, {"the notes", notes},
 		{"what it depends on", strings.Join(inputs, "")},
 	}
@@ -78,6 +86,10 @@ type Resumption struct {
 // new plan, then a Reset, with its reason, for each task that does not keep its result.
 func (r Resumption) Events(run *state.Run) []*state.Event {
 	m := matching{Resumption: r, run: run, before: Fingerprints(run.Plan), after: Fingerprints(r.Plan)}
+	m.isFrom = make([]bool, len(r.Plan.Nodes))
+	for _, i := range r.From {
+		m.isFrom[i] = true
+	}
 	m.notesBefore, m.notesAfter = notesDigest(run.Plan), notesDigest(r.Plan)
 	planned := &state.Event{Kind: state.Planned, Graph: r.Plan.Graph, Plan: r.Plan, Settings: &r.Settings, Renamed: m.pair()}
 	events := []*state.Event{planned}
@@ -89,7 +101,7 @@ func (r Resumption) Events(run *state.Run) []*state.Event {
 			continue
 		}
 		e := &state.Event{Kind: state.Reset, Task: r.Plan.Nodes[i].ID, Reason: reason}
-		if slices.Contains(r.From, i) {
+		if m.isFrom[i] {
 			e.Hint = r.Hint
 		} else if old := m.old[i]; old != taskgraph.None {
 			e.Hint = run.Tasks[old].Hint
@@ -128,7 +140,7 @@ func (m *matching) isToldToGoOn(i, old int) bool {
 func (m *matching) goesOn(i, old int) bool {
 	record := &m.run.Tasks[old]
 	isStale := slices.ContainsFunc(m.Plan.Nodes[i].Deps, func(dep int) bool { return m.stale[dep] != taskgraph.None })
-	hasMoreToDo := record.Status != state.Completed || m.Hint != "" && slices.Contains(m.From, i)
+	hasMoreToDo := record.Status != state.Completed || m.Hint != "" && m.isFrom[i]
 	return record.Conversation != nil && m.change(i, old) == "" && !isStale && !m.run.Undone && hasMoreToDo
 }
 
@@ -150,7 +162,8 @@ type matching struct {
 	// old maps a node to its record in the run, or None.
 	old []int
 	// stale holds the task that runs again at or behind each node, or None.
-	stale []int
+	stale  []int
+	isFrom []bool
 }
 
 // pair finds each task's record: by fingerprint and id, by fingerprint alone, then by id alone.
@@ -209,7 +222,7 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 	switch changed := m.change(i, old); {
 	case idle:
 		return "", behind != taskgraph.None || changed != "" || record.Status != state.Completed && record.Status != state.Unneeded
-	case slices.Contains(m.From, i):
+	case m.isFrom[i]:
 		return "--from names it", true
 	case changed != "" && (changed != "what it depends on" || behind == taskgraph.None):
 		return changed + " changed", true
@@ -230,7 +243,7 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 func (m *matching) isStillUnneeded(i int) bool {
 	node := &m.Plan.Nodes[i]
 	hasFailed := func(dep int) bool { return m.run.Tasks[m.old[dep]].Status == state.Failed }
-	return (len(node.When) > 0 || node.Closing) && !slices.ContainsFunc(node.Failures(), hasFailed)
+	return (len(node.When) > 0 || node.Closing || node.IsFinder()) && !slices.ContainsFunc(node.Failures(), hasFailed)
 }
 
 // stands reports whether a record is a result. A failure is one once work was paid for on the strength of it.

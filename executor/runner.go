@@ -48,6 +48,9 @@ type Result struct {
 	// Command is the one that the agent has asked leave for, or else the last that it was refused.
 	Command string
 	Ruling  Ruling
+	// Items is the list that the answer ended with, if it HasItems.
+	Items    []string
+	HasItems bool
 	// Denied names the tools that the agent was refused.
 	Denied []string
 	// Idle is set when the agent is known to have run no command and changed no file.

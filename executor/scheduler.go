@@ -90,7 +90,7 @@ type phase uint8
 const (
 	// blocked waits for its dependencies. Once they have all settled, admit makes it
 	// ready, waiting or settled, or produced if its work was done before a resume. One that
-	// ships unchecked changes stays blocked, and is given a closing check to wait for.
+	// ships unchecked changes stays blocked, and is given a closing check to wait for. So does a fan-out, for its items.
 	blocked phase = iota
 	// ready is in the queues. startNext makes it running once it has a slot, its place and
 	// its locks, or diverts it if its runner is held or has hit a usage limit.
@@ -107,7 +107,7 @@ const (
 	landing
 	// waiting needs a person, or a runner that is held. Decide makes it ready, produced or settled.
 	waiting
-	// halted was stopped by a budget or an interruption, or was undone. Only a resume takes it further.
+	// halted was stopped by a budget or an interruption, was undone, or is a paused item. Only a resume takes it further.
 	halted
 	// settled has ended, and its dependents have been told. It leaves only when its group runs again.
 	settled
@@ -124,6 +124,8 @@ type task struct {
 	wait            state.Wait
 	// kept is a result from before a resume, which stands.
 	kept bool
+	// hasBegun is set by its first attempt under this scheduler.
+	hasBegun bool
 	// stopped is set beside rejected when the user has stopped the task.
 	approved, rejected, stopped bool
 	// steered is set when the user has told it something during its attempt, which is therefore not its last.
@@ -177,6 +179,7 @@ type Scheduler struct {
 
 	// shipping holds the tasks that wait for a closing check to be added.
 	shipping []int
+	fanOuts  fanOuts
 
 	heldRunners map[string]string
 	limits      limits
@@ -189,7 +192,7 @@ type Scheduler struct {
 func NewScheduler(plan *taskgraph.Plan, jobs []Job, policy Policy, records []state.Record) *Scheduler {
 	s := &Scheduler{
 		plan: plan, jobs: slices.Clone(jobs), policy: policy, tasks: make([]task, len(plan.Nodes)),
-		active: map[int]int{}, heldRunners: map[string]string{}, limits: newLimits(),
+		active: map[int]int{}, heldRunners: map[string]string{}, limits: newLimits(), fanOuts: newFanOuts(plan, records),
 	}
 	s.queues.init(s.precedes)
 	for i := range s.tasks {
@@ -236,8 +239,8 @@ func (s *Scheduler) precedes(a, b int) bool {
 	if s.policy.Schedule == Stages && x.Stage != y.Stage {
 		return x.Stage < y.Stage
 	}
-	if x.Chain != y.Chain {
-		return x.Chain > y.Chain
+	if x.Rank != y.Rank {
+		return x.Rank > y.Rank
 	}
 	return a < b
 }
@@ -306,6 +309,11 @@ func (s *Scheduler) startNext() bool {
 	}
 	job, t := &s.jobs[i], &s.tasks[i]
 	s.queues.pop(job.Place)
+	isPaused := s.pauses(i)
+	if isPaused {
+		s.queues.offer(s.claims(i), s.placeOf)
+		return true
+	}
 	if s.isUnavailable(job.Runner) {
 		s.queues.offer(s.claims(i), s.placeOf)
 		s.divert(i, nil)
@@ -330,7 +338,7 @@ func (s *Scheduler) startNext() bool {
 		s.checked++
 	}
 	s.move(running, Decision{Node: i, Action: Start, Status: state.Running, Reason: t.reason})
-	t.reason = ""
+	t.reason, t.hasBegun = "", true
 	return true
 }
 

@@ -18,6 +18,9 @@ func (e *Engine) Tell(i int, text string, isGated bool) error {
 	if err := CanBeTold(e.run.Plan, i); err != nil {
 		return err
 	}
+	if f := e.run.Plan.FanOutAt(i); f != nil {
+		return e.tellFanOut(f, text, isGated)
+	}
 	s.admitUnblocked()
 	due := group.First
 	for due < group.Last && (s.tasks[due].status == state.Completed || s.tasks[due].status == state.Unneeded) {
@@ -47,7 +50,12 @@ func (e *Engine) Tell(i int, text string, isGated bool) error {
 
 // CanBeTold says why node i has no agent to tell anything.
 func CanBeTold(plan *taskgraph.Plan, i int) error {
-	if node := &plan.Nodes[i]; !plan.Nodes[node.Group.First].NeedsAgent() {
+	node := &plan.Nodes[i]
+	hasAgent := plan.Nodes[node.Group.First].NeedsAgent()
+	if f := plan.FanOutAt(i); f != nil {
+		hasAgent = f.Task.NeedsAgent()
+	}
+	if !hasAgent {
 		return fmt.Errorf("%s has no agent to tell", node.ID)
 	}
 	return nil

@@ -42,6 +42,8 @@ const (
 	Unverified
 	// Asks means that the agent needs an answer, or leave to run a command.
 	Asks
+	// Needless means that a fan-out has no items.
+	Needless
 )
 
 const triedToEdit = "may only read, and tried to edit; approval runs it again as an editor"
@@ -72,7 +74,7 @@ func (s *Scheduler) Ended(i int, end Ending) {
 	case Succeeded, Objected:
 		t.objected, t.rejected, t.stopped = end.Verdict == Objected, false, false
 		s.move(settled, Decision{Node: i, Status: state.Completed, Reason: s.conclusion(i, reason)})
-	case Unverified:
+	case Unverified, Needless:
 		s.move(settled, Decision{Node: i, Status: state.Unneeded, Reason: reason})
 	case Produced:
 		t.reason = reason

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -15,7 +16,7 @@ const MergedCheck = "check of the merged result: "
 
 // mergedCheck is one command that merged changes must pass.
 type mergedCheck struct {
-	command string
+	command, key string
 	// owner is a node whose check it is. isOthers is set if no change that is landing has it.
 	owner    int
 	isOthers bool
@@ -34,10 +35,19 @@ func CheckMarks(runID string, jobs int) []string {
 	return marks
 }
 
-// checksFor returns each command once: the changes' own checks, and those of the changes that they never saw.
+// checkKey is the same for checks that can only come out alike. An item's check is given the item, unless it is one of the project's own.
+func (l *lander) checkKey(node int) string {
+	command, owner := l.Plan.CheckOf(node)
+	if items := l.Plan.Nodes[owner].Items; command != "" && len(items) > 0 && !slices.Contains(l.ProjectChecks, command) {
+		return command + "\x00" + strings.Join(items, "\x00")
+	}
+	return command
+}
+
+// checksFor returns each check once: the changes' own, and those of the changes that they never saw, apart from an item's siblings.
 // known is a check that has passed on these very files already.
 func (l *lander) checksFor(merged []int) (checks []*mergedCheck, known string, err error) {
-	if own, _ := l.Plan.CheckOf(l.Proposals[merged[0]].Node); len(merged) == 1 && own != "" {
+	if own := l.checkKey(l.Proposals[merged[0]].Node); len(merged) == 1 && own != "" {
 		hasMoved, err := l.landing.HasMoved(&l.Proposals[merged[0]].Change)
 		if err != nil {
 			return nil, "", err
@@ -47,8 +57,9 @@ func (l *lander) checksFor(merged []int) (checks []*mergedCheck, known string, e
 	}
 	isListed := map[string]bool{"": true, known: true}
 	add := func(node int, isOthers bool) {
-		if command, owner := l.Plan.CheckOf(node); !isListed[command] {
-			isListed[command], checks = true, append(checks, &mergedCheck{command: command, owner: owner, isOthers: isOthers})
+		if key := l.checkKey(node); !isListed[key] {
+			command, owner := l.Plan.CheckOf(node)
+			isListed[key], checks = true, append(checks, &mergedCheck{command: command, key: key, owner: owner, isOthers: isOthers})
 		}
 	}
 	for _, n := range merged {
@@ -56,7 +67,7 @@ func (l *lander) checksFor(merged []int) (checks []*mergedCheck, known string, e
 	}
 	for _, n := range merged {
 		for _, id := range l.unseen[n] {
-			if node, isInPlan := l.Plan.Index(id); isInPlan {
+			if node, isInPlan := l.Plan.Index(id); isInPlan && !l.Plan.AreSiblings(node, l.Proposals[n].Node) {
 				add(node, true)
 			}
 		}
@@ -76,7 +87,7 @@ func (l *lander) verify(ctx context.Context, merged []int) (passed []string, fai
 	}
 	for _, check := range checks {
 		for _, n := range merged {
-			if own, _ := l.Plan.CheckOf(l.Proposals[n].Node); own == check.command || check.isOthers && n == merged[0] {
+			if l.checkKey(l.Proposals[n].Node) == check.key || check.isOthers && n == merged[0] {
 				l.Log(l.Proposals[n], MergedCheck+check.command+"\n")
 			}
 		}

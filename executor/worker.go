@@ -99,9 +99,12 @@ func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
 	}
 	var end Ending
 	var failedCommand string
-	if a.Task.Run == "" {
+	switch {
+	case a.Task.ForEach != nil:
+		end = w.find(ctx, a, site)
+	case a.Task.Run == "":
 		end = w.delegate(ctx, job, a, site)
-	} else {
+	default:
 		end, failedCommand = w.command(ctx, job, a, site)
 	}
 	if err := site.Leave(&end); err != nil {
@@ -116,13 +119,23 @@ func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
 // command also returns the last command that it ran.
 func (w *Worker) command(ctx context.Context, job *Assignment, a *Attempt, site Site) (end Ending, last string) {
 	shell, last := w.checkerFor(job), a.Task.Run
-	_, err := shell.Run(ctx, a)
+	var items string
+	var err error
+	if a.Lists {
+		items, err = listByCommand(ctx, shell, a)
+	} else {
+		_, err = shell.Run(ctx, a)
+	}
 	if err == nil && a.Task.Check != "" {
 		last = a.Task.Check
 		_, err = check(ctx, shell, a)
 	}
 	change, unsaved := site.Capture()
-	return produce(endingOf(cmp.Or(err, unsaved)), change, a), last
+	end = endingOf(cmp.Or(err, unsaved))
+	if end.Verdict == Succeeded {
+		end.Answer = items
+	}
+	return produce(end, change, a), last
 }
 
 func (w *Worker) delegate(ctx context.Context, job *Assignment, a *Attempt, site Site) Ending {
@@ -139,6 +152,9 @@ func (w *Worker) delegate(ctx context.Context, job *Assignment, a *Attempt, site
 	end := endingOf(err)
 	if err == nil {
 		end = w.assess(ctx, job, a, result, change)
+	}
+	if a.Lists && end.Verdict == Succeeded {
+		result.Answer, end = listByAgent(a, result)
 	}
 	end.Answer, end.Conversation = cmp.Or(result.Answer, result.Summary), result.Conversation
 	return produce(end, change, a)

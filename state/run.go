@@ -33,7 +33,7 @@ type Run struct {
 	// Attempts is the number of the latest attempt.
 	Attempts int
 	Undone   bool
-	// LandedBefore holds the files that tasks had landed before they were run again.
+	// LandedBefore holds the files that tasks had landed before they were run again, or left the plan.
 	LandedBefore []string
 
 	// wasUndone is set if the run had been undone when it was last resumed.
@@ -189,7 +189,7 @@ func (r *Run) replan(e *Event) (err error) {
 	}
 	r.Interrupt()
 	r.wasUndone = r.Undone
-	tasks := make([]Record, len(plan.Nodes))
+	tasks, isKept := make([]Record, len(plan.Nodes)), make([]bool, len(r.Tasks))
 	for i := range tasks {
 		tasks[i].Status = Pending
 		id, renamed := e.Renamed[plan.Nodes[i].ID]
@@ -200,7 +200,12 @@ func (r *Run) replan(e *Event) (err error) {
 			continue
 		}
 		if old, known := r.Plan.Index(id); known {
-			tasks[i] = r.Tasks[old]
+			tasks[i], isKept[old] = r.Tasks[old], true
+		}
+	}
+	for old, task := range r.Tasks {
+		if !isKept[old] && task.Change != nil && task.Change.Landed && !r.wasUndone {
+			r.LandedBefore = append(r.LandedBefore, task.Change.Files...)
 		}
 	}
 	if r.Plan == nil {
@@ -221,7 +226,7 @@ func (r *Run) CheckExtension(x taskgraph.Extension) (plan *taskgraph.Plan, err e
 		return nil, err
 	}
 	for _, i := range rewired {
-		if status := r.Tasks[i].Status; status != Pending {
+		if status := r.Tasks[i].Status; status != Pending && plan.FanOutAt(i) == nil {
 			return nil, fmt.Errorf("%s is %s, so it can no longer wait for new tasks", plan.Nodes[i].ID, status)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 var (
 	// freeText finds the members of an event that hold a user's words. Ids and
 	// statuses are left alone: a password such as "postgres" may also name a task.
-	freeText = regexp.MustCompile(`"(?:request|text|run|check|until|hint|tell|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
+	freeText = regexp.MustCompile(`"(?:request|text|run|check|until|files|hint|tell|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why|items)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
 	hidden   = regexp.MustCompile(`\[stored without:(\w+)\]`)
 
 	userBefore, hostAfter = regexp.MustCompile(`://[^/:]*:$`), regexp.MustCompile(`^@[\w.:-]*`)
@@ -105,4 +105,23 @@ func (s *Secrets) valueInJSON(name string) (value string, isKnown bool) {
 func inJSON(text string) string {
 	quoted, _ := json.Marshal(text)
 	return string(quoted[1 : len(quoted)-1])
+}
+
+var hiddenInText = regexp.MustCompile(`\[secret(?::(\w+))?\]`)
+
+// Restore puts the values of variables back into a text that Hide was given. isWhole is false if it lacks one, or a secret of no variable.
+func (s *Secrets) Restore(text string) (restored string, isWhole bool) {
+	if !strings.Contains(text, "[secret") {
+		return text, true
+	}
+	all, isWhole := s.all(), true
+	restored = hiddenInText.ReplaceAllStringFunc(text, func(mark string) string {
+		name := hiddenInText.FindStringSubmatch(mark)[1]
+		if i := slices.IndexFunc(all, func(known secret) bool { return known.name == name }); i >= 0 {
+			return all[i].value
+		}
+		isWhole = false
+		return mark
+	})
+	return restored, isWhole
 }

@@ -57,7 +57,7 @@ func onlyLooks(node *taskgraph.Node) bool {
 	if node.NeedsAgent() {
 		return node.Access < taskgraph.EditAccess
 	}
-	return node.Type == taskgraph.Validate && !node.Manual
+	return node.Type == taskgraph.Validate && !node.Manual || node.IsFinder()
 }
 
 func (r *Record) hasLanded() bool {

@@ -45,6 +45,14 @@ func (p *Plan) FanOutAt(i int) *FanOut {
 	return nil
 }
 
+// Parts is Steps, and for a fan-out all its nodes.
+func (p *Plan) Parts(i int) []int {
+	if f := p.FanOutAt(i); f != nil {
+		return append(slices.Clone(f.Members), i)
+	}
+	return p.Steps(i)
+}
+
 // AreSiblings reports whether two nodes are for different items of one fan-out, or of fan-outs that share their items.
 func (p *Plan) AreSiblings(a, b int) bool {
 	x, y := &p.Nodes[a], &p.Nodes[b]
@@ -161,6 +169,9 @@ func (p *Plan) findFanOuts() {
 		leader := &p.FanOuts[p.fanOutIndex[leaderOf(f.Task)]]
 		f.Finder, f.Gate = leader.Finder, leader.Gate
 		p.ownFlow(f.Node).When = []Condition{{[]int{f.Finder}, Completed, "there are no items"}}
+		for _, i := range f.Members {
+			p.Nodes[i].Rank = p.Nodes[f.Finder].Chain
+		}
 		if lines := f.Task.ForEach.Lines; lines != "" {
 			for i := p.index[lines]; i != None; i = p.Nodes[i].ReplacedBy {
 				p.ownFlow(i).Lists = true

@@ -15,6 +15,8 @@ type Node struct {
 	Stage int
 	// Chain counts the tasks on the longest path that starts here.
 	Chain int
+	// Rank is Chain, except that all steps of a fan-out's items have the same. So one item ends before the next begins.
+	Rank int
 	// Flow is never nil, and may be shared.
 	*Flow
 }

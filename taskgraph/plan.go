@@ -51,6 +51,7 @@ func NewPlan(g *Graph) (*Plan, error) {
 		if node.isWork() {
 			node.Chain++
 		}
+		node.Rank = node.Chain
 	}
 	p.findFanOuts()
 	return p, nil

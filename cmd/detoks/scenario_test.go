@@ -45,6 +45,8 @@ func runScenarios(t *testing.T, open func(*testing.T) *driver) {
 		"merged check": mergedCheck, "own work": conflictKeepsOwnWork, "rounds": rounds, "until": until, "closing": closing, "reader edits": readerEdits,
 		"asking": asking, "refusing": refusing, "steering": steering, "telling a reviewed task": tellingAReviewedTask,
 		"shipping": closingBeforeShipping, "held retry": retryIsHeld, "nothing needed": nothingNeededIsChecked,
+		"items are text": itemsAreText, "items of a glob": itemsOfAGlob, "items of an agent": itemsOfAnAgent, "items fail alone": oneItemFails,
+		"items are repaired": itemsAreRepaired, "items ask": manyItemsAsk, "items resume": pausedItemsResume,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -31,6 +31,12 @@ func (a *App) Inspect(compiled Compiled, how state.Settings) (*executor.Assigned
 	if err != nil {
 		return nil, err
 	}
+	if !compiled.isRecorded {
+		plan, err = a.withKnownItems(plan, how, how.Branch == "")
+		if err != nil {
+			return nil, err
+		}
+	}
 	s, err := a.assign(plan, how)
 	if err != nil {
 		return nil, err
@@ -59,7 +65,7 @@ func (a *App) lower(g *taskgraph.Graph, how state.Settings) (*taskgraph.Plan, er
 }
 
 func hasAgentTask(plan *taskgraph.Plan) bool {
-	return slices.ContainsFunc(plan.Nodes, func(n taskgraph.Node) bool { return n.NeedsAgent() })
+	return slices.ContainsFunc(plan.Graph.Tasks, func(t taskgraph.Task) bool { return t.NeedsAgent() })
 }
 
 // assign gives each task to the shell or an agent. It starts no agent.

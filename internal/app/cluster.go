@@ -140,6 +140,10 @@ func (a *App) OpenRemoteRun(top string, s *Shipment, graph *taskgraph.Graph, cop
 	if err != nil {
 		return nil, err
 	}
+	expected, err := local.expect(assigned, s.Settings, false)
+	if err != nil {
+		return nil, err
+	}
 	for i := range assigned.Assignments {
 		assigned.Assignments[i].PlaceAll(executor.InCopy)
 	}
@@ -152,7 +156,7 @@ func (a *App) OpenRemoteRun(top string, s *Shipment, graph *taskgraph.Graph, cop
 	run := &RemoteRun{
 		AssignedPlan: assigned.AssignedPlan, Secrets: local.Secrets,
 		Worker:  local.worker(options, space),
-		Unready: assigned.Err(func(int) bool { return false }), Cautions: assigned.Cautions(s.Settings.Limits),
+		Unready: expected.Err(func(int) bool { return false }), Cautions: expected.Cautions(s.Settings.Limits),
 	}
 	run.Conversations = copies + "-conversations"
 	if list := s.Settings.List; list != nil {

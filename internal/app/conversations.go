@@ -48,6 +48,9 @@ func (a *App) planConversations(s *assigned, how state.Settings) {
 	const fewestReaders = 3
 	readers := map[[2]string][]int{}
 	needs := map[int][]string{}
+	// Items share the notes even if they name no file, once those are long enough to be worth a reply of their own.
+	const onlyNotes, worthReading = "", 4 << 10
+	hasMaterial := len(strings.Join(s.Graph.Notes, "")) >= worthReading
 	var specification []string
 	if how.List != nil && len(s.Graph.Notes) > 0 {
 		_, named, _ := strings.Cut(s.Graph.Notes[0], specificationOpening)
@@ -64,6 +67,9 @@ func (a *App) planConversations(s *assigned, how state.Settings) {
 		startsAlone := len(earlier) == 0 && node.Context != taskgraph.Fresh && len(node.When) == 0 && i == node.Group.First
 		if startsAlone && how.Continues == "" && how.Planner == "" {
 			needs[i] = slices.Concat(specification, a.filesNamed(node.Text))
+			if node.IsItem() && hasMaterial {
+				needs[i] = append(needs[i], onlyNotes)
+			}
 			for _, file := range slices.Compact(slices.Sorted(slices.Values(needs[i]))) {
 				readers[[2]string{job.Runner, file}] = append(readers[[2]string{job.Runner, file}], i)
 			}
@@ -76,7 +82,7 @@ func (a *App) planConversations(s *assigned, how state.Settings) {
 			continue
 		}
 		files := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(needs[group[0]]))), func(file string) bool {
-			return slices.ContainsFunc(group, func(i int) bool { return !slices.Contains(needs[i], file) })
+			return file == onlyNotes || slices.ContainsFunc(group, func(i int) bool { return !slices.Contains(needs[i], file) })
 		})
 		reading := executor.NewReading(fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, key[0], files))), files)
 		for _, i := range group {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
@@ -20,9 +21,13 @@ func (a *App) Decide(runID, task string, answer executor.Answer) (run *state.Run
 		if err != nil {
 			return err
 		}
-		i, err = Decidable(run, task, answer.Approved)
+		nodes, err := Decidable(run, task, answer.Approved)
 		if err != nil {
 			return err
+		}
+		i = nodes[0]
+		if len(nodes) > 1 {
+			i, _ = run.Plan.Index(task)
 		}
 		command := executor.QuestionOf(run, i).Ask.Command
 		if answer.Always && command == "" {
@@ -32,17 +37,40 @@ func (a *App) Decide(runID, task string, answer executor.Answer) (run *state.Run
 				return err
 			}
 		}
-		return store.Decide(id, run.Plan.Nodes[i].ID, state.Decision{Approved: answer.Approved, Fingerprint: executor.Fingerprints(run.Plan)[i], Command: command})
+		fingerprints := executor.Fingerprints(run.Plan)
+		for _, node := range nodes {
+			if err := store.Decide(id, run.Plan.Nodes[node].ID, state.Decision{Approved: answer.Approved, Fingerprint: fingerprints[node], Command: command}); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return run, i, err
 }
 
-// Decidable returns the node that an answer for a task is meant for, or why there is none.
-func Decidable(run *state.Run, task string, approved bool) (i int, err error) {
-	i, err = run.Plan.Find(task)
+// Decidable returns the nodes that an answer for a task is meant for, or why there are none.
+// One for a fan-out is meant for all of it that waits for approval. What an item's agent asks is answered by the item's own name.
+func Decidable(run *state.Run, task string, approved bool) (nodes []int, err error) {
+	i, err := run.Plan.Find(task)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
+	f := run.Plan.FanOutAt(i)
+	if f == nil {
+		i, err = decidableStep(run, i, approved)
+		return []int{i}, err
+	}
+	nodes = slices.DeleteFunc(slices.Clone(f.Members), func(member int) bool {
+		return run.Tasks[member].Wait != state.ForApproval && run.Tasks[member].Wait != state.ForPerson
+	})
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("no item of %s is waiting for approval", task)
+	}
+	return nodes, nil
+}
+
+func decidableStep(run *state.Run, i int, approved bool) (int, error) {
+	task := run.Plan.Nodes[i].ID
 	// The user names a reviewed task, whichever of its steps is waiting.
 	for _, step := range run.Plan.Steps(i) {
 		if run.Tasks[step].Status == state.Waiting {

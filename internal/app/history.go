@@ -23,5 +23,5 @@ func (a *App) Recorded(runID string) (Compiled, state.Settings, error) {
 		return Compiled{}, state.Settings{}, err
 	}
 	graph := outcome.Run.Plan.Graph
-	return Compiled{Graph: graph, Types: compiler.Complete(graph, true)}, outcome.Run.Settings, nil
+	return Compiled{Graph: graph, Types: compiler.Complete(graph, true), isRecorded: true}, outcome.Run.Settings, nil
 }

@@ -58,13 +58,13 @@ type Compiled struct {
 	// Source is the file that a resume can read again, relative to the project's root.
 	Source string
 
-	isRequest bool
-	part      taskgraph.Part
-	review    string
-	goals     taskgraph.Goals
-	gate      bool
-	list      *state.TaskList
-	planning  *state.Usage
+	isRequest, isRecorded bool
+	part                  taskgraph.Part
+	review                string
+	goals                 taskgraph.Goals
+	gate                  bool
+	list                  *state.TaskList
+	planning              *state.Usage
 	// planner names the conversation in which a model planned it.
 	planner string
 }

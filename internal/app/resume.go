@@ -60,18 +60,10 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	if resumption.Settings.NoVerify {
 		graph = executor.WithoutClosing(graph)
 	}
-	resumption.Plan, err = a.lower(graph, resumption.Settings)
+	events, err := a.resumedPlan(&resumption, graph, run, r.From)
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range r.From {
-		i, err := resumption.Plan.Find(id)
-		if err != nil {
-			return nil, fmt.Errorf("--from: %w", err)
-		}
-		resumption.From = append(resumption.From, resumption.Plan.Steps(i)[0])
-	}
-	events := resumption.Events(run)
 	again := map[string]bool{}
 	for _, e := range events[1:] {
 		again[e.Task] = true
@@ -173,7 +165,7 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 	// A newer compiler may cut the same request differently, which is no reason to run it again.
 	hasSameText := func(a, b taskgraph.Task) bool { return a.Text == b.Text && a.Type == b.Type }
 	if compiled.isRequest && compiled.Graph.Request == recorded.Request {
-		if !slices.EqualFunc(compiled.Graph.WithAgain(run.Extensions).Tasks, recorded.Tasks, hasSameText) {
+		if !slices.EqualFunc(compiled.Graph.WithAgain(run.Extensions).Tasks, recorded.WithoutItems().Tasks, hasSameText) {
 			return recorded, nil
 		}
 		compiled.Graph.Notes = recorded.Notes

@@ -47,7 +47,7 @@ func (s Session) Opened(plan *taskgraph.Plan) (nodes []int, err error) {
 		if plan.Nodes[i].Manual {
 			return nil, fmt.Errorf("--approve: %s is for a person to do; once it is done, approve it", id)
 		}
-		nodes = append(nodes, plan.Steps(i)...)
+		nodes = append(nodes, plan.Parts(i)...)
 	}
 	return nodes, nil
 }
@@ -72,6 +72,8 @@ func (a *App) Settings(adjust func(*state.Settings)) (state.Settings, error) {
 // launch is a run that has passed every check.
 type launch struct {
 	*assigned
+	// expected is the same with the items that its fan-outs are likely to have.
+	expected  *assigned
 	how       state.Settings
 	workspace workspace.Options
 	opened    []int
@@ -84,7 +86,11 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 	if err != nil {
 		return nil, err
 	}
-	if err := l.Err(finished); err != nil {
+	l.expected, err = a.expect(l.assigned, how, how.Branch == "")
+	if err != nil {
+		return nil, err
+	}
+	if err := l.expected.Err(func(i int) bool { return i < len(plan.Nodes) && finished(i) }); err != nil {
 		return nil, err
 	}
 	l.opened, err = session.Opened(plan)
@@ -97,15 +103,15 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 func (a *App) planWorkspace(l *launch, hasUnlanded bool) (err error) {
 	how := l.how
 	var repository *workspace.Repository
-	if how.Branch != "" || hasUnlanded || l.hasPlace(executor.InCopy) {
-		repository = l.repository
+	if how.Branch != "" || hasUnlanded || l.expected.hasPlace(executor.InCopy) {
+		repository = l.expected.repository
 	}
 	l.workspace, err = a.workspaceOptions(repository)
 	if err != nil {
 		return err
 	}
 	l.workspace.Branch = how.Branch
-	l.workspace.HasEditors = l.has(func(node *taskgraph.Node, job *executor.Assignment) bool {
+	l.workspace.HasEditors = l.expected.has(func(node *taskgraph.Node, job *executor.Assignment) bool {
 		return job.Place == executor.InCopy && node.Access == taskgraph.EditAccess
 	})
 	if how.List != nil && repository != nil {
@@ -136,10 +142,10 @@ func (a *App) DryRun(compiled Compiled, session Session) (*executor.AssignedPlan
 	if err != nil {
 		return nil, err
 	}
-	for _, caution := range l.Cautions(l.how.Limits) {
+	for _, caution := range l.expected.Cautions(l.how.Limits) {
 		a.Notify(caution)
 	}
-	return l.AssignedPlan, nil
+	return l.expected.AssignedPlan, nil
 }
 
 // Run runs a graph. continues, unless nil, names the run that it follows ("" for the latest).
@@ -203,7 +209,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	space := &growing{}
 	space.Store(opened)
 	session.Watcher.Begin(journal.Run, l.AssignedPlan, again)
-	for _, caution := range l.Cautions(l.how.Limits) {
+	for _, caution := range l.expected.Cautions(l.how.Limits) {
 		a.Notify(caution)
 	}
 	driver := &executor.Executor{
@@ -218,6 +224,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	driver.Assign = func(plan *taskgraph.Plan) (_ *executor.AssignedPlan, err error) {
 		extended := &launch{how: l.how}
 		extended.assigned, err = a.assign(plan, l.how)
+		extended.expected = extended.assigned
 		if err == nil && space.Load().Repository == nil && extended.hasPlace(executor.InCopy) {
 			err = cmp.Or(a.planWorkspace(extended, false), space.addRepository(ctx, extended.workspace, journal.Run.ID))
 			driver.ProjectChecks = a.worker(extended.workspace, space).ProjectChecks

@@ -103,6 +103,11 @@ func (a *App) extensionFor(run *state.Run, wish Wish) (*taskgraph.Extension, err
 			return nil, err
 		}
 	}
+	for _, id := range wish.Before {
+		if i, _ := run.Plan.Index(id); run.Plan.FanOutOf(i) != nil {
+			return nil, fmt.Errorf("%s is a fan-out or a part of one, and cannot be made to wait for new tasks", id)
+		}
+	}
 	compiled, err := a.compileRequest(wish.Add)
 	if err != nil {
 		return nil, err

@@ -272,12 +272,18 @@ func (c *clusterCLI) decide(verb string, approved bool) *cobra.Command {
 		if outcome == nil {
 			return err
 		}
-		i, err := app.Decidable(outcome.Run, args[0], approved)
+		nodes, err := app.Decidable(outcome.Run, args[0], approved)
 		if err != nil {
 			return err
 		}
-		if err := cluster.Decide(cmd.Context(), id, i, executor.QuestionOf(outcome.Run, i).Ask.Command, approved); err != nil {
-			return err
+		for _, i := range nodes {
+			if err := cluster.Decide(cmd.Context(), id, i, executor.QuestionOf(outcome.Run, i).Ask.Command, approved); err != nil {
+				return err
+			}
+		}
+		i := nodes[0]
+		if len(nodes) > 1 {
+			i, _ = outcome.Run.Plan.Index(args[0])
 		}
 		return c.print(view.Decided(outcome.Run, i, approved, c.hints(id).Command("watch")))
 	})

@@ -72,16 +72,22 @@ func (here *checkout) shareExtendedGraph(job *extending) (shape taskgraph.Extens
 	if err != nil {
 		return shape, "", err
 	}
-	if job.Closing == nil {
+	switch {
+	case job.Closing != nil:
+		shape, err = *job.Closing, here.misconfigured
+	case job.Found != nil:
+		shape, err = here.itemTasks(plan, job.Found)
+	default:
 		text, unread := here.remote.Read(job.Extension, extensionFile)
 		err = cmp.Or(unread, json.Unmarshal(text, &shape))
-	} else {
-		shape, err = *job.Closing, here.misconfigured
 	}
 	if err != nil || !here.run.Complete(&shape) {
 		return shape, "", err
 	}
 	plan, _, err = plan.Extend(shape)
+	if err == nil && job.Found != nil {
+		err = checkSize(plan)
+	}
 	if err != nil {
 		return shape, "", err
 	}
@@ -92,6 +98,19 @@ func (here *checkout) shareExtendedGraph(job *extending) (shape taskgraph.Extens
 	shape.Tasks = shapeOf(shape.Tasks)
 	commit, err = here.remote.Share(app.GraphFile, graph.String())
 	return shape, commit, err
+}
+
+func (here *checkout) itemTasks(plan *taskgraph.Plan, f *found) (x taskgraph.Extension, err error) {
+	if err := cmp.Or(here.misconfigured, here.remote.Extract(here.results, map[string]string{f.Output: f.Files})); err != nil {
+		return x, err
+	}
+	x, err = executor.ItemTasks(plan, f.Node, filepath.Join(here.results, f.Output), here.run.Secrets, mostNodes)
+	for _, task := range x.Tasks {
+		if name := here.run.Secrets.KeyIn(strings.Join(task.Items, "\n")); name != "" {
+			return x, errors.New("an item holds the value of the worker's " + name + ", which would be pushed to the remote")
+		}
+	}
+	return x, err
 }
 
 func (w *machine) attempt(ctx context.Context, job assignment) (r outcome, err error) {

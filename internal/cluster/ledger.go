@@ -100,6 +100,10 @@ func shapeOf(tasks []taskgraph.Task) (shape []taskgraph.Task) {
 	blank := func(text string) string { return strings.Repeat("-", min(1, len(text))) }
 	for _, t := range tasks {
 		t.Text, t.Run, t.Check, t.Why, t.Source = blank(strings.TrimSpace(t.Text)), blank(t.Run), blank(t.Check), nil, ""
+		t.Items = []string{"-"}[:min(1, len(t.Items))]
+		if each := t.ForEach; each != nil {
+			t.ForEach = &taskgraph.ForEach{Items: []string{"-"}[:min(1, len(each.Items))], Files: blank(each.Files), Lines: each.Lines, With: each.With}
+		}
 		shape = append(shape, t)
 	}
 	return shape
@@ -138,9 +142,16 @@ type (
 
 	extending struct {
 		app.Shipment
-		// Extension is the commit that holds the tasks, unless they are the engine's own Closing.
+		// Extension is the commit that holds the tasks, unless they are the engine's own Closing, or the items that were Found.
 		Extension string
 		Closing   *taskgraph.Extension `json:",omitempty"`
+		Found     *found               `json:",omitempty"`
+	}
+
+	// found names a finder's node, and the commit that has the file Output.
+	found struct {
+		Node          int
+		Files, Output string
 	}
 
 	extended struct {

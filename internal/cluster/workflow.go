@@ -224,7 +224,7 @@ func (d *driver) session() (handOver bool) {
 		for _, order := range d.engine.Next(d.run.ElapsedAt(workflow.Now(d.ctx))) {
 			d.carryOut(order)
 		}
-		if d.settleClosing() {
+		if d.addItems() || d.settleClosing() {
 			continue
 		} else if d.engine.Idle() {
 			break
@@ -267,6 +267,18 @@ func (d *driver) obey(o order) {
 	if refusal != nil {
 		d.Obeyed[o.ID] = causeOf(refusal)
 	}
+}
+
+// addItems adds the tasks of a fan-out whose items have been found, and reports whether one was due.
+func (d *driver) addItems() bool {
+	finder, isDue := d.engine.Found()
+	if !isDue {
+		return false
+	}
+	if _, err := d.extend(extending{Found: &found{finder, d.files[finder], d.run.Tasks[finder].Output}}); err != nil {
+		d.engine.RefuseItems(finder, causeOf(err))
+	}
+	return true
 }
 
 // settleClosing adds a closing check or does without, and reports whether one was due.

@@ -20,7 +20,7 @@ func (p *Agent) allowed(a *executor.Attempt) []string {
 	}
 	commands := slices.Concat(p.Commands, p.Allow)
 	if a.Task.Check != "" {
-		commands = append(commands, a.Task.Check)
+		commands = append(commands, executor.CheckLine(a.Task))
 	}
 	for _, other := range a.Context.Others {
 		if other.Check != "" && !slices.Contains(commands, other.Check) {

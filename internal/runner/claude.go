@@ -72,7 +72,7 @@ func launchClaude(ctx context.Context, p *Program, a *executor.Attempt, l *launc
 	if a.Limits.Cost > 0 {
 		l.add("--max-budget-usd", strconv.FormatFloat(a.Limits.Cost, 'f', -1, 64))
 	}
-	if len(a.Context.ToRead) > 0 {
+	if a.Context.ReadFor != 0 {
 		return empowerClaudeToRead(ctx, p, a, l)
 	}
 	return empowerClaude(p, a, l)

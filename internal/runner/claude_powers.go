@@ -188,7 +188,7 @@ func empowerClaude(p *Program, a *executor.Attempt, l *launch) error {
 		managed["sandbox"] = object{"network": object{"allowManagedDomainsOnly": true}}
 	}
 	mode := "acceptEdits"
-	isReading := len(a.Context.ToRead) > 0
+	isReading := a.Context.ReadFor != 0
 	if a.Task.Access < taskgraph.EditAccess || isReading {
 		mode = "default"
 	}

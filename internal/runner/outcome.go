@@ -21,6 +21,7 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 		}
 	}
 	before, line := executor.CutObject(answer)
+	items, hasItems := executor.ItemsIn(line)
 	field := func(name string) string {
 		for key, value := range line {
 			if text, isText := value.(string); isText && strings.EqualFold(key, name) {
@@ -33,7 +34,9 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 		if outcome != executor.Done && outcome != executor.NothingNeeded && outcome != executor.NeedsInput {
 			outcome = executor.GaveUp
 		}
-		return executor.Result{Answer: before, Outcome: outcome, Summary: field("summary"), Command: strings.TrimSpace(field("command"))}
+		return executor.Result{Answer: before, Outcome: outcome, Summary: field("summary"), Command: strings.TrimSpace(field("command")), Items: items, HasItems: hasItems}
+	} else if hasItems && a.Lists {
+		return executor.Result{Answer: before, Outcome: executor.Done, Items: items, HasItems: true}
 	}
 	// A failure counts even if it is no valid JSON, or has words after it.
 	const tail = 8 << 10

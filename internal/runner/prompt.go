@@ -30,7 +30,7 @@ func (c *conversation) prompt(a *executor.Attempt, commands []string, remarks ..
 	case context.Reviewing:
 		p.review(howToWork)
 		return p.String()
-	case len(context.ToRead) > 0:
+	case context.ReadFor != 0:
 		p.WriteString("Several tasks of one request will each go on from this conversation. For now only read what they share, all at once, and answer OK.\n")
 		c.tellMaterial(p)
 		c.tellBackground(p)
@@ -54,6 +54,9 @@ func (c *conversation) prompt(a *executor.Attempt, commands []string, remarks ..
 		p.WriteString("\nEnd with the line of JSON.\n")
 	} else {
 		p.WriteString("\nEnd your answer " + outcomeLine)
+	}
+	if a.Lists {
+		p.WriteString(itemsLine)
 	}
 	return p.String()
 }
@@ -220,6 +223,9 @@ const (
 OUTCOME is "done", "nothing_needed" if there was nothing to do, or "failed" if you could not do it or a check did not hold.
 If you need the user, it is "needs_input", with your question as the summary. Add "command": "…" to have them run one that you may not.
 `
+	itemsLine = `Add "items": ["…", "…"] to that JSON, with everything that you were asked to find, or [] if there is nothing.
+Each item becomes a task of its own, so make it a bare name, such as a file's path from your working directory, with no remark.
+`
 	fromTheUser     = "What the user has added, which comes before the task where they differ"
 	earlierRequests = "Earlier requests, newest first (do not redo them; their constraints hold unless this request lifts them)"
 	reviserRule     = "Revise the previous draft to settle the feedback, and give the whole of it again. Add no new facts: use only those that you were given."
@@ -262,7 +268,10 @@ func rules(a *executor.Attempt, commands []string) []string {
 		rules = append(rules, "You may run these commands, and must ask for others: `"+strings.Join(commands, "`, `")+"`.")
 	}
 	if a.Task.Check != "" {
-		rules = append(rules, "When you finish, `"+a.Task.Check+"` must pass.")
+		rules = append(rules, "When you finish, `"+executor.CheckLine(a.Task)+"` must pass.")
+	}
+	if a.Task.IsItem() && a.Task.Access >= taskgraph.EditAccess {
+		rules = append(rules, "Others are doing the same for the other items. Leave those alone, and change a file that they share only if you must.")
 	}
 	return rules
 }

@@ -20,7 +20,7 @@ type Environment struct{ inherited, inCopy []string }
 
 // NewEnvironment takes detoks's own environment, and the same without what ties git to the user's repository.
 func NewEnvironment(environ, inCopy []string) Environment {
-	return Environment{environ, inCopy}.Without("PWD", "DETOKS_RUN_ID", "DETOKS_TASK_ID", "DETOKS_TASK_TYPE")
+	return Environment{environ, inCopy}.Without("PWD", "DETOKS_RUN_ID", "DETOKS_TASK_ID", "DETOKS_TASK_TYPE", "DETOKS_ITEMS")
 }
 
 // Without returns the environment without some variables.
@@ -46,11 +46,18 @@ func (e Environment) command(a *executor.Attempt, argv []string, extra ...string
 		inherited = without(inherited, name)
 	}
 	own := []string{"PWD=" + a.Dir, "DETOKS_RUN_ID=" + a.RunID, "DETOKS_TASK_ID=" + a.Task.ID, "DETOKS_TASK_TYPE=" + string(a.Task.Type)}
-	return proc.Command{
+	if len(a.Task.Items) > 0 {
+		own = append(own, "DETOKS_ITEMS="+strings.Join(a.Task.Items, "\n"))
+	}
+	c := proc.Command{
 		Argv: argv, Dir: a.Dir, Env: slices.Concat(inherited, own, extra), Start: start, Stdout: a.Log, Mark: a.Mark, Hurry: a.Hurry,
 		// A copy is reused or removed, so nothing may stay behind in one.
 		KeepChildren: a.Lasting && (a.Task.Run != "" || a.Task.Access == taskgraph.ShellAccess),
 	}
+	if a.Stdout != nil {
+		c.Stdout, c.Stderr = a.Stdout, a.Log
+	}
+	return c
 }
 
 // Shell runs a task's command with /bin/sh.
@@ -67,7 +74,7 @@ func (s Shell) Run(ctx context.Context, a *executor.Attempt) (executor.Result, e
 		}
 	}
 	script := shell.StopAtFailure(a.Task.Run)
-	argv := []string{"/bin/sh", "-c", script}
+	argv := []string{"/bin/sh", "-c", script, "/bin/sh"}
 	// Linux refuses an argument of over 128 KiB.
 	if len(script) > 100<<10 {
 		dir, err := os.MkdirTemp("", "detoks-")
@@ -80,5 +87,5 @@ func (s Shell) Run(ctx context.Context, a *executor.Attempt) (executor.Result, e
 			return executor.Result{}, err
 		}
 	}
-	return executor.Result{}, proc.Run(ctx, s.command(a, argv))
+	return executor.Result{}, proc.Run(ctx, s.command(a, append(argv, a.Task.Items...)))
 }
