@@ -1,7 +1,7 @@
 // Bench measures the built program beside make, ninja, go-task and git.
 // docs/benchmarks.md has the method and the figures.
 //
-//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|scale|cluster]...
+//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|checks|fanout|scale|cluster]...
 package main
 
 import (
@@ -22,7 +22,7 @@ var rounds = flag.Int("rounds", 5, "how often to time a command: quick ones get 
 var sections = []struct {
 	name string
 	run  func(*bench)
-}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"checks", checks}, {"scale", scale}, {"cluster", cluster}}
+}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"checks", checks}, {"fanout", fanOut}, {"scale", scale}, {"cluster", cluster}}
 
 func main() {
 	log.SetFlags(0)
