@@ -44,7 +44,7 @@ func (s *Scheduler) landNext() {
 	// With nothing to verify, a change's dependents need not wait for the changes behind it.
 	count := 1
 	if s.hasChecks {
-		count = len(s.toLand)
+		count = s.batchSize()
 	}
 	batch := s.toLand[:count:count]
 	first.gathers, s.toLand, s.treeOwners = false, s.toLand[count:], count
@@ -52,4 +52,23 @@ func (s *Scheduler) landNext() {
 		s.move(landing, Decision{Node: i})
 	}
 	s.decisions = append(s.decisions, Decision{Node: batch[0], Action: Land, Batch: batch})
+}
+
+// batchSize takes no more items than there are jobs. Each has a check of its own, in a copy that gets the whole batch.
+func (s *Scheduler) batchSize() int {
+	items := 0
+	for n, i := range s.toLand {
+		if s.plan.Nodes[i].IsItem() {
+			items++
+		}
+		if items > max(1, s.policy.Jobs) {
+			return n
+		}
+	}
+	return len(s.toLand)
+}
+
+// isLandingBehind keeps more items from starting on files that lack much of their siblings' work.
+func (s *Scheduler) isLandingBehind(i int) bool {
+	return s.plan.Nodes[i].IsItem() && len(s.toLand) > max(1, s.policy.Jobs) && len(s.inTree) == 0
 }

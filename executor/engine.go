@@ -259,7 +259,13 @@ func (e *Engine) Extend(x taskgraph.Extension, jobs []Job, isGated bool) error {
 	plan, err := e.run.CheckExtension(x)
 	if err != nil {
 		return err
-	} else if len(jobs) != len(plan.Nodes) {
+	}
+	return e.extendTo(plan, x, jobs, isGated)
+}
+
+// extendTo is Extend with the plan that CheckExtension has given.
+func (e *Engine) extendTo(plan *taskgraph.Plan, x taskgraph.Extension, jobs []Job, isGated bool) error {
+	if len(jobs) != len(plan.Nodes) {
 		return fmt.Errorf("there are %d jobs for %d tasks", len(jobs), len(plan.Nodes))
 	}
 	known := len(e.run.Tasks)

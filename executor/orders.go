@@ -70,7 +70,7 @@ func (x *Executor) extend(extension taskgraph.Extension, isGated bool) error {
 	if err := assigned.Err(needsNoRunnerNow); err != nil && !extension.Tasks[0].Closing {
 		return err
 	}
-	if err := x.engine.Extend(extension, assigned.Jobs(), isGated); err != nil {
+	if err := x.engine.extendTo(plan, extension, assigned.Jobs(), isGated); err != nil {
 		return err
 	}
 	x.Plan = assigned

@@ -304,7 +304,9 @@ func (s *Scheduler) move(to phase, d Decision) {
 func (s *Scheduler) startNext() bool {
 	treeOpen := s.treeOwners == 0 && len(s.toLand) == 0
 	i, found := s.queues.best(treeOpen, treeOpen && len(s.inTree) == 0)
-	if !found || s.policy.Schedule == Stages && s.earlierStageBusy(s.plan.Nodes[i].Stage) {
+	if !found || s.isLandingBehind(i) {
+		return false
+	} else if s.policy.Schedule == Stages && s.earlierStageBusy(s.plan.Nodes[i].Stage) {
 		return false
 	}
 	job, t := &s.jobs[i], &s.tasks[i]

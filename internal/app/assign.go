@@ -32,7 +32,7 @@ func (a *App) Inspect(compiled Compiled, how state.Settings) (*executor.Assigned
 		return nil, err
 	}
 	if !compiled.isRecorded {
-		plan, err = a.withKnownItems(plan, how, how.Branch == "")
+		plan, err = a.withKnownItems(plan, how, how.Branch == "", false)
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
@@ -15,8 +16,8 @@ import (
 
 // withKnownItems returns the plan as it is likely to be once its fan-outs have their items, for showing and checking it
 // before anything runs. A fan-out whose items cannot be known yet gets the one item taskgraph.ItemMark.
-// With seesFiles, the working directory has the files that the run will begin with.
-func (a *App) withKnownItems(plan *taskgraph.Plan, how state.Settings, seesFiles bool) (*taskgraph.Plan, error) {
+// With seesFiles, the working directory has the files that the run will begin with. With firstOnly, one batch stands for all.
+func (a *App) withKnownItems(plan *taskgraph.Plan, how state.Settings, seesFiles, firstOnly bool) (*taskgraph.Plan, error) {
 	graph := plan.Graph
 	for n := range plan.FanOuts {
 		f := &plan.FanOuts[n]
@@ -33,6 +34,10 @@ func (a *App) withKnownItems(plan *taskgraph.Plan, how state.Settings, seesFiles
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", f.Task.ID, err)
 		}
+		if firstOnly {
+			first := tasks[slices.IndexFunc(tasks, func(t taskgraph.Task) bool { return t.IsItem() })]
+			tasks, _ = graph.ItemTasks(f.Task.ID, first.Items, len(tasks), false) // all of them had room
+		}
 		graph, _ = graph.With(taskgraph.Extension{Tasks: tasks}) // only Before can be refused
 	}
 	if graph == plan.Graph {
@@ -41,9 +46,9 @@ func (a *App) withKnownItems(plan *taskgraph.Plan, how state.Settings, seesFiles
 	return taskgraph.NewPlan(graph)
 }
 
-// expect assigns the plan withKnownItems.
+// expect assigns the plan with an item of each fan-out, which shows what the run will need.
 func (a *App) expect(now *assigned, how state.Settings, seesFiles bool) (*assigned, error) {
-	plan, err := a.withKnownItems(now.Plan, how, seesFiles)
+	plan, err := a.withKnownItems(now.Plan, how, seesFiles, true)
 	if err != nil || plan == now.Plan {
 		return now, err
 	}

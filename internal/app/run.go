@@ -72,7 +72,7 @@ func (a *App) Settings(adjust func(*state.Settings)) (state.Settings, error) {
 // launch is a run that has passed every check.
 type launch struct {
 	*assigned
-	// expected is the same with the items that its fan-outs are likely to have.
+	// expected is the same with an item for each fan-out that has none yet.
 	expected  *assigned
 	how       state.Settings
 	workspace workspace.Options
@@ -145,7 +145,10 @@ func (a *App) DryRun(compiled Compiled, session Session) (*executor.AssignedPlan
 	for _, caution := range l.expected.Cautions(l.how.Limits) {
 		a.Notify(caution)
 	}
-	return l.expected.AssignedPlan, nil
+	if len(l.FanOuts) > 0 {
+		return a.Inspect(compiled, l.how)
+	}
+	return l.AssignedPlan, nil
 }
 
 // Run runs a graph. continues, unless nil, names the run that it follows ("" for the latest).
