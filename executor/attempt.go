@@ -16,6 +16,8 @@ type Attempt struct {
 	Brief
 	Location
 	Host
+	// Summary is the agent's line on what it has changed. The Worker sets it before the change is captured.
+	Summary string
 }
 
 // Brief is all that the engine says of an attempt. It is plain data, and may travel to another machine.
@@ -133,6 +135,12 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 	b.StaysReader, b.Conversation = c.Reviewing, ConversationName(run.ID, b.Number)
 	c.Offers = offersFor(run, i)
 	c.Landed = landedSoFar(run)
+	if node.Access == taskgraph.ShellAccess {
+		c.IsOnBranch = run.Settings.Branch != ""
+		if !c.IsOnBranch {
+			c.Changed = ChangedFiles(run)
+		}
+	}
 	if len(record.Attempts) > 1 {
 		c.Retry = reason
 	}

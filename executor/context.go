@@ -29,6 +29,11 @@ type Context struct {
 	Offers []Offer  `json:",omitempty"`
 	Landed []Landed `json:",omitempty"`
 	// ReadFor is set, in place of a task, for a reading that several tasks will share. It is the access of the first of them.
+	// Changed has, for a task that may commit, the files that this run and those before it have changed.
+	// IsOnBranch is set in its place when each change is committed as it lands.
+	Changed    []string `json:",omitempty"`
+	IsOnBranch bool     `json:",omitempty"`
+	// ToRead is set, in place of a task, for a reading that several tasks will share. ReadFor is the access of the first of them.
 	ToRead  []string         `json:",omitempty"`
 	ReadFor taskgraph.Access `json:",omitempty"`
 	// Omitted counts results for which the budget had no room at all.
@@ -66,6 +71,8 @@ type Context struct {
 type Earlier struct {
 	Requests []string
 	Results  []Input
+	// Changed has the files that they changed in the working directory.
+	Changed []string
 	// Offers are for the tasks that have no other conversation to go on with.
 	Offers []Offer
 }

@@ -202,6 +202,9 @@ func (x *Executor) start(i int, brief *Brief) {
 	a, job := &Attempt{Brief: *brief, Host: Host{Results: x.Journal.Dir(), Secrets: x.Journal.Secrets(), Hurry: x.Hurry}}, &x.Plan.Assignments[i]
 	if a.Task.Run == "" {
 		a.Context.Earlier, a.Context.EarlierRequests = x.Earlier.Results, x.Earlier.Requests
+		if a.Task.Access == taskgraph.ShellAccess {
+			a.Context.Changed = taskgraph.Distinct(append(a.Context.Changed, x.Earlier.Changed...))
+		}
 		if x.startsAlone(i) {
 			a.Context.Offers = append(a.Context.Offers, x.Earlier.Offers...)
 		}

@@ -143,12 +143,16 @@ func (w *Worker) delegate(ctx context.Context, job *Assignment, a *Attempt, site
 		return Ending{Verdict: Fatal, Reason: err.Error()}
 	}
 	result, err := w.ask(ctx, job, a)
+	a.Summary = summaryOf(a, result)
 	// Captured before the check, whose leavings are no part of the change.
 	change, unsaved := site.Capture()
 	if unsaved != nil {
 		return Ending{Verdict: Fatal, Reason: unsaved.Error(), Answer: result.Answer, Change: change}
 	}
 	change = withWorkInPlace(change, a.From)
+	if change != nil {
+		change.Summary = a.Summary
+	}
 	end := endingOf(err)
 	if err == nil {
 		end = w.assess(ctx, job, a, result, change)

@@ -38,6 +38,9 @@ func earlierRuns(store *state.Store, id string) (earlier executor.Earlier, err e
 				earlier.Results = append(earlier.Results, input)
 			}
 		}
+		if run.Settings.Branch == "" {
+			earlier.Changed = append(earlier.Changed, executor.ChangedFiles(run)...)
+		}
 		// A run of commands alone leaves the conversations of the run before it on offer.
 		wasUndone = wasUndone || run.Undone
 		if earlier.Offers == nil && !wasUndone {

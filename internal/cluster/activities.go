@@ -205,6 +205,7 @@ func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 	}
 	if r.Change != nil {
 		commits[workspace.Code], r.Change.Ref, r.Change.Files = r.Change.Result, r.Change.Result, r.Change.Files[:min(len(r.Change.Files), mostFiles)]
+		r.Change.Summary = "" // its commit has it
 	}
 	if r.Review != nil {
 		r.Review.Issues = r.Review.Issues[:min(len(r.Review.Issues), mostIssues)]

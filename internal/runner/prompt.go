@@ -221,6 +221,7 @@ func (c *conversation) tellRules(p *promptWriter, rules []string) {
 const (
 	outcomeLine = `with one line of JSON: {"outcome": OUTCOME, "summary": "one sentence"}.
 OUTCOME is "done", "nothing_needed" if there was nothing to do, or "failed" if you could not do it or a check did not hold.
+If you changed files, the summary is a commit subject for your task's whole change: imperative, under 72 characters.
 If you need the user, it is "needs_input", with your question as the summary. Add "command": "…" to have them run one that you may not.
 `
 	itemsLine = `Add "items": ["…", "…"] to that JSON, with everything that you were asked to find, or [] if there is nothing.
@@ -249,7 +250,7 @@ func rules(a *executor.Attempt, commands []string) []string {
 	case task.Access == taskgraph.EditAccess:
 		rules = append(rules, `Make the change in the files, and do not commit. If an answer is all it takes, your outcome is "nothing_needed".`)
 	case task.Access == taskgraph.ShellAccess:
-		rules = append(rules, "You are in the user's own working directory, and may run what this task asks for, a commit too.")
+		rules = append(rules, shellRules(a)...)
 	}
 	switch c := &a.Context; {
 	case len(c.Conflicts) > 0:

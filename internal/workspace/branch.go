@@ -64,17 +64,17 @@ func (s *stage) checkCommittable(steps []step) error {
 }
 
 // commit puts steps that the stage has taken on the branch, unless they are there already, and gives it to the user's repository.
-func (s *stage) commit(task *taskgraph.Task, steps []step) error {
+func (s *stage) commit(task *taskgraph.Task, summary string, steps []step) error {
 	steps = only(steps, func(step step) bool { return isSource(step) && step.hasFile() })
 	if len(steps) > 0 {
-		if err := cmp.Or(s.advance(task, steps), s.hideUncommitted()); err != nil {
+		if err := cmp.Or(s.advance(task, summary, steps), s.hideUncommitted()); err != nil {
 			return err
 		}
 	}
 	return s.publish()
 }
 
-func (s *stage) advance(task *taskgraph.Task, steps []step) error {
+func (s *stage) advance(task *taskgraph.Task, summary string, steps []step) error {
 	tip, err := s.git.resolve(s.ref())
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (s *stage) advance(task *taskgraph.Task, steps []step) error {
 	if files == tipFiles {
 		return nil
 	}
-	commit, err := s.git.userCommit(files, s.w.commitMessage(task), parent)
+	commit, err := s.git.userCommit(files, s.w.commitMessage(task, summary), parent)
 	if err == nil {
 		_, err = s.git.run("update-ref", "-m", "detoks: "+task.ID, s.ref(), commit, tip)
 	}
@@ -159,18 +159,3 @@ func (s *stage) shareLargeFiles() error {
 		return os.Rename(part, target)
 	})
 }
-
-func (w *Workspace) commitMessage(task *taskgraph.Task) string {
-	const longestSubject = 72
-	text := strings.ReplaceAll(w.Secrets.Hide(task.Title()), "\x00", "")
-	subject, _, _ := strings.Cut(text, "\n")
-	if runes := []rune(subject); len(runes) > longestSubject {
-		subject = string(runes[:longestSubject-1]) + "…"
-	}
-	if subject != text {
-		subject += "\n\n" + text
-	}
-	return fmt.Sprintf("%s\n\nDetoks-Run: %s\n%s: %s", subject, w.runID, taskTrailer, task.ID)
-}
-
-const taskTrailer = "Detoks-Task"

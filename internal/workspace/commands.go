@@ -159,7 +159,7 @@ func (s *commandSite) record() (*state.Change, error) {
 	if err := s.recordInPlace(w.Name, s.attempt.Task.ID, steps); err != nil {
 		return nil, err
 	}
-	return &state.Change{ID: w.Name, Files: files, Landed: true}, nil
+	return &state.Change{ID: w.Name, Files: files, Summary: s.attempt.Summary, Landed: true}, nil
 }
 
 func (s pathSet) hasPathOf(step step) bool { return s[step.Path] }

@@ -126,7 +126,7 @@ func (l *treeLanding) commit(task *taskgraph.Task, change *state.Change, made *r
 	// What was kept while the change waited has landed after all.
 	change.LeftOut = without(change.LeftOut, pathsOf(landed.steps))
 	if l.stage != nil {
-		if err := l.stage.commit(task, landed.steps); err != nil {
+		if err := l.stage.commit(task, change.Summary, landed.steps); err != nil {
 			return err
 		}
 		// The stage has them for later tasks, but a branch may be pushed.

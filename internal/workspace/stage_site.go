@@ -92,10 +92,10 @@ func (s *stageSite) commit(change *state.Change, steps []step) error {
 	}
 	s.noteUnseenEdits(steps)
 	// Also with no steps: the command may have made commits of its own.
-	if err := s.stage.commit(s.attempt.Task, steps); err != nil || change == nil {
+	if err := s.stage.commit(s.attempt.Task, s.attempt.Summary, steps); err != nil || change == nil {
 		return err
 	}
-	change.Landed = true
+	change.Landed, change.Summary = true, s.attempt.Summary
 	return s.recordInPlace(s.Name, s.attempt.Task.ID, steps)
 }
 

@@ -38,7 +38,11 @@ func (s *copySite) commitForRemote(made *captured) (*state.Change, error) {
 	if len(steps) == 0 {
 		return nil, nil
 	}
-	base, result, err := s.repo.commitSteps(a.Start, "Work of "+s.Name, s.store, steps)
+	summary := a.Summary
+	if summary == "" && a.From != nil {
+		summary, _ = s.repo.summaryIn(a.From.Result) // without one, the task's title is the subject
+	}
+	base, result, err := s.repo.commitSteps(a.Start, s.workMessage(s.Name, summary), s.store, steps)
 	change := &state.Change{Files: pathsOf(steps), Base: base, Result: result}
 	if a.From != nil {
 		change.Since = cmp.Or(a.From.Since, a.From.Base)
@@ -103,5 +107,9 @@ func (l *commitLanding) mergeOnto(head string, task *taskgraph.Task, change *sta
 	if before, err := l.repo.run("rev-parse", head+"^{tree}"); err != nil || before == files {
 		return head, err
 	}
-	return l.repo.userCommit(files, l.commitMessage(task), head)
+	summary, err := l.repo.summaryIn(change.Result)
+	if err != nil {
+		return "", err
+	}
+	return l.repo.userCommit(files, l.commitMessage(task, summary), head)
 }
