@@ -88,11 +88,11 @@ func Longest(run *state.Run, nodes []int, most int) []int {
 	return nodes[:min(len(nodes), most)]
 }
 
-// landedSoFar returns the latest changes of a run.
+// landedSoFar returns the latest changes of a run, apart from those on an item's own branch, which other items never see.
 func landedSoFar(run *state.Run) (landed []Landed) {
 	const mostChanges, mostFiles = 30, 10
 	for i := range run.Tasks {
-		if record := &run.Tasks[i]; hasFiles(record.Change) && record.Change.Landed {
+		if record := &run.Tasks[i]; hasFiles(record.Change) && record.Change.Landed && record.Change.Branch == "" {
 			files := record.Change.Files
 			landed = append(landed, Landed{run.Plan.Nodes[run.Doer(i)].ID, record.LandedAfter, files[:min(len(files), mostFiles)]})
 		}

@@ -56,6 +56,13 @@ type Batch struct {
 
 // Land lands a batch, and returns an Ending for each proposal. head is Start with the changes that have landed.
 func (w *Worker) Land(ctx context.Context, batch Batch) (endings []Ending, head string) {
+	if w.KeepsItemsApart {
+		return w.landApart(ctx, batch), batch.Start
+	}
+	return w.landTogether(ctx, batch)
+}
+
+func (w *Worker) landTogether(ctx context.Context, batch Batch) (endings []Ending, head string) {
 	l := &lander{Worker: w, Batch: batch, endings: make([]Ending, len(batch.Proposals)), unseen: map[int][]string{}}
 	var all []int
 	for n := range batch.Proposals {

@@ -47,6 +47,8 @@ type Worker struct {
 	Conversations string
 	// ProjectChecks holds the project's build and test commands, or those of them that it has.
 	ProjectChecks []string
+	// KeepsItemsApart is set when the Workspace gives each item of a fan-out a branch of its own.
+	KeepsItemsApart bool
 	// Suspended, unless nil, returns how long all tasks have been suspended so far. That does not count towards a timeout.
 	Suspended func() time.Duration
 	Locks     *Locks

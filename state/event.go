@@ -303,6 +303,8 @@ type Settings struct {
 	Optional bool   `json:"optional,omitempty"`
 	InPlace  bool   `json:"in_place,omitempty"`
 	Branch   string `json:"branch,omitempty"`
+	// BranchFrom is the branch of the run that this one continues, if Branch is another. A new Branch starts from it.
+	BranchFrom string `json:"branch_from,omitempty"`
 	// Continues is the earlier run whose results this one's tasks get.
 	Continues string `json:"continues,omitempty"`
 	// Planner names the folder of the model planner's conversation, if there was one.

@@ -84,6 +84,9 @@ func (a *App) assign(plan *taskgraph.Plan, how state.Settings) (s *assigned, err
 	if how.Branch != "" && s.repository == nil {
 		return nil, errors.New("--branch needs a git repository")
 	}
+	if err := checkItemBranches(plan, how); err != nil {
+		return nil, err
+	}
 	if how.Runner != "" && a.agent(s, how.Runner).Kind == "" {
 		return nil, s.agents[how.Runner].err
 	}

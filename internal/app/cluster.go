@@ -38,6 +38,9 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err != nil {
 		return nil, err
 	}
+	if workspace.IsPerItem(how.Branch) {
+		return nil, errors.New("a run on a cluster has one branch; for a branch for each item, use detoks run")
+	}
 	how.Review, how.Goals.Rounds = compiled.review, compiled.goals.Rounds
 	s := &Shipment{ID: state.NewID(time.Now().UTC()), Settings: how, Planning: compiled.planning}
 	s.Settings.Branch = cmp.Or(how.Branch, "detoks/"+s.ID)
@@ -59,7 +62,11 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if name := a.Secrets.KeyIn(graph.String()); name != "" {
 		return nil, fmt.Errorf("the graph holds the value of %[1]s, which would be pushed to the remote; write $%[1]s, and set it on the workers", name)
 	}
-	destination, err := repository.Remote(remote, s.ID, s.Settings.Branch)
+	destination, err := repository.Remote(remote, s.ID)
+	if err != nil {
+		return nil, err
+	}
+	base, err := repository.BaseOn(destination, s.Settings.Branch)
 	if err != nil {
 		return nil, err
 	}
@@ -67,15 +74,17 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if s.Settings.List != nil {
 		plan = append(specifications(filepath.Join(a.Root, compiled.Source)), filepath.Join(a.Root, compiled.Source))
 	}
-	outgoing, err := repository.Outgoing(plan)
+	outgoing, err := repository.Outgoing(base, plan)
 	if err != nil {
 		return nil, err
 	}
 	s.Start = outgoing.Commit
-	if name, err := destination.AddedKey(a.Secrets, "HEAD", s.Start); name != "" || err != nil {
+	if name, err := destination.AddedKey(a.Secrets, cmp.Or(base, "HEAD"), s.Start); name != "" || err != nil {
 		return nil, cmp.Or(err, fmt.Errorf("your uncommitted changes hold the value of %s, which would be pushed to the remote", name))
 	}
-	if len(outgoing.Edited) > 0 {
+	if len(outgoing.Edited) > 0 && base != "" {
+		a.Notify(fmt.Sprintf("the run goes on from branch %s, so your uncommitted changes, such as to %s, are not sent", s.Settings.Branch, outgoing.Edited[0]))
+	} else if len(outgoing.Edited) > 0 {
 		a.Notify(fmt.Sprintf("your uncommitted changes, such as to %s, go to the remote as the branch's first commit", outgoing.Edited[0]))
 	}
 	if len(outgoing.Added) > 0 {

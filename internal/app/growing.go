@@ -16,7 +16,7 @@ type growing struct {
 
 // addRepository can drop the workspace that it replaces, which holds nothing.
 func (g *growing) addRepository(ctx context.Context, options workspace.Options, runID string) error {
-	if err := options.Check(true); err != nil {
+	if err := options.Check(); err != nil {
 		return err
 	}
 	space, err := workspace.Open(ctx, options, runID)

@@ -82,7 +82,7 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	if err := a.clearLeftovers(run, session.Hurry); err != nil {
 		return nil, err
 	}
-	if err := l.workspace.Check(true); err != nil {
+	if err := l.workspace.Check(); err != nil {
 		return nil, err
 	}
 	l.wasCutOff = run.Status == state.Interrupted || run.Undone

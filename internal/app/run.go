@@ -110,7 +110,7 @@ func (a *App) planWorkspace(l *launch, hasUnlanded bool) (err error) {
 	if err != nil {
 		return err
 	}
-	l.workspace.Branch = how.Branch
+	l.workspace.Branch, l.workspace.BranchFrom = how.Branch, how.BranchFrom
 	l.workspace.HasEditors = l.expected.has(func(node *taskgraph.Node, job *executor.Assignment) bool {
 		return job.Place == executor.InCopy && node.Access == taskgraph.EditAccess
 	})
@@ -129,6 +129,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 	}
 	how.Source, how.Part, how.List, how.Review, how.Gate = compiled.Source, compiled.part, compiled.list, compiled.review, compiled.gate
 	how.Goals, how.Planner = compiled.goals, compiled.planner
+	how.NoVerify = how.NoVerify || workspace.IsPerItem(how.Branch) // items' branches are never combined
 	plan, err := a.lower(compiled.Graph, how)
 	if err != nil {
 		return nil, err
@@ -154,17 +155,17 @@ func (a *App) DryRun(compiled Compiled, session Session) (*executor.AssignedPlan
 // Run runs a graph. continues, unless nil, names the run that it follows ("" for the latest).
 // The Outcome is nil if nothing ran; an error beside one means that the run could not be recorded.
 func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, session Session) (*result.Outcome, error) {
-	l, err := a.prepareNew(compiled, session)
-	if err != nil {
-		return nil, err
-	}
 	if continues != nil {
-		err = a.WithRun(*continues, func(_ *state.Store, id string) error {
-			l.how.Continues = id
-			return nil
-		})
+		adjust, err := a.following(*continues, session.Adjust)
+		if err != nil {
+			return nil, err
+		}
+		session.Adjust = adjust
 	}
-	err = cmp.Or(err, l.workspace.Check(false))
+	l, err := a.prepareNew(compiled, session)
+	if err == nil {
+		err = l.workspace.Check()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -206,6 +207,9 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		earlier.Offers = slices.Insert(earlier.Offers, 0, executor.Offer{Of: "the planner", Name: executor.ConversationName(l.how.Planner, 1)})
 	}
 	opened, err := workspace.Open(ctx, l.workspace, journal.Run.ID)
+	if err == nil {
+		err = opened.NameBranches(l.Plan)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -231,6 +235,9 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		if err == nil && space.Load().Repository == nil && extended.hasPlace(executor.InCopy) {
 			err = cmp.Or(a.planWorkspace(extended, false), space.addRepository(ctx, extended.workspace, journal.Run.ID))
 			driver.ProjectChecks = a.worker(extended.workspace, space).ProjectChecks
+		}
+		if err == nil {
+			err = space.Load().NameBranches(plan)
 		}
 		if err != nil {
 			return nil, err
@@ -258,7 +265,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 
 func (a *App) worker(options workspace.Options, space executor.Workspace) executor.Worker {
 	worker := executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget, Suspended: proc.Suspended, Locks: &executor.Locks{}}
-	worker.Conversations = conversationsFolder()
+	worker.Conversations, worker.KeepsItemsApart = conversationsFolder(), workspace.IsPerItem(options.Branch)
 	if options.Repository != nil {
 		commands := a.settings.commands().ByName()
 		worker.ProjectChecks = slices.Compact(slices.DeleteFunc([]string{commands["build"], commands["test"]}, func(command string) bool { return command == "" }))

@@ -62,7 +62,7 @@ func (c *clusterCLI) root() *cobra.Command {
 		Use:   "detoks-cluster",
 		Short: "Run a detoks graph on many machines, with Temporal",
 		Long: `detoks-cluster runs what detoks runs, on workers that share a Temporal task queue and a git remote.
-The result is a new branch there. Whoever can submit to a queue can run commands on its workers.
+The result is a branch there. Whoever can submit to a queue can run commands on its workers.
 
 The server is found as by Temporal's own tools: TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY,
 TEMPORAL_TLS_* or TEMPORAL_PROFILE. The exit codes are those of detoks.`,
@@ -139,7 +139,7 @@ func (c *clusterCLI) run() *cobra.Command {
 	cmd.Flags().Lookup("jobs").Usage = "queue up to `N` tasks at once (default 64)"
 	remote := cmd.Flags().String("remote", "", "move code through this git `REMOTE`, by name or address, which the workers can push to")
 	_ = cmd.MarkFlagRequired("remote")
-	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "the `NAME` of the new branch (default: detoks/ and the run's id)")
+	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "the `NAME` of the branch to make or go on with (default: detoks/ and the run's id)")
 	lostAfter := cmd.Flags().Duration("lost-after", time.Minute, "move a task to another worker when its own has been silent this `TIME`")
 	detach := cmd.Flags().Bool("detach", false, "print the run's id, and do not follow it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -30,11 +30,11 @@ func (c *cli) run() *cobra.Command {
 	input.register(cmd)
 	flags.registerLocal(cmd)
 	cmd.Flags().BoolVar(&flags.given.InPlace, "in-place", false, "let editors take turns in the working directory, with no undo")
-	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "leave the working directory alone, and commit each task to a new branch of this `NAME`")
+	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "leave the working directory alone, and commit each task to the branch of this `NAME`; with {item} in it, each item gets its own")
 	cmd.MarkFlagsMutuallyExclusive("in-place", "branch")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would run, and run nothing")
 	edits := cmd.Flags().Bool("edit", false, "show the plan first, to run it, edit it in $EDITOR or drop it")
-	follows := cmd.Flags().Bool("continue", false, "give the tasks the results of the latest run")
+	follows := cmd.Flags().Bool("continue", false, "give the tasks the results of the latest run, and go on with its branch")
 	runID := cmd.Flags().String("run", "", "continue from the run with this `ID`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := flags.validate(cmd); err != nil {

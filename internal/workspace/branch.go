@@ -9,22 +9,9 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
-
-func (r *Repository) checkNewBranch(name string, resuming bool) error {
-	if name == "" {
-		return nil
-	}
-	if err := r.checkBranchName(name); err != nil {
-		return err
-	}
-	tip, err := r.branchTip(name)
-	if err == nil && tip != "" && !resuming {
-		return fmt.Errorf("branch %s exists; --branch needs a new name", name)
-	}
-	return err
-}
 
 func (r *Repository) checkBranchName(name string) error {
 	if _, err := r.run("check-ref-format", "refs/heads/"+name); err != nil || strings.HasPrefix(name, "-") || name == "HEAD" {
@@ -43,15 +30,21 @@ func (r *Repository) branchTip(name string) (string, error) {
 	case fields[0] != "refs/heads/"+name:
 		return "", fmt.Errorf("branch %s is in the way of a branch named %s", strings.TrimPrefix(fields[0], "refs/heads/"), name)
 	case len(fields) > 2:
-		return "", fmt.Errorf("branch %s exists and is checked out, and detoks never moves your HEAD", name)
+		return "", fmt.Errorf("branch %s exists and is checked out in %s, and detoks never moves your HEAD; "+
+			"switch to another branch there, or work in that folder without --branch", name, strings.Join(fields[2:], " "))
 	}
 	return fields[1], nil
 }
 
-func (s *stage) ref() string { return "refs/heads/" + s.w.Branch }
+// hasBranch is false of the stage in which the tasks outside a fan-out work, while each item has its own.
+func (s *stage) hasBranch() bool { return !IsPerItem(s.w.Branch) }
 
-// publishedRef is, in the stage, the tip that the user's repository last got.
-const publishedRef = "refs/detoks/published"
+func (s *stage) ref() string {
+	if !s.hasBranch() {
+		return "HEAD"
+	}
+	return "refs/heads/" + s.w.Branch
+}
 
 func (s *stage) checkCommittable(steps []step) error {
 	nested := s.w.repo.nestedRepositories()
@@ -66,7 +59,12 @@ func (s *stage) checkCommittable(steps []step) error {
 // commit puts steps that the stage has taken on the branch, unless they are there already, and gives it to the user's repository.
 func (s *stage) commit(task *taskgraph.Task, summary string, steps []step) error {
 	steps = only(steps, func(step step) bool { return isSource(step) && step.hasFile() })
-	if len(steps) > 0 {
+	switch {
+	case len(steps) == 0:
+	case !s.hasBranch():
+		s.w.repo.notify(fmt.Sprintf("%s is outside the fan-out, so its change to %s is on no branch; detoks diff %[1]s shows it", task.ID, Brief(pathsOf(steps))))
+		return s.hideUncommitted()
+	default:
 		if err := cmp.Or(s.advance(task, summary, steps), s.hideUncommitted()); err != nil {
 			return err
 		}
@@ -79,7 +77,7 @@ func (s *stage) advance(task *taskgraph.Task, summary string, steps []step) erro
 	if err != nil {
 		return err
 	}
-	file := func(v version) (disk.File, error) { return s.ForProject(s.w.store.file(v)) }
+	file := func(v version) (disk.File, error) { return s.forProject(s.w.store.file(v)) }
 	var trees [3]string
 	for n, change := range [][]step{nil, startOf(steps), steps} {
 		trees[n], err = s.w.repo.treeWith(s.git, tip, change, file)
@@ -117,17 +115,28 @@ func (s *stage) advance(task *taskgraph.Task, summary string, steps []step) erro
 
 // publish moves the user's branch to the stage's. A command may have rewritten that, but the user's own commits are never dropped.
 func (s *stage) publish() error {
+	if !s.hasBranch() {
+		return nil
+	}
 	repo := s.w.repo
 	theirs, err := repo.branchTip(s.w.Branch)
 	if err != nil {
 		return err
 	}
-	ours, err := s.git.resolve(s.ref())
-	if err != nil || ours == "" {
+	tips, err := s.git.tips(s.ref(), publishedRef, startRef, usersRef)
+	ours := tips[s.ref()]
+	isEmptyItem := s.w.base != nil && ours == tips[startRef] && tips[publishedRef] == ""
+	if err != nil || ours == "" || isEmptyItem {
 		return err
 	}
+	if users := tips[usersRef]; users != "" && users != ours {
+		hasUsers, err := s.git.isAncestor(users, ours)
+		if err != nil || !hasUsers {
+			return cmp.Or(err, fmt.Errorf("it rewrote commits on branch %s that this run did not make, and detoks never drops those", s.w.Branch))
+		}
+	}
 	refspec := s.ref() + ":" + s.ref()
-	if published, _ := s.git.resolve(publishedRef); published == theirs {
+	if tips[publishedRef] == theirs {
 		refspec = "+" + refspec
 	}
 	if err := s.shareLargeFiles(); err != nil {
@@ -137,8 +146,23 @@ func (s *stage) publish() error {
 	if _, err := repo.run("fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune", "--no-auto-maintenance", "--", s.Root(), refspec); err != nil {
 		return fmt.Errorf("cannot move branch %s, which may have been changed meanwhile: %w", s.w.Branch, err)
 	}
+	if theirs == "" && tips[usersRef] != "" {
+		// As git switch would have it track the branch that it was made from. The branch is sound without that.
+		if remote, _ := s.git.run("config", "branch."+s.w.Branch+".remote"); remote != "" {
+			_ = repo.track(s.w.Branch, remote)
+		}
+	}
 	_, err = s.git.run("update-ref", publishedRef, ours)
 	return err
+}
+
+// noteBranch says where an item's change is, unless it gave the item nothing to commit.
+func (s *stage) noteBranch(change *state.Change) {
+	if branch := s.w.itemBranch(); branch != "" {
+		if published, _ := s.git.resolve(publishedRef); published != "" {
+			change.Branch = branch
+		}
+	}
 }
 
 // shareLargeFiles gives the user's repository the content behind the branch's LFS pointers.

@@ -18,10 +18,10 @@ type work struct {
 	// Seen and Digest are for the change's record.
 	Seen   int
 	Digest uint64
-	// Tip is the branch's commit before a command in the stage.
-	Tip      string
-	Scope    scope
-	Mentions mentions
+	// Tip is the branch's commit before a command in the stage, and Branch is as in the record.
+	Tip, Branch string
+	Scope       scope
+	Mentions    mentions
 	// Removable holds the paths that the task's text names exactly, and Placed those of its own earlier work, as true if that removed them.
 	Removable pathSet
 	Placed    map[string]bool

@@ -88,12 +88,25 @@ func (h *History) DiffUnfinished(w io.Writer, attempt int, task string, form For
 	return true, h.repo.patch(w, h.store, made.steps, form)
 }
 
-// DiffRun writes all that the run landed as one patch, without what the user changed meanwhile.
+// DiffRun writes all that the run landed as one patch, or one for each item's branch, without what the user changed meanwhile.
 func (h *History) DiffRun(w io.Writer, form Form) error {
 	landings, err := h.store.landings()
 	if err != nil {
 		return err
 	}
+	branches := byBranch(landings)
+	for _, branch := range keysOf(branches) {
+		if branch != "" {
+			_, _ = fmt.Fprintf(w, "Branch %s:\n", branch)
+		}
+		if err := h.diffLandings(w, branches[branch], form); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *History) diffLandings(w io.Writer, landings []landing, form Form) error {
 	last := side{}
 	for _, l := range landings {
 		for _, s := range slices.Concat(l.steps, l.undid) {

@@ -173,6 +173,16 @@ func (g git) resolve(ref string) (string, error) {
 	return commit, err
 }
 
+// tips returns the commits of those refs that exist.
+func (g git) tips(refs ...string) (map[string]string, error) {
+	out, err := g.run(append([]string{"for-each-ref", "--format=%(refname) %(objectname)"}, refs...)...)
+	tips := map[string]string{}
+	for pair := range slices.Chunk(strings.Fields(out), 2) {
+		tips[pair[0]] = pair[len(pair)-1]
+	}
+	return tips, err
+}
+
 // merge merges two trees that both come from the commit base.
 func (g git) merge(base, ours, theirs string) (tree string, conflicts []string, err error) {
 	// Before 2.40, merge-tree finds the base by itself, so both sides get it as their only parent.

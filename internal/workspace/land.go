@@ -33,9 +33,16 @@ func (w *Workspace) BeginLanding(ctx context.Context, start string) (executor.La
 		return nil, err
 	}
 	w.commands.forget()
+	if w.items != nil {
+		return &itemLanding{Landing: w.treeLanding(release), branches: w.items, ctx: ctx}, nil
+	}
+	return w.treeLanding(release), nil
+}
+
+func (w *Workspace) treeLanding(release func()) *treeLanding {
 	l := &treeLanding{Workspace: w, release: release}
 	l.Forget()
-	return l, nil
+	return l
 }
 
 func (l *treeLanding) Close() { l.release() }
@@ -129,6 +136,7 @@ func (l *treeLanding) commit(task *taskgraph.Task, change *state.Change, made *r
 		if err := l.stage.commit(task, change.Summary, landed.steps); err != nil {
 			return err
 		}
+		l.stage.noteBranch(change)
 		// The stage has them for later tasks, but a branch may be pushed.
 		aside = slices.Concat(aside, only(landed.steps, func(s step) bool { return s.Kind == ignored }))
 		notCommitted := pathSetOf(pathsOf(only(landed.steps, func(s step) bool { return !isSource(s) })))
@@ -148,7 +156,7 @@ func (w *Workspace) landOnce(task *taskgraph.Task, name string, made *record) (*
 	if earlier := w.landingOf(name); earlier != nil {
 		return earlier, w.landAgain(earlier.steps, made.MadeOn == "")
 	}
-	p := &pending{RunID: w.runID, Wanted: made.Steps, Landing: landingName(len(w.landed)+1, name), Task: task.ID}
+	p := &pending{RunID: w.runID, Wanted: made.Steps, Landing: landingName(len(w.landed)+1, name), Task: task.ID, Branch: w.itemBranch()}
 	if w.stage == nil {
 		p.CheckedOut = w.checkedOut
 	}

@@ -30,26 +30,34 @@ func (r *Repository) unfinished(runID string) (found []unfinished, err error) {
 	if err != nil {
 		return nil, err
 	}
-	held, stage := pool.Held(owner(runID, "")), stageOf(pool, runID)
-	if stage != nil {
-		pool, err = r.pool(stage.Root(), copies.Clone)
-		if err != nil {
-			return nil, err
+	return r.unfinishedIn(pool, nil, runID)
+}
+
+// unfinishedIn looks among the copies of a stage, or of the working directory for nil.
+func (r *Repository) unfinishedIn(pool *copies.Pool, stage *copies.Copy, runID string) (found []unfinished, err error) {
+	for _, h := range pool.Held(owner(runID, "")) {
+		switch {
+		case strings.HasPrefix(path.Base(h.Owner), serverOwner):
+		case !isStage(h):
+			a := unfinished{copy: h.Copy}
+			if err := decode(h.Content, &a.work); err != nil {
+				return nil, err
+			}
+			if a.Scope == sourceScope {
+				a.stage = stage
+			}
+			found = append(found, a)
+		case hasRepository(h.Root()):
+			inner, err := r.pool(h.Root(), copies.Clone)
+			if err != nil {
+				return nil, err
+			}
+			more, err := r.unfinishedIn(inner, h.Copy, runID)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, more...)
 		}
-		held = append(held, pool.Held(owner(runID, ""))...)
-	}
-	for _, h := range held {
-		a := unfinished{copy: h.Copy}
-		if name := path.Base(h.Owner); name == stageOwner || strings.HasPrefix(name, serverOwner) {
-			continue
-		}
-		if err := decode(h.Content, &a.work); err != nil {
-			return nil, err
-		}
-		if a.Scope == sourceScope {
-			a.stage = stage.Copy
-		}
-		found = append(found, a)
 	}
 	return found, nil
 }
@@ -80,9 +88,15 @@ func (r *Repository) Salvage(runID string) (places []string, err error) {
 }
 
 func (r *Repository) salvage(runID string, content *store, a *unfinished) (places []string, err error) {
-	landed := content.names("landed")
-	isLanded := slices.ContainsFunc(landed, func(name string) bool { return workOf(name) == a.Name })
-	if isLanded || a.stage != nil && len(landed) > a.Seen {
+	isLanded := slices.ContainsFunc(content.names("landed"), func(name string) bool { return workOf(name) == a.Name })
+	if !isLanded && a.stage != nil {
+		landings, err := content.landings()
+		if err != nil {
+			return nil, err
+		}
+		isLanded = len(byBranch(landings)[a.Branch]) > a.Seen
+	}
+	if isLanded {
 		return nil, a.copy.Release()
 	}
 	made, err := r.capture(content, a.copy, &a.work)
@@ -161,7 +175,7 @@ func (r *Repository) Forget(runID string) error {
 		return err
 	}
 	refs, err := r.refs(refsOf(runID))
-	err = cmp.Or(err, r.removeStage(pool, runID), r.removeWorktree(stageWorktree(runID)))
+	err = cmp.Or(err, r.removeStage(pool, runID, owner(runID, stageOwner)), r.removeWorktree(stageWorktree(runID)))
 	if err != nil {
 		return err
 	}

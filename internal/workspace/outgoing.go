@@ -13,8 +13,8 @@ import (
 	"github.com/detoks/detoks/state"
 )
 
-// Remote takes a remote's name or address, and checks that a new branch can be made there.
-func (r *Repository) Remote(name, runID, branch string) (*Remote, error) {
+// Remote takes a remote's name or address.
+func (r *Repository) Remote(name, runID string) (*Remote, error) {
 	address, err := r.run("remote", "get-url", "--", name)
 	if err != nil {
 		address = name
@@ -25,15 +25,38 @@ func (r *Repository) Remote(name, runID, branch string) (*Remote, error) {
 	if local := filepath.Join(r.dir, address); !filepath.IsAbs(address) && disk.Exists(local) {
 		address = local
 	}
-	if err := r.checkBranchName(branch); err != nil {
-		return nil, err
-	}
-	if taken, err := r.run("ls-remote", "--", address, "refs/heads/"+branch); err != nil {
-		return nil, fmt.Errorf("cannot reach the remote %s: %w", name, err)
-	} else if taken != "" {
-		return nil, fmt.Errorf("the remote has a branch %s; --branch needs a new name", branch)
-	}
 	return newRemote(address, runID, r.git), nil
+}
+
+// BaseOn returns the commit from which a run on a remote's branch goes on: the later of that branch and the user's own.
+// It is empty for a run that starts from the working directory.
+func (r *Repository) BaseOn(remote *Remote, branch string) (string, error) {
+	if err := r.checkBranchName(branch); err != nil {
+		return "", err
+	}
+	ref := "refs/heads/" + branch
+	listed, err := r.run("ls-remote", "--", remote.URL, ref)
+	if err != nil {
+		return "", fmt.Errorf("cannot reach the remote %s: %w", remote.URL, err)
+	}
+	theirs, _, _ := strings.Cut(listed, "\t")
+	if now, _ := r.checkedOut(); theirs == "" && now == "branch "+branch {
+		return "", nil
+	}
+	ours, err := r.branchTip(branch)
+	if err != nil || theirs == "" {
+		return ours, err
+	}
+	if _, err := r.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance", "--", remote.URL, ref); err != nil || ours == "" {
+		return theirs, err
+	}
+	switch base, _ := r.run("merge-base", ours, theirs); base {
+	case ours:
+		return theirs, nil
+	case theirs:
+		return ours, nil
+	}
+	return "", fmt.Errorf("your branch %s and the remote's each have commits that the other lacks; merge the two first", branch)
 }
 
 // Outgoing is the commit that a run on other machines starts from.
@@ -41,13 +64,14 @@ type Outgoing struct {
 	Commit string
 	// Of the files that git does not track, Added are in it and Left are not.
 	Added, Left []string
-	// Edited are the tracked files whose uncommitted changes are in it.
+	// Edited are the tracked files with uncommitted changes, which are in it unless it has a base.
 	Edited []string
 }
 
 // Outgoing commits the files that git tracks, as they are now, the named files, and those in the
 // named folders that are not ignored. A clean working directory gives HEAD itself.
-func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
+// With a base, it is that commit and those of the named files that it lacks: uncommitted edits were not made for that branch.
+func (r *Repository) Outgoing(base string, named []string) (out Outgoing, err error) {
 	scratch, err := os.MkdirTemp("", "detoks-")
 	if err != nil {
 		return out, err
@@ -68,6 +92,13 @@ func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
 	if err != nil {
 		return out, err
 	}
+	own := index
+	if base != "" {
+		out.Commit, index = base, index.withIndex(filepath.Join(scratch, "base"))
+		if _, err := index.run("read-tree", base); err != nil {
+			return out, err
+		}
+	}
 	for _, path := range slices.DeleteFunc(slices.Clone(named), func(path string) bool { return !strings.HasPrefix(path, r.dir+"/") }) {
 		listing := []string{"ls-files", "-z", "--others"}
 		if info, err := os.Lstat(path); err != nil || info.IsDir() {
@@ -82,7 +113,11 @@ func (r *Repository) Outgoing(named []string) (out Outgoing, err error) {
 	if err := index.feedList(out.Added, "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
 		return out, err
 	}
-	out.Left, err = index.list("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+	out.Left, err = own.list("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+	if base != "" {
+		isAdded := pathSetOf(out.Added)
+		out.Left = slices.DeleteFunc(out.Left, func(left string) bool { return isAdded.overlaps(filepath.Clean(left)) })
+	}
 	if err != nil {
 		return out, err
 	}

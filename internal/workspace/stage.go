@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/copies"
+	"github.com/detoks/detoks/internal/disk"
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -32,8 +34,20 @@ type stage struct {
 
 const stageOwner = "stage"
 
-func stageOf(pool *copies.Pool, runID string) *copies.Held {
-	for _, held := range pool.Held(owner(runID, stageOwner)) {
+func (w *Workspace) stageOwner() string {
+	if w.base != nil {
+		return owner(w.runID, itemOwner+digestOfBranch(w.Branch))
+	}
+	return owner(w.runID, stageOwner)
+}
+
+func isStage(held copies.Held) bool {
+	name := path.Base(held.Owner)
+	return name == stageOwner || strings.HasPrefix(name, itemOwner)
+}
+
+func stageOf(pool *copies.Pool, owner string) *copies.Held {
+	for _, held := range pool.Held(owner) {
 		if hasRepository(held.Root()) {
 			return &held
 		}
@@ -47,7 +61,7 @@ func (r *Repository) treeOfStage(stage *copies.Copy) (*tree, error) {
 
 // openStage takes up the stage of a resumed run, with all that its commands have built, or makes one.
 func (w *Workspace) openStage(ctx context.Context) error {
-	if held := stageOf(w.pool, w.runID); held != nil {
+	if held := stageOf(w.pool, w.stageOwner()); held != nil {
 		s := &stage{Copy: held.Copy, w: w, git: w.repo.at(held.Root())}
 		if err := cmp.Or(decode(held.Content, &s.uncommitted), w.use(s)); err != nil {
 			return err
@@ -55,7 +69,7 @@ func (w *Workspace) openStage(ctx context.Context) error {
 		return s.followUser()
 	}
 	// What is left of a stage that a cache cleaner has been at is of no use.
-	if err := w.repo.removeStage(w.pool, w.runID); err != nil {
+	if err := w.repo.removeStage(w.pool, w.runID, w.stageOwner()); err != nil {
 		return err
 	}
 	clone, err := w.pool.TakeClone(w.home.whileStill)
@@ -63,27 +77,60 @@ func (w *Workspace) openStage(ctx context.Context) error {
 		return fmt.Errorf("cannot copy the project: %w", err)
 	}
 	s := &stage{Copy: clone, w: w, git: w.repo.at(clone.Root())}
-	if err := s.create(ctx); err != nil {
+	wasSaved, err := s.restore()
+	if err == nil && !wasSaved {
+		err = s.create(ctx)
+	}
+	if err != nil {
 		return errors.Join(err, clone.Release())
 	}
-	return clone.Detach(owner(w.runID, stageOwner), encode(&s.uncommitted))
+	return clone.Detach(w.stageOwner(), encode(&s.uncommitted))
+}
+
+// forProject returns a file of the stage with its references leading to the project.
+func (s *stage) forProject(file disk.File) (disk.File, error) {
+	file, err := s.ForProject(file)
+	if err != nil || s.w.base == nil {
+		return file, err
+	}
+	return s.w.base.stage.forProject(file)
+}
+
+// forStage is the reverse.
+func (s *stage) forStage(name string, file disk.File) (_ disk.File, err error) {
+	if s.w.base != nil {
+		file, err = s.w.base.stage.forStage(name, file)
+	}
+	if err != nil {
+		return file, err
+	}
+	return s.ForCopy(name, file)
 }
 
 // followUser gives the stage what the user has committed to the branch since the stage last did.
 func (s *stage) followUser() error {
+	if !s.hasBranch() {
+		return nil
+	}
 	theirs, err := s.w.repo.resolve(s.ref())
 	published, _ := s.git.resolve(publishedRef)
 	ours, _ := s.git.resolve(s.ref())
 	if err != nil || theirs == "" || theirs == published || theirs == ours {
 		return err
 	}
-	if _, err := s.git.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", s.w.repo.dir, s.ref()); err != nil {
+	// An item's branch is not published before its first commit.
+	start, _ := s.git.resolve(startRef)
+	published = cmp.Or(published, start)
+	if theirs == published {
+		return nil
+	}
+	if err := s.fetch(s.ref()); err != nil {
 		return err
 	}
 	if err := s.catchUp(published, theirs); err != nil {
 		return err
 	}
-	if _, err := s.git.run("update-ref", s.ref(), theirs); err != nil {
+	if _, err := s.git.feed(fmt.Sprintf("update %s %s\nupdate %s %[2]s\n", s.ref(), theirs, usersRef), "update-ref", "--stdin"); err != nil {
 		return err
 	}
 	return cmp.Or(s.hideUncommitted(), s.publish())
@@ -99,32 +146,23 @@ func (w *Workspace) use(s *stage) (err error) {
 	return err
 }
 
-func (s *stage) create(ctx context.Context) error {
+func (s *stage) create(ctx context.Context) (err error) {
 	w := s.w
 	if err := w.use(s); err != nil {
 		return err
 	}
-	head, err := w.repo.head()
-	if err != nil {
-		return err
-	}
-	tip, err := w.repo.branchTip(w.Branch)
-	if err != nil {
-		return err
-	}
-	s.uncommitted, err = w.repo.uncommitted()
-	if err != nil {
-		return err
+	if w.base == nil {
+		s.uncommitted, err = w.repo.uncommitted()
+	} else {
+		s.uncommitted = w.base.stage.uncommitted
 	}
 	// A merge or a rebase that the user is in the middle of is not the branch's.
 	for name := range strings.FieldsSeq("MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge rebase-apply sequencer") {
 		err = cmp.Or(err, os.RemoveAll(filepath.Join(s.Root(), ".git", name)))
 	}
-	if start := cmp.Or(tip, head); err == nil && start != "" {
-		_, err = s.git.run("update-ref", s.ref(), start)
-	}
-	if err == nil && tip != "" && tip != head {
-		err = s.catchUp(head, tip)
+	hasMoved := false
+	if err == nil && s.hasBranch() {
+		hasMoved, err = s.startBranch()
 	}
 	if err != nil {
 		return err
@@ -133,44 +171,24 @@ func (s *stage) create(ctx context.Context) error {
 		Brief: executor.Brief{RunID: w.runID, Task: &taskgraph.Task{ID: "setup"}, Mark: executor.Mark(w.runID, 0)},
 		Host:  executor.Host{Log: io.Discard},
 	}
-	if err := cmp.Or(w.enter(a, s.Copy), w.repo.hideMovedPaths(s.Copy), w.emptyStash(ctx, a, s.Copy)); err != nil {
-		return err
+	err = w.enter(a, s.Copy)
+	// An item's stage has all this from the run's.
+	if w.base == nil {
+		err = cmp.Or(err, w.repo.hideMovedPaths(s.Copy), w.emptyStash(ctx, a, s.Copy))
 	}
-	if w.Setup != "" {
-		if err := w.setUp(ctx, a); err != nil {
-			return err
-		}
+	if err == nil && w.Setup != "" && (w.base == nil || hasMoved) {
+		err = w.setUp(ctx, a)
 	}
-	if err := cmp.Or(w.repo.adoptBuiltFiles(w.runID, s.Root()), s.hideUncommitted()); err != nil {
-		return err
+	if err == nil && w.base == nil {
+		err = w.repo.adoptBuiltFiles(w.runID, s.Root())
 	}
-	return s.publish()
-}
-
-// catchUp takes the stage's files from the commit head to the commit tip.
-func (s *stage) catchUp(head, tip string) error {
-	if head == "" {
-		var err error
-		head, err = s.w.repo.run("mktree")
-		if err != nil {
-			return err
-		}
-	}
-	steps, err := s.w.repo.stepsBetween(s.w.store, head, tip)
 	if err != nil {
 		return err
 	}
-	return s.w.home.whileStill(func() error {
-		into := s.w.home.target(s.w.store)
-		planned, conflicts, err := into.merge(steps, into)
-		if err != nil {
-			return err
-		}
-		// Where the two differ, the branch has the uncommitted edits too.
-		planned = append(planned, conflicts...)
-		slices.SortFunc(planned, byPath)
-		return s.w.home.apply(&pending{RunID: s.w.runID, Wanted: planned})
-	})
+	if err := s.hideUncommitted(); err != nil {
+		return err
+	}
+	return s.publish()
 }
 
 // uncommitted lists the files that differ from HEAD, and those that git neither tracks nor ignores.
@@ -185,8 +203,10 @@ func (g git) uncommitted() ([]string, error) {
 // hideUncommitted checks the branch out, and has git pass over whatever differs from it.
 // So not even "git add -A; git commit; git push" in the stage sends the user's uncommitted files.
 func (s *stage) hideUncommitted() error {
-	if _, err := s.git.run("symbolic-ref", "HEAD", s.ref()); err != nil {
-		return err
+	if s.hasBranch() {
+		if _, err := s.git.run("symbolic-ref", "HEAD", s.ref()); err != nil {
+			return err
+		}
 	}
 	if _, err := s.git.run("reset", "--quiet", "--refresh"); err != nil {
 		return err
@@ -243,7 +263,9 @@ func (s *stage) notOnBranch() ([]string, error) {
 // report says what the run was checked with, and the branch lacks.
 func (s *stage) report() error {
 	missing, err := s.notOnBranch()
-	if len(missing) > 0 {
+	if len(missing) > 0 && !s.hasBranch() {
+		s.w.repo.notify(fmt.Sprintf("the tasks ran with your uncommitted changes to %s, which an item's branch has only if it builds on them", Brief(missing)))
+	} else if len(missing) > 0 {
 		s.w.repo.notify(fmt.Sprintf("the tasks ran with your uncommitted changes to %s, which branch %s does not have", Brief(missing), s.w.Branch))
 	}
 	return err
@@ -259,53 +281,74 @@ func (s *stage) noteCommand(mark string) error {
 	return errors.Join(err, file.Close())
 }
 
+func marksIn(stage *copies.Copy) []string {
+	marks, _ := os.ReadFile(filepath.Join(stage.Scratch(), "marks"))
+	return strings.Fields(string(marks))
+}
+
+func (w *Workspace) keptOfStage() string {
+	if w.base != nil {
+		return w.store.path("kept", keptOfItems, w.Branch)
+	}
+	return w.store.path("kept", "stage")
+}
+
 // keepIgnored saves the ignored files that commands wrote in the stage, apart from packages, caches and build output.
-func (s *stage) keepIgnored() error {
-	w := s.w
-	held := stageOf(w.projectPool, w.runID)
+func (w *Workspace) keepIgnored() (kept []string, err error) {
+	held := stageOf(w.projectPool, w.stageOwner())
 	if held == nil {
-		return nil
+		return nil, nil
 	}
 	touched, err := held.Touched()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	landed, folders := w.landedPaths(), &layout{files: filesIn(s.Root()), folders: map[string]folderUse{}}
+	landed, folders := w.landedPaths(), &layout{files: filesIn(held.Root()), folders: map[string]folderUse{}}
 	written := slices.DeleteFunc(keysOf(touched), func(file string) bool {
 		isFile := touched[file] != copies.Stamp{} && !touched[file].Mode.IsDir()
 		return !isFile || landed[file] || copies.InGitFolder(file) || folders.useOf(file, false) != folderUse{}
 	})
-	isIgnored, err := w.repo.ignoredAmong(written, filesIn(s.Root()))
-	if err != nil || len(isIgnored) == 0 {
-		return err
+	isIgnored, err := w.repo.ignoredAmong(written, filesIn(held.Root()))
+	if err != nil {
+		return nil, err
 	}
-	dir := w.store.path("kept", "stage")
 	for file := range isIgnored {
 		content, err := held.After(file, touched[file])
-		target := filepath.Join(dir, file)
+		target := filepath.Join(w.keptOfStage(), file)
 		err = cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o700), os.RemoveAll(target), content.Create(target))
 		if err != nil {
+			return nil, err
+		}
+	}
+	return keysOf(isIgnored), nil
+}
+
+// removeStage ends the stage of that owner, if there is one.
+func (r *Repository) removeStage(pool *copies.Pool, runID, owner string) error {
+	for _, stage := range pool.Held(owner) {
+		if err := r.releaseStage(stage.Copy, runID); err != nil {
 			return err
 		}
 	}
-	w.repo.notify(fmt.Sprintf("git ignores %s, which commands wrote and branch %s does not have; they are kept in %s", Brief(keysOf(isIgnored)), w.Branch, dir))
 	return nil
 }
 
-// removeStage ends a run's stage, the copies of it, and what was left running in them.
-func (r *Repository) removeStage(pool *copies.Pool, runID string) error {
-	for _, stage := range pool.Held(owner(runID, stageOwner)) {
-		marks, _ := os.ReadFile(filepath.Join(stage.Scratch(), "marks"))
-		proc.Stop(strings.Fields(string(marks)), nil)
-		inner, err := r.pool(stage.Root(), copies.Clone)
+// releaseStage ends a stage, the copies of it, and what was left running in them.
+func (r *Repository) releaseStage(stage *copies.Copy, runID string) error {
+	proc.Stop(marksIn(stage), nil)
+	inner, err := r.pool(stage.Root(), copies.Clone)
+	if err != nil {
+		return err
+	}
+	for _, held := range inner.Held(owner(runID, "")) {
+		if isStage(held) {
+			err = r.releaseStage(held.Copy, runID)
+		} else {
+			err = held.Release()
+		}
 		if err != nil {
 			return err
 		}
-		for _, held := range append(inner.Held(owner(runID, "")), stage) {
-			if err := held.Release(); err != nil {
-				return err
-			}
-		}
 	}
-	return nil
+	return stage.Release()
 }

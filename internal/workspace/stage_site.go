@@ -26,7 +26,7 @@ func (w *Workspace) enterStage(ctx context.Context, a *executor.Attempt) (site e
 	if !w.stage.inUse.TryLock() {
 		return w.enterCopy(ctx, a, commandScope)
 	}
-	s := &stageSite{Workspace: w, attempt: a, work: work{Name: workName(a.Number, a.Task.ID), Scope: sourceScope}}
+	s := &stageSite{Workspace: w, attempt: a, work: work{Name: workName(a.Number, a.Task.ID), Scope: sourceScope, Branch: w.itemBranch()}}
 	if err := s.open(); err != nil {
 		w.stage.inUse.Unlock()
 		return nil, err
@@ -96,6 +96,7 @@ func (s *stageSite) commit(change *state.Change, steps []step) error {
 		return err
 	}
 	change.Landed, change.Summary = true, s.attempt.Summary
+	s.stage.noteBranch(change)
 	return s.recordInPlace(s.Name, s.attempt.Task.ID, steps)
 }
 

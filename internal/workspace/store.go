@@ -104,6 +104,8 @@ type record struct {
 	// Task and Aside are set on a landing. Aside holds the ignored files that could not be merged.
 	Task  string
 	Aside []step
+	// Branch is set on a landing of an item that has its own.
+	Branch string
 	// Undoes is set on the undo of a task, and names the changes that it took back.
 	Undoes []string
 }
@@ -270,6 +272,8 @@ type landing struct {
 	// work is the name of the change.
 	work, task   string
 	steps, aside []step
+	// branch is as in the record, and is filled in only from there.
+	branch string
 	// undid is what the undo of a task did. It has no steps, and neither have the landings that it took back.
 	undid []step
 }
@@ -298,7 +302,7 @@ func (s *store) landings() (all []landing, err error) {
 			all = cancel(all, workOf(name), r)
 			continue
 		}
-		all = append(all, landing{work: workOf(name), task: cmp.Or(r.Task, taskOf(workOf(name))), steps: r.Steps, aside: r.Aside})
+		all = append(all, landing{work: workOf(name), task: cmp.Or(r.Task, taskOf(workOf(name))), steps: r.Steps, aside: r.Aside, branch: r.Branch})
 	}
 	return all, nil
 }

@@ -33,6 +33,8 @@ type pending struct {
 	// Wanted is the change. For a landing, Landing names its record once it is done, and Task says whose it is.
 	Wanted        []step
 	Landing, Task string
+	// Branch is as in its record.
+	Branch string
 	// IsUndo is set for an undo, and Remaining holds what the user has put out of its reach, for a later one.
 	IsUndo    bool
 	Remaining []step
@@ -326,7 +328,7 @@ func (s *swap) commit() error {
 	case s.Undoes != nil:
 		err = s.commitTaskUndo()
 	case s.Landing != "":
-		err = s.store.save("landed", s.Landing, &record{Steps: s.steps(), Task: s.Task, Aside: s.Aside})
+		err = s.store.save("landed", s.Landing, &record{Steps: s.steps(), Task: s.Task, Aside: s.Aside, Branch: s.Branch})
 	case s.IsUndo:
 		err = s.commitUndo()
 	}

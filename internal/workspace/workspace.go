@@ -8,6 +8,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -31,9 +32,9 @@ type Options struct {
 	// Setup prepares a copy, and Shell runs it.
 	Setup string
 	Shell executor.Runner
-	// Branch takes the changes in place of the working directory.
-	Branch  string
-	Secrets *state.Secrets
+	// Branch takes the changes in place of the working directory. If it is new, it starts from BranchFrom, or else from HEAD.
+	Branch, BranchFrom string
+	Secrets            *state.Secrets
 	// HasEditors is set when the run can be undone, so that what its commands change has to be recorded.
 	HasEditors bool
 	// TaskList is the file, from the top of the repository, that detoks itself ticks meanwhile.
@@ -52,6 +53,9 @@ type Workspace struct {
 	pool, projectPool *copies.Pool
 	stage             *stage
 	commands          commandWatch
+	// items is set if each item of a fan-out has its own branch. The workspace of one of them has the run's as its base.
+	items *itemBranches
+	base  *Workspace
 
 	// These change only while home is still. checkedOut is the branch that the run is on.
 	landed     []landing
@@ -65,7 +69,7 @@ type Workspace struct {
 }
 
 // Check finds out, before anything runs, whether the run can have the copies and the branch that it asks for.
-func (o Options) Check(resuming bool) error {
+func (o Options) Check() error {
 	if o.Repository == nil {
 		return nil
 	}
@@ -73,7 +77,7 @@ func (o Options) Check(resuming bool) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(o.Repository.checkNewBranch(o.Branch, resuming), pool.Check())
+	return cmp.Or(o.Repository.checkBranch(o.Branch), pool.Check())
 }
 
 // Open prepares the workspace of a run. Close it afterwards.
@@ -105,7 +109,10 @@ func Open(ctx context.Context, o Options, runID string) (w *Workspace, err error
 		}
 		w.landings.Store(int64(len(w.landed)))
 		w.checkedOut, err = w.repo.checkedOut()
-		return err
+		if err != nil || !IsPerItem(w.Branch) {
+			return err
+		}
+		return w.splitByItem()
 	})
 }
 
@@ -122,7 +129,7 @@ func (w *Workspace) landingsSoFar() []landing {
 
 // recordInPlace records what a command has changed in the tree itself. The tree is still.
 func (w *Workspace) recordInPlace(name, task string, steps []step) error {
-	if err := w.store.save("landed", landingName(len(w.landed)+1, name), &record{Steps: steps, Task: task}); err != nil {
+	if err := w.store.save("landed", landingName(len(w.landed)+1, name), &record{Steps: steps, Task: task, Branch: w.itemBranch()}); err != nil {
 		return err
 	}
 	w.addLanding(landing{work: name, task: task, steps: steps})
@@ -145,16 +152,25 @@ func (w *Workspace) Close(isComplete bool) error {
 	if err := w.stage.report(); err != nil || !isComplete {
 		return err
 	}
-	if err := w.stage.keepIgnored(); err != nil {
+	kept, err := w.keepIgnored()
+	if len(kept) > 0 {
+		w.repo.notify(fmt.Sprintf("git ignores %s, which commands wrote and branch %s does not have; they are kept in %s", Brief(kept), w.Branch, w.keptOfStage()))
+	}
+	if err == nil && w.items != nil {
+		err = w.items.keepIgnored()
+	}
+	if err != nil {
 		return err
 	}
-	return w.repo.removeStage(w.projectPool, w.runID)
+	return w.repo.removeStage(w.projectPool, w.runID, w.stageOwner())
 }
 
 // Enter implements executor.Workspace.
 func (w *Workspace) Enter(ctx context.Context, a *executor.Attempt, place executor.Place) (executor.Site, error) {
 	a.Dir, a.Root, a.Origin, a.Lasting = w.Dir, w.Root, w.Root, place != executor.InCopy
 	switch {
+	case w.items != nil && a.Task.IsItem():
+		return w.items.enter(ctx, a, place)
 	case place == executor.InCopy && a.Task.Closing:
 		return w.enterClosing(ctx, a)
 	case place == executor.InCopy && a.Task.Run == "" && a.Task.Access < taskgraph.EditAccess:
