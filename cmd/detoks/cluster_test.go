@@ -275,7 +275,18 @@ func sameInputs(t *testing.T, c *cluster) {
 	assert.Equal(t, []string{"unneeded", "completed"}, r.statuses())
 	assert.Equal(t, "Makefile\ndetoks.yaml\nnew\npaid\nshared\nspecs/contracts/api.yaml\nspecs/tasks.md\n", c.sh("git -C ../remote.git ls-tree -r --name-only feature"))
 	assert.Equal(t, before, c.sh("git status --short; git for-each-ref"))
-	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "--branch", "feature", "Run the tests").progress, "needs a new name")
+
+	// A second run goes on from the branch, without the uncommitted edits, and names its commit after the agent's summary.
+	tip := strings.TrimSpace(c.sh("git -C ../remote.git rev-parse feature"))
+	c.sh("echo uncommitted >>shared")
+	c.outside("do/more", `cp new newer; echo '{"outcome": "done", "summary": "Copy the new file"}'`)
+	r = c.run(0, "\n- {id: more, type: modify, text: Do more}", "--branch", "feature")
+	assert.Equal(t, "Copy the new file\n\nnewer\n", c.sh("git -C ../remote.git log --format=%s --name-only "+tip+"..feature"))
+	assert.Contains(t, r.progress, "goes on from branch feature")
+	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "--branch", "fix/{item}", "Run the tests").progress, "has one branch")
+	c.sh("git push -q origin HEAD:refs/heads/$(git branch --show-current)")
+	checkedOut := strings.TrimSpace(c.sh("git branch --show-current"))
+	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "--branch", checkedOut, "Run the tests").progress, "is checked out")
 	assert.Contains(t, c.exits(2, "run", "--remote", "https://me:secret@localhost/x.git", "Run the tests").progress, "holds a login")
 
 	c.env = append(c.env, "MY_TOKEN=dummy-0123456789-0123456789")

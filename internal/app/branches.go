@@ -67,7 +67,7 @@ func checkItemBranches(plan *taskgraph.Plan, how state.Settings) error {
 	followsEdits := make([]bool, len(plan.Nodes))
 	for _, i := range plan.Order {
 		node, fanOut := &plan.Nodes[i], plan.FanOutAt(i)
-		followsEdits[i] = fanOut != nil && fanOut.Task.NeedsAgent() && fanOut.Task.Access == taskgraph.EditAccess
+		followsEdits[i] = fanOut != nil && fanOut.Task.NeedsAgent() && fanOut.Task.AccessOrDefault() == taskgraph.EditAccess
 		for _, dep := range node.Deps {
 			followsEdits[i] = followsEdits[i] || followsEdits[dep]
 		}
