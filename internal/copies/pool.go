@@ -106,6 +106,7 @@ func (p *Pool) lockFolder() (release func(), err error) {
 func pruneOthers(folder string) {
 	const unused = 30 * 24 * time.Hour
 	entries, _ := os.ReadDir(folder)
+	hasRemoved := false
 	for _, entry := range entries {
 		other := &Pool{dir: filepath.Join(folder, entry.Name())}
 		project, _ := os.ReadFile(filepath.Join(other.dir, projectFile))
@@ -115,8 +116,12 @@ func pruneOthers(folder string) {
 		}
 		// After a failure it is tried again with the next new project.
 		if other.prune() == nil && len(other.names("")) == 0 {
-			_ = os.RemoveAll(other.dir)
+			hasRemoved = os.RemoveAll(other.dir) == nil || hasRemoved
 		}
+	}
+	// A copy in a pool that has gone may have been the project of another.
+	if hasRemoved {
+		pruneOthers(folder)
 	}
 }
 
