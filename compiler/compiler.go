@@ -3,9 +3,9 @@
 //
 // The splitter cuts the request into clauses and the classifier types them. The
 // passes here then bind commands (commands.go), follow the stated order
-// (sequence.go), find repairs (repairs.go, until.go), infer edges (edges.go,
-// order.go), decide what each agent may do (access.go) and gate what cannot be
-// undone (gates.go).
+// (sequence.go), find repairs (repairs.go, until.go) and fan-outs (each.go,
+// sets.go), infer edges (edges.go, order.go), decide what each agent may do (access.go)
+// and gate what cannot be undone (gates.go).
 package compiler
 
 import (
@@ -39,6 +39,11 @@ type Result struct {
 
 // Request compiles what a developer typed.
 func Request(request string, commands Commands) (Result, error) {
+	return RequestFor(request, commands, Each{})
+}
+
+// RequestFor compiles a request that is to be done for each of some items.
+func RequestFor(request string, commands Commands, given Each) (Result, error) {
 	if len(request) > MaxRequestSize {
 		return Result{}, ErrTooLong
 	}
@@ -56,6 +61,9 @@ func Request(request string, commands Commands) (Result, error) {
 		if len(split.Notes) > 0 || only.Phrases[0].Link != splitter.Unlinked {
 			only.text, split.Notes = request, split.Constraints
 		}
+	}
+	if err := findChains(steps, request, given); err != nil {
+		return Result{}, err
 	}
 	result := assemble(steps)
 	result.Graph.Request, result.Graph.Notes = request, split.Notes
@@ -115,6 +123,10 @@ func assemble(steps []*step) Result {
 		s.grantAccess(&task, hasEditor)
 		result.Types[s.id] = s.Result
 		result.Graph.Tasks = joins.add(result.Graph.Tasks, task, edges)
+		if s.chain != nil {
+			last := len(result.Graph.Tasks) - 1
+			result.Graph.Tasks = slices.Insert(result.Graph.Tasks, last, s.fanOut(&result.Graph.Tasks[last])...)
+		}
 	}
 	return result
 }

@@ -26,6 +26,8 @@ type step struct {
 	isRepaired bool
 	// rounds is set on a repair that goes on until its check passes.
 	rounds int
+	// chain is set on a step that is done for each item.
+	chain *chain
 
 	// words are those of the head's sentence, and condition those that make it conditional.
 	words, condition splitter.Words

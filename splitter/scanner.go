@@ -11,6 +11,9 @@ import (
 	"golang.org/x/text/width"
 )
 
+// itemMark stands for the item of a fan-out, and is read as a path or a part of one.
+const itemMark = "{item}"
+
 // scanner turns one block of the request into words.
 type scanner struct {
 	text    string
@@ -93,7 +96,7 @@ func (s *scanner) quote(open rune, size int) {
 }
 
 func (s *scanner) startsWord(r rune, size int) bool {
-	if isWordRune(r) {
+	if isWordRune(r) || strings.HasPrefix(s.rest(), itemMark) {
 		return true
 	}
 	if !strings.ContainsRune("./~-@#$", r) {
@@ -109,7 +112,7 @@ func (s *scanner) startsWord(r rune, size int) bool {
 var (
 	// latinWord may hold marks, as don't, a.go:12, --flag=x and 1,000 do, but does not end in one.
 	latinWord = regexp.MustCompile(`^(?:\w+://[^\s<>"` + "`" + `\p{Hangul}]*[\w/]|\d+(?:,\d{3})+\b|` +
-		`(?:(?:\.\./|[-./\\'’:@#=+*%&~$]{1,2}|/\*\*/\*\.)?(?:[^\PL\p{Hangul}]|[\pN\p{Mn}_/%+])(?:/\.\.\.)?)+(?:\(\))?)`)
+		`(?:(?:\.\./|[-./\\'’:@#=+*%&~$]{1,2}|/\*\*/\*\.)?(?:[^\PL\p{Hangul}]|[\pN\p{Mn}_/%+]|\{item\})(?:/\.\.\.)?)+(?:\(\))?)`)
 	hangulWord = regexp.MustCompile(`^\p{Hangul}+`)
 )
 
@@ -142,7 +145,7 @@ func kindOf(raw string) Kind {
 	switch lower := strings.ToLower(raw); {
 	case shorthand[lower]:
 		return Plain
-	case wellKnown[lower], strings.Contains(raw, "/"), strings.Contains(raw, ".") && fileEnding.MatchString(raw):
+	case wellKnown[lower], strings.Contains(raw, itemMark), strings.Contains(raw, "/"), strings.Contains(raw, ".") && fileEnding.MatchString(raw):
 		return Path
 	case unicode.IsDigit(rune(raw[0])), raw[0] == '#':
 		return Number

@@ -319,6 +319,10 @@ type Settings struct {
 	// Goals is what was added to the graph, and NoVerify leaves out the closing check.
 	Goals    taskgraph.Goals `json:"goals,omitzero"`
 	NoVerify bool            `json:"no_verify,omitempty"`
+	// Each, EachLine and Batch are the fan-out that was asked for beside Source.
+	Each     string `json:"each,omitempty"`
+	EachLine string `json:"each_line,omitempty"`
+	Batch    int    `json:"batch,omitempty"`
 	// Wait sleeps through a usage limit whose end is known.
 	Wait bool `json:"wait,omitempty"`
 	// List is set when Source is a task list, whose items are ticked unless NoTick is set.

@@ -40,6 +40,11 @@ type Input struct {
 	// Review names a runner to review every editing task.
 	Review string
 	Goals  taskgraph.Goals
+	// Each is a glob and EachLine a command, for each of whose items a request is done. Batch gives each task that many.
+	Each, EachLine string
+	Batch          int
+	// Branch is the run's. If it holds {item}, no step is left for after the items.
+	Branch string
 	// Gate applies the compiler's gates to a graph that did not come from it.
 	Gate bool
 	// Planner, unless nil, has a model plan a request.
@@ -65,6 +70,8 @@ type Compiled struct {
 	gate                  bool
 	list                  *state.TaskList
 	planning              *state.Usage
+	each, eachLine        string
+	batch                 int
 	// planner names the conversation in which a model planned it.
 	planner string
 }
@@ -73,6 +80,9 @@ const stdinName = "<stdin>"
 
 // Compile turns any input into a graph. Without a Planner, it reads files and runs nothing.
 func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
+	if err := in.checkEach(); err != nil {
+		return Compiled{}, err
+	}
 	compiled, err := a.compileWhole(ctx, in)
 	if err != nil {
 		return Compiled{}, err
@@ -88,6 +98,11 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 		compiler.Gate(compiled.Graph)
 	}
 	compiled.part, compiled.review, compiled.gate, compiled.goals = in.Part, in.Review, in.Gate, in.Goals
+	compiled.each, compiled.eachLine, compiled.batch = in.Each, in.EachLine, in.Batch
+	in.Goals, err = in.applyToFanOuts(compiled.Graph)
+	if err != nil {
+		return Compiled{}, err
+	}
 	compiled.Graph, err = in.Part.Of(withReviews(compiled.Graph, in.Review))
 	if err == nil && in.Goals != (taskgraph.Goals{}) {
 		compiled.Graph = withReviews(in.Goals.AddTo(compiled.Graph), in.Review)
@@ -117,11 +132,11 @@ func (a *App) Edited(was Compiled, text []byte) (Compiled, error) {
 }
 
 func (a *App) compileWhole(ctx context.Context, in Input) (Compiled, error) {
-	compileRequest := a.compileRequest
+	compileRequest := func(request string) (Compiled, error) { return a.compileRequest(request, in.each()) }
 	if in.Planner != nil {
 		compileRequest = func(goal string) (Compiled, error) { return a.propose(ctx, strings.TrimSpace(goal), in.Planner) }
 	}
-	if in.File == "" && in.Request == "" && in.Goals.Until != "" {
+	if in.File == "" && in.Request == "" && in.Goals.Until != "" && !in.namesItems() {
 		return Compiled{Graph: &taskgraph.Graph{}}, nil
 	}
 	if in.File == "" {
@@ -142,6 +157,8 @@ func (a *App) compileWhole(ctx context.Context, in Input) (Compiled, error) {
 		return Compiled{}, fmt.Errorf("--tag is for a Taskmaster file, which %s is not", name)
 	case in.Planner != nil && (isGraph || outline != nil):
 		return Compiled{}, fmt.Errorf("--planner model is for a goal, and %s has its tasks already", name)
+	case in.namesItems() && (isGraph || outline != nil):
+		return Compiled{}, fmt.Errorf(`--each and --each-line are for a request, and %s has its tasks already; in a graph file, give a task "for_each"`, name)
 	case outline != nil:
 		return a.compilePlan(in, outline)
 	case isGraph:
@@ -214,7 +231,10 @@ func (a *App) compileGraph(name string, data []byte, in Input) (Compiled, error)
 		return Compiled{}, err
 	}
 	if file.Graph == nil {
-		return a.compileRequest(strings.Join(file.Sentences, "\n\n"))
+		return a.compileRequest(strings.Join(file.Sentences, "\n\n"), in.each())
+	}
+	for _, misplaced := range marksInCommands(file.Graph) {
+		a.Notify(misplaced)
 	}
 	if in.recorded != nil {
 		keepTypes(file.Graph, in.recorded, false)
@@ -239,12 +259,12 @@ func keepTypes(g, recorded *taskgraph.Graph, areGuessed bool) {
 	}
 }
 
-func (a *App) compileRequest(request string) (Compiled, error) {
+func (a *App) compileRequest(request string, each compiler.Each) (Compiled, error) {
 	settings, err := a.configure()
 	if err != nil {
 		return Compiled{}, err
 	}
-	result, err := compiler.Request(request, settings.commands().ByName())
+	result, err := compiler.RequestFor(request, settings.commands().ByName(), each)
 	for _, notice := range result.Notices {
 		a.Notify(notice)
 	}
@@ -256,15 +276,19 @@ func withReviews(g *taskgraph.Graph, reviewer string) *taskgraph.Graph {
 	if reviewer == "" {
 		return g
 	}
-	repaired := map[string]bool{}
+	// A review would stand between a check and its repair, or a list and its fan-out.
+	isExempt := map[string]bool{}
 	for _, task := range g.Tasks {
 		for _, id := range task.Repairs {
-			repaired[id] = true
+			isExempt[id] = true
+		}
+		if task.ForEach != nil {
+			isExempt[task.ForEach.Lines] = true
 		}
 	}
 	reviewed := g.Clone()
 	for i := range reviewed.Tasks {
-		if task := &reviewed.Tasks[i]; task.NeedsAgent() && task.AccessOrDefault() == taskgraph.EditAccess && !repaired[task.ID] {
+		if task := &reviewed.Tasks[i]; task.NeedsAgent() && task.AccessOrDefault() == taskgraph.EditAccess && !isExempt[task.ID] {
 			task.Review = cmp.Or(task.Review, reviewer)
 		}
 	}

@@ -31,9 +31,15 @@ tasks:
     run: make test       # only for a task that is exactly one shell command
     depends_on: [model]
     why: {model: checks what it adds}
+  - id: port
+    type: modify
+    text: Convert {item} to TypeScript
+    for_each: {files: "src/**/*.js"}   # or items: [a, b], or lines: ID for the list that an earlier task gives
 
 Tasks with no path between them run at the same time, each in its own copy of the project. So a task depends on
 every task whose result it needs, and on any that changes the same file. Prefer few tasks.
+Use for_each only for the same work on many items that do not affect each other, since each item starts an agent.
+A later step for the same items has for_each: {with: ID}. Write {item} in text only; a command gets the item as "$@".
 
 The goal:
 `
@@ -150,10 +156,14 @@ func proposalIn(answer string) (*taskgraph.Graph, error) {
 	} else if file.Graph == nil {
 		return nil, errors.New(`proposal: it has no "tasks"`)
 	}
+	if misplaced := marksInCommands(file.Graph); misplaced != nil {
+		return nil, errors.New("proposal: " + strings.Join(misplaced, "\nproposal: "))
+	}
 	graph := &taskgraph.Graph{}
 	for _, t := range file.Graph.Tasks {
 		graph.Tasks = append(graph.Tasks, taskgraph.Task{
 			ID: t.ID, Type: t.Type, Text: t.Text, Run: t.Run, Check: t.Check, DependsOn: t.DependsOn, Why: t.Why, Repairs: t.Repairs, Locks: t.Locks, Join: t.Join, Manual: t.Manual,
+			ForEach:  t.ForEach,
 			Approval: !t.Join && !t.Manual && (t.Approval || t.Run != "" || t.Check != ""),
 		})
 		added := &graph.Tasks[len(graph.Tasks)-1]

@@ -155,6 +155,7 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 		return recorded, nil
 	}
 	in := Input{File: file, Part: how.Part, Review: how.Review, Gate: how.Gate, Goals: how.Goals, unticked: marksOf(run, nil), recorded: recorded}
+	in.Each, in.EachLine, in.Batch, in.Branch = how.Each, how.EachLine, how.Batch, how.Branch
 	if how.List != nil {
 		in.Tag = how.List.Tag
 	}

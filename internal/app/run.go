@@ -130,6 +130,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 	how.Source, how.Part, how.List, how.Review, how.Gate = compiled.Source, compiled.part, compiled.list, compiled.review, compiled.gate
 	how.Goals, how.Planner = compiled.goals, compiled.planner
 	how.NoVerify = how.NoVerify || workspace.IsPerItem(how.Branch) // items' branches are never combined
+	how.Each, how.EachLine, how.Batch = compiled.each, compiled.eachLine, compiled.batch
 	plan, err := a.lower(compiled.Graph, how)
 	if err != nil {
 		return nil, err

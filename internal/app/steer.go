@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -108,11 +109,15 @@ func (a *App) extensionFor(run *state.Run, wish Wish) (*taskgraph.Extension, err
 			return nil, fmt.Errorf("%s is a fan-out or a part of one, and cannot be made to wait for new tasks", id)
 		}
 	}
-	compiled, err := a.compileRequest(wish.Add)
+	compiled, err := a.compileRequest(wish.Add, compiler.Each{})
 	if err != nil {
 		return nil, err
 	}
-	graph := withReviews(taskgraph.Goals{Check: run.Settings.Goals.Check}.AddTo(compiled.Graph), run.Settings.Review)
+	goals, err := checkItems(fanOutsOf(compiled.Graph), taskgraph.Goals{Check: run.Settings.Goals.Check})
+	if err != nil {
+		return nil, err
+	}
+	graph := withReviews(goals.AddTo(compiled.Graph), run.Settings.Review)
 	x := &taskgraph.Extension{Tasks: run.Plan.Graph.Renumbered(graph.Tasks), Before: wish.Before}
 	for n := range x.Tasks {
 		task := &x.Tasks[n]

@@ -27,6 +27,8 @@ type inputFlags struct {
 	only, attach       []string
 	untilStage, rounds uint16
 	check, until       string
+	each, eachLine     string
+	batch              uint16
 	// willRun is set if the graph is about to run on this machine.
 	willRun bool
 }
@@ -39,6 +41,9 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	f.planner = choiceFlag(cmd, "planner", "what makes the graph: offline rules, or a runner's model", "rules", "model")
 	cmd.Flags().StringSliceVar(&f.only, "only", nil, "keep only these `TASKS`, and what they need")
 	cmd.Flags().Uint16Var(&f.untilStage, "until-stage", 0, "keep only the stages up to and including `N`")
+	cmd.Flags().StringVar(&f.each, "each", "", "do the request for each file that this `GLOB` matches, or each folder if it ends in /")
+	cmd.Flags().StringVar(&f.eachLine, "each-line", "", "do the request for each line that this `COMMAND` prints")
+	cmd.Flags().Uint16Var(&f.batch, "batch", 0, "give each task of a fan-out `N` items")
 	cmd.Flags().StringVar(&f.check, "check", "", "give every editor that has no check this `COMMAND`")
 	cmd.Flags().StringVar(&f.until, "until", "", "after the work, run this `COMMAND` and have an agent repair until it passes")
 	cmd.Flags().Uint16Var(&f.rounds, "rounds", 0, "send a failure back to an agent up to `N` times (default: 5 for --until, 2 for a check)")
@@ -56,6 +61,14 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 		return app.Compiled{}, errors.New("--until needs --rounds of 1 or more")
 	case isBlank(cmd, "check") || isBlank(cmd, "until"):
 		return app.Compiled{}, errors.New(`--check and --until need a command, such as "make test"`)
+	case isBlank(cmd, "each"):
+		return app.Compiled{}, errors.New(`--each needs a glob, such as 'src/**/*.js'`)
+	case isBlank(cmd, "each-line"):
+		return app.Compiled{}, errors.New(`--each-line needs a command, such as "git diff --name-only"`)
+	case f.batch == 0 && cmd.Flags().Changed("batch"):
+		return app.Compiled{}, errors.New("--batch must be 1 or more")
+	case f.each != "" && slices.ContainsFunc(args, func(arg string) bool { return areAlikeFiles(f.each, arg) }):
+		return app.Compiled{}, errors.New(`the shell seems to have expanded the glob; put it in quotes, as in --each 'src/*.js'`)
 	case f.file == "" && len(args) == 0 && f.until == "":
 		return app.Compiled{}, fmt.Errorf(`no request; try: %s "Run the linter and run the tests", or -f FILE`, cmd.CommandPath())
 	case len(args) == 1 && (args[0] == "-" || isInputFile(args[0])):
@@ -73,6 +86,9 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 	if cmd.Flags().Changed("rounds") {
 		in.Goals.Rounds = new(int(f.rounds))
 	}
+	var how state.Settings
+	adjust(&how)
+	in.Each, in.EachLine, in.Batch, in.Branch = f.each, f.eachLine, int(f.batch), how.Branch
 	ctx := cmd.Context()
 	if f.planner.value == "model" {
 		var release func()
@@ -87,6 +103,13 @@ func (c *cli) compileInput(cmd *cobra.Command, f inputFlags, args []string, expl
 func isBlank(cmd *cobra.Command, flag string) bool {
 	value, _ := cmd.Flags().GetString(flag)
 	return cmd.Flags().Changed(flag) && strings.TrimSpace(value) == ""
+}
+
+// areAlikeFiles catches a glob without quotes, whose other matches would become words of the request.
+func areAlikeFiles(first, other string) bool {
+	_, firstErr := os.Lstat(first)
+	_, otherErr := os.Lstat(other)
+	return firstErr == nil && otherErr == nil && filepath.Ext(first) == filepath.Ext(other)
 }
 
 // isInputFile catches a forgotten -f, which would otherwise pay an agent to guess.

@@ -1,0 +1,217 @@
+package compiler
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/shell"
+	"github.com/detoks/detoks/splitter"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// Each says what to do a request for. With neither Files nor Command, the request's own words decide.
+type Each struct {
+	// Files is a glob, and Command prints one item to a line.
+	Files, Command string
+	// IsBatched is set if a task may get several items.
+	IsBatched bool
+	// ToTheEnd leaves no step for after the items, as when each has a branch of its own.
+	ToTheEnd bool
+}
+
+// chain is the steps that are done for the same items.
+type chain struct {
+	leader *step
+	source taskgraph.ForEach
+	// lister, unless nil, is the task whose output is the items.
+	lister *taskgraph.Task
+}
+
+// findChains decides which steps are done for each item.
+func findChains(steps []*step, request string, given Each) error {
+	switch {
+	case given.Files != "" || given.Command != "":
+		chainAll(steps, given)
+	case !strings.Contains(request, taskgraph.ItemMark): // pasted code would be taken for the mark
+		chainSets(steps, request, given.ToTheEnd)
+	}
+	for i, s := range steps {
+		if s.chain == nil {
+			continue
+		}
+		// Two checks may overlap, and a repair follows its check alone.
+		for _, earlier := range steps[max(0, i-window):i] {
+			areChecks := s.is(taskgraph.Validate) && earlier.is(taskgraph.Validate)
+			if earlier.chain == s.chain && !areChecks && len(s.repairs) == 0 {
+				s.waitFor(earlier)
+			}
+		}
+		for _, command := range []*string{&s.run, &s.check} {
+			rewritten, err := shell.ReplaceMarks(*command, taskgraph.ItemMark, given.IsBatched)
+			if err != nil {
+				return fmt.Errorf("in `%s`, %w", *command, err)
+			}
+			*command = rewritten
+		}
+	}
+	return nil
+}
+
+// waitFor copies the list, which the parts of one clause share.
+func (s *step) waitFor(earlier *step) { s.after = append(slices.Clip(s.after), earlier) }
+
+// chainAll does a request for the items that the user has named beside it.
+func chainAll(steps []*step, given Each) {
+	c := &chain{source: taskgraph.ForEach{Files: given.Files}}
+	if given.Command != "" {
+		c.lister = &taskgraph.Task{Type: taskgraph.Explore, Run: given.Command, Approval: isRisky(given.Command)}
+	}
+	first := slices.IndexFunc(steps, func(s *step) bool { return s.namesOwnItem() || !s.isAboutWhole() && len(s.repairs) == 0 })
+	if named := slices.IndexFunc(steps, (*step).namesOwnItem); named >= 0 {
+		first = named
+	}
+	if first < 0 {
+		first = 0
+		steps[0].leaveToAgent()
+	}
+	c.add(steps[first])
+	for i := first + 1; i < len(steps); i++ {
+		s, follows := steps[i], steps[i-1].chain != nil
+		switch {
+		case given.ToTheEnd, s.namesOwnItem():
+			c.add(s)
+		case len(s.repairs) > 0:
+			c.addIfRepairs(s)
+		case follows && s.pointsAtItem():
+			s.leaveToAgent()
+			c.add(s)
+		case follows && !s.isAboutWhole():
+			c.add(s)
+		}
+	}
+	c.includeRepairs(steps)
+	for i, s := range steps {
+		for _, earlier := range steps[max(0, i-window):i] {
+			if earlier.chain != s.chain && len(s.repairs) == 0 {
+				s.waitFor(earlier)
+			}
+		}
+	}
+}
+
+// chainSets starts a chain at each step whose words name a set. A wrong one costs money, so few steps join it.
+func chainSets(steps []*step, request string, toTheEnd bool) {
+	if len(steps) > window {
+		return
+	}
+	var c *chain
+	var opening *set
+	for i, s := range steps {
+		if c != nil && toTheEnd {
+			c.add(s)
+			continue
+		}
+		follows := c != nil && steps[i-1].chain == c
+		switch found := s.findSet(request); {
+		case found != nil:
+			c, opening = found.chainFor(s, request), found
+			c.add(s)
+		case i > 0 && s.takesFound(steps[i-1]):
+			c, opening = &chain{source: taskgraph.ForEach{Lines: steps[i-1].id}}, &set{}
+			s.text = eachOfThem.ReplaceAllLiteralString(s.text, taskgraph.ItemMark)
+			s.waitFor(steps[i-1])
+			c.add(s)
+		case !follows:
+		case len(s.repairs) > 0:
+			c.addIfRepairs(s)
+		case s.run == "" && s.pointsAtItem(), opening.isFronted && s.sharesLine(c.leader) && !s.isAboutWhole():
+			c.add(s)
+		}
+		if c != nil {
+			c.includeRepairs(steps[:i+1])
+		}
+	}
+}
+
+func (c *chain) add(s *step) {
+	s.chain = c
+	if c.leader == nil || s.index < c.leader.index {
+		c.leader = s
+	}
+}
+
+func (c *chain) addIfRepairs(s *step) {
+	if slices.ContainsFunc(s.repairs, func(check *step) bool { return check.chain == c }) {
+		c.add(s)
+	}
+}
+
+// includeRepairs adds the checks of the chain's repairs, since a repair and its checks must have the same items.
+func (c *chain) includeRepairs(steps []*step) {
+	for _, s := range steps {
+		c.addIfRepairs(s)
+		for _, check := range s.repairs {
+			if s.chain == c {
+				c.add(check)
+			}
+		}
+	}
+}
+
+func (s *step) namesOwnItem() bool {
+	return strings.Contains(s.text, taskgraph.ItemMark) || shell.ReadsItems(s.run) || shell.ReadsItems(s.check)
+}
+
+// pointsAtItem is true of "test it" and "add a test for each", but not of "commit it".
+func (s *step) pointsAtItem() bool {
+	words := s.Head.Words
+	return !s.gathers() && (words.Has("sure-backref") || itemReference.MatchString(words.String()))
+}
+
+// gathers is true of a step that takes the work on all the items together.
+func (s *step) gathers() bool {
+	isDigest := s.Head.Verb.Has("digests") && s.Head.Lemma() != "give"
+	return (isDigest || s.Head.Verb.Has("ships", "outward")) && !s.changesCode() || s.words.Has("gather", "git-place")
+}
+
+// isAboutWhole is true of "run the tests", "commit" and "update CHANGELOG.md".
+func (s *step) isAboutWhole() bool {
+	if s.pointsAtItem() {
+		return false
+	}
+	runsChecks := s.is(taskgraph.Validate) && s.Head.Sense == "run"
+	isCommand := s.run != "" || s.is(taskgraph.Execute) || runsChecks
+	// "Add an index.ts" may be for each folder, but "update index.ts" is one file.
+	namesOneFile := len(s.files) > 0 && !s.Head.Object.First(1).Has("indefinite")
+	return isCommand || s.gathers() || hasWholeWord(s.Head.Words) || namesOneFile
+}
+
+func hasWholeWord(words splitter.Words) bool {
+	return slices.ContainsFunc(words, func(w splitter.Word) bool { return wholeWords[w.Stem] || wholeWords[w.Text] })
+}
+
+// leaveToAgent takes away a project command, which knows nothing of items: "lint it" is not "make lint".
+func (s *step) leaveToAgent() {
+	if !strings.Contains(s.text, s.run) {
+		s.run = ""
+	}
+}
+
+// fanOut gives a step's task its items. It returns the task that lists them, if that has to come first.
+func (s *step) fanOut(t *taskgraph.Task) []taskgraph.Task {
+	c := s.chain
+	if c.leader != s {
+		t.ForEach = &taskgraph.ForEach{With: c.leader.id}
+		return nil
+	}
+	t.ForEach = new(c.source)
+	if c.lister == nil {
+		return nil
+	}
+	lister := *c.lister
+	lister.ID, lister.DependsOn, lister.Guessed, lister.Why = s.id+".list", slices.Clone(t.DependsOn), slices.Clone(t.Guessed), maps.Clone(t.Why)
+	t.ForEach.Lines = lister.ID
+	return []taskgraph.Task{lister}
+}

@@ -1,0 +1,153 @@
+package compiler
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// sketchItems writes each task as its <items>, then its [command] or text.
+func sketchItems(t *testing.T, request string, given Each) string {
+	result, err := RequestFor(strings.NewReplacer("´", "`", `\n`, "\n").Replace(request), project, given)
+	require.NoError(t, err, request)
+	require.Empty(t, taskgraph.DAGValidator{}.Validate(result.Graph), request)
+	var tasks []string
+	for _, task := range result.Graph.Tasks {
+		text := task.Text
+		switch {
+		case task.Run != "":
+			text = "[" + task.Run + "]"
+		case strings.HasSuffix(task.ID, ".list"):
+			text = "list"
+		}
+		if f := task.ForEach; f != nil {
+			text = "<" + strings.Join(f.Items, " ") + f.Files + f.Lines + f.With + "> " + text
+		}
+		tasks = append(tasks, text)
+	}
+	return strings.Join(tasks, " | ")
+}
+
+func checkItems(t *testing.T, given Each, table string) {
+	for row := range strings.SplitSeq(strings.TrimSpace(table), "\n") {
+		request, want, _ := strings.Cut(row, " => ")
+		if got := sketchItems(t, request, given); got != want {
+			t.Errorf("%s\n got %s\nwant %s", request, got, want)
+		}
+	}
+}
+
+func TestSets(t *testing.T) {
+	checkItems(t, Each{}, `
+Migrate all 40 files in src/legacy to TypeScript => <src/legacy/**/*> Migrate {item} to TypeScript
+add JSDoc to every src/**/*.js => <src/**/*.js> add JSDoc to {item}
+add JSDoc to every ´src/*.{js,jsx}´ file, then run the tests => <src/*.{js,jsx}> add JSDoc to {item} | [make test]
+Please add type hints to all the Python files under the app folder. => <app/**/*.py> Please add type hints to {item}
+Write a README for each folder in packages/ => <packages/*/> Write a README for {item}
+Translate every .md file in docs/ into Korean => <docs/**/*.md> Translate {item} into Korean
+Review each file in src/handlers for SQL injection => <src/handlers/**/*> Review {item} for SQL injection
+Convert each .js file in lib to ESM and test it, then commit => <lib/**/*.js> Convert {item} to ESM | <t1> test it | commit
+for each package, add a doc.go => list | <t1.list> for {item}, add a doc.go
+For each service, add a health check and write tests, then run the tests => list | <t1.list> For {item}, add a health check | <t1> write tests | [make test]
+Write unit tests for every module in src/utils => list | <t1.list> Write unit tests for {item}
+Migrate every file that imports moment to dayjs => list | <t1.list> Migrate every file that imports moment to dayjs
+Convert all files in src/ to TypeScript. Skip the generated ones. => list | <t1.list> Convert {item} to TypeScript. Skip the generated ones.
+Go through every file in lib/screens and add doc comments => <lib/screens/**/*> Go through {item} and add doc comments
+Find every file that uses moment and migrate each one to dayjs => Find every file that uses moment | <t1> migrate {item} to dayjs
+write tests for each of these files: a.go, b.go, c.go => <a.go b.go c.go> write tests for {item}
+Give every package a README => list | <t1.list> Give {item} a README
+fix issues #12, #15 and #19 => <#12 #15 #19> fix issue {item}
+Resolve PROJ-1, PROJ-7, and PROJ-9, then run the tests => <PROJ-1 PROJ-7 PROJ-9> Resolve {item} | [make test]
+Add tests for a.py, b.py and c.py => <a.py b.py c.py> Add tests for {item}
+Add a Dockerfile to the auth, billing and search services => <auth billing search> Add a Dockerfile to the {item} service
+For each of auth, billing and search, add a health check => <auth billing search> For {item}, add a health check
+Translate README.md into French, German and Japanese => <French German Japanese> Translate README.md into {item}
+src/legacy에 있는 파일 40개를 전부 TypeScript로 변환해줘 => <src/legacy/**/*> {item}를 TypeScript로 변환해줘
+src 폴더의 모든 js 파일에 JSDoc을 추가해줘 => <src/**/*.js> {item}에 JSDoc을 추가해줘
+docs/ 아래 마크다운 파일들 전부 영어로 번역해줘 => <docs/**/*.md> {item} 영어로 번역해줘
+src/**/*.py 파일마다 타입 힌트 추가하고 테스트 돌려줘 => <src/**/*.py> {item}에 대해 타입 힌트 추가하고 | [make test]
+각 패키지에 doc.go를 추가해줘 => list | <t1.list> {item}에 doc.go를 추가해줘
+패키지마다 README 작성해줘 => list | <t1.list> {item}에 대해 README 작성해줘
+moment를 쓰는 모든 파일을 dayjs로 마이그레이션해줘 => list | <t1.list> moment를 쓰는 모든 파일을 dayjs로 마이그레이션해줘
+이슈 #12, #15, #19를 고쳐줘 => <#12 #15 #19> 이슈 {item}를 고쳐줘
+a.py, b.py, c.py 각각에 테스트를 작성해줘 => <a.py b.py c.py> {item} 각각에 테스트를 작성해줘`)
+}
+
+func TestOneJobStaysOneTask(t *testing.T) {
+	for request := range strings.SplitSeq(`rename getUser to fetchUser everywhere
+Rename Foo to Bar in every file in src/
+fix all the tests
+Fix all the files in src/
+replace all uses of lodash in all .js files
+remove all unused imports
+Delete all .log files in tmp/
+Convert tabs to spaces in all Python files
+Update the copyright year in all files
+Summarize all files in docs/
+List every package
+What does each package do?
+Don't add a doc.go to every package
+Write a script that converts every .js file in src/
+Add a script to lint every package
+Write a backup script. For each file in data/, write a checksum.
+Create an index of all the files in docs/
+Write a README for all packages
+Add support for all file types
+Add the same header to every .go file
+Merge all .css files in styles/ into one file
+Convert all .css files in styles/ into a single bundle
+Add the text "for each package, add a doc.go" to README.md
+Fix this:\n´´´\nfor each package, add a doc.go\n´´´
+Add <li key={item}> to every .jsx file in src/
+Fix the typo in a.md and b.md
+Add a.txt, b.txt and c.txt to .gitignore
+Compare #12 and #15
+Run the tests in every package
+Fix all issues
+Upgrade all npm packages
+Generate a thumbnail for each uploaded file
+Create a row for each package in the report
+Fix the bug described in #12 and #15
+Refactor a.go, b.go and c.go into a package
+모든 .log 파일을 .gitignore에 추가해줘
+패키지마다 테스트 러너가 달라
+모든 파일에서 foo를 bar로 바꿔줘
+모든 테스트를 고쳐줘
+안 쓰는 import 전부 제거해줘
+docs/ 아래 모든 파일을 요약해줘
+각 패키지가 뭐 하는지 설명해줘
+src의 모든 파일을 읽는 코드를 추가해줘
+파일마다 해시를 계산하는 스크립트를 만들어줘
+각 패키지에 doc.go를 추가하지 마`, "\n") {
+		assert.NotRegexp(t, `(^|\| )<`, sketchItems(t, request, Each{}), request)
+	}
+}
+
+func TestEach(t *testing.T) {
+	checkItems(t, Each{Files: "*.js"}, `
+Convert {item} to TypeScript => <*.js> Convert {item} to TypeScript
+add JSDoc => <*.js> add JSDoc
+run the tests => <*.js> run the tests
+Convert {item} to TypeScript, test it, then run the tests and commit => <*.js> Convert {item} to TypeScript | <t1> test it | [make test] | commit
+install deps, then convert {item} => [npm install] | <*.js> convert {item}
+Refactor {item}, then run its tests and fix what fails => <*.js> Refactor {item} | <t1> run its tests | <t1> fix what fails
+Refactor {item}, then run the tests and fix what fails => <*.js> Refactor {item} | [make test] | fix what fails
+Refactor {item}, then lint it, then commit it => <*.js> Refactor {item} | <t1> lint it | commit it
+Refactor {item}, then write tests, then update CHANGELOG.md => <*.js> Refactor {item} | <t1> write tests | update CHANGELOG.md
+Refactor {item}, then run the tests, then document {item} in docs/{item}.md => <*.js> Refactor {item} | [make test] | <t1> document {item} in docs/{item}.md
+Fix {item}, then run ´node --check {item}´ => <*.js> Fix {item} | <t1> [node --check "$@"]
+run ´wc -l "$@"´ => <*.js> [wc -l "$@"]
+{item}을 변환하고 그 파일의 테스트를 작성한 다음 커밋해줘 => <*.js> {item}을 변환하고 | <t1> 그 파일의 테스트를 작성한 다음 | 커밋해줘`)
+	checkItems(t, Each{Command: "ls", ToTheEnd: true}, `
+install deps, then fix {item}, run the tests, then commit => [npm install] | [ls] | <t2.list> fix {item} | <t2> [make test] | <t2> commit`)
+}
+
+func TestEachOrdersItsSteps(t *testing.T) {
+	result, err := RequestFor("Install deps. Separately, fix {item}. Meanwhile, document it. Separately, update CHANGELOG.md", project, Each{Files: "*.js"})
+	require.NoError(t, err)
+	assert.Equal(t, "execute[npm install] modify<1 document<2 document<3", sketch(result.Graph))
+}

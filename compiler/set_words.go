@@ -1,0 +1,91 @@
+package compiler
+
+import (
+	"regexp"
+	"strings"
+)
+
+// The vocabulary of sets. It is apart from the splitter's, whose words are the features of trained scorers.
+// English words are in lower case and singular. Korean nouns have no particle, and verbs are as Phrase.Lemma gives them.
+var (
+	quantifiers = map[string]quantifier{
+		"each": each, "every": every, "all": all,
+		"각": each, "각각": each, "각각의": each, "하나씩": each, "개별": each, "모든": all, "전부": all, "모두": all, "전체": all, "다": all, "싹": all,
+	}
+
+	leadingQuantifiers = wordSet(`각 모든 개별`)
+
+	fileNouns   = wordSet(`file 파일`)
+	folderNouns = wordSet(`folder directory dir subfolder subdirectory subdir 폴더 디렉터리 디렉토리 하위폴더`)
+	// unitNouns have files of their own wherever they are. placedNouns count only with a folder, as in "every script in bin/".
+	unitNouns = wordSet(`package subpackage module crate service microservice component workspace plugin notebook dockerfile
+		패키지 모듈 크레이트 서비스 마이크로서비스 컴포넌트 플러그인 노트북`)
+	placedNouns = wordSet(`endpoint 엔드포인트 script page controller model test spec doc document template handler app chart example post article guide class view
+		route lambda library project hook screen 스크립트 페이지 컨트롤러 모델 테스트 문서 템플릿 핸들러 앱 예제 글 클래스 화면`)
+	// trackerWords tell the issues of a tracker from faults in the code.
+	trackerWords = wordSet(`open github gitlab jira 열린 열려`)
+	listOpeners  = wordSet(`the each of these those following github`)
+	issueNouns   = wordSet(`issue ticket bug pr 이슈 티켓 버그`)
+
+	// endings gives the glob for a kind of file.
+	endings = map[string]string{
+		"python": "py", "py": "py", "파이썬": "py", "go": "go", "javascript": "js", "js": "js", "자바스크립트": "js", "jsx": "jsx",
+		"typescript": "ts", "ts": "ts", "타입스크립트": "ts", "tsx": "tsx", "markdown": "md", "md": "md", "마크다운": "md", "rust": "rs",
+		"ruby": "rb", "java": "java", "자바": "java", "kotlin": "kt", "swift": "swift", "php": "php", "css": "css", "scss": "scss",
+		"html": "html", "json": "json", "yaml": "{yaml,yml}", "sql": "sql", "vue": "vue", "proto": "proto", "rst": "rst", "lua": "lua",
+	}
+	knownFolders = wordSet(`src lib docs tests test pkg cmd internal scripts packages apps services examples`)
+	// relativeFolders describe a folder, and are not its name.
+	relativeFolders = wordSet(`current root project parent main top top-level working source whole entire new old other`)
+	describingEnd   = regexp.MustCompile(`[는은된한쓴린난진운던중]$`)
+	placeWords      = wordSet(`in under inside within below 아래 밑 안 내 하위 있는`)
+	languages       = wordSet(`english french german spanish italian portuguese dutch polish russian ukrainian turkish arabic hindi chinese japanese
+		korean vietnamese thai indonesian swedish 영어 프랑스어 독일어 스페인어 이탈리아어 포르투갈어 러시아어 중국어 일본어 한국어 베트남어 태국어`)
+
+	// dependencyNouns may be other people's code, which is updated in one go.
+	dependencyNouns = wordSet(`package module crate plugin 패키지 모듈 크레이트 플러그인`)
+	updatingVerbs   = wordSet(`update upgrade 업데이트 갱신`)
+	// restOpeners start the rest of the sentence after an English set, and do not narrow it.
+	restOpeners = wordSet(`to into for from a an its as so using one individually separately`)
+	setFillers  = wordSet(`one of the this our my`)
+	// listedParticles join the items of a Korean list, and eachParticles mean "for each".
+	listedParticles  = wordSet(`와 과 랑 이랑`)
+	eachParticles    = wordSet(`마다 별 별로`)
+	objectParticles  = wordSet(`을 를`)
+	subjectParticles = wordSet(`이 가`)
+
+	// addingVerbs give every item something new, and reworkingVerbs rework an item that is their object.
+	addingVerbs    = wordSet(`add write create generate give document draft 추가 작성 만들 생성 넣 달 붙이 쓰 짜 문서화`)
+	reworkingVerbs = wordSet(`migrate convert port translate rewrite refactor annotate modernize modernise proofread upgrade type
+		마이그레이션 변환 포팅 번역 재작성 리팩터링 리팩토링 전환 이식 이관 교정`)
+	documentingVerbs = wordSet(`document 문서화`)
+	// portingVerbs rework an item only into another language.
+	portingVerbs = wordSet(`옮기 바꾸 change switch`)
+	// tendingVerbs are as often one job over everything, so "all" is not enough for them.
+	tendingVerbs = wordSet(`update fix review audit improve simplify optimize clean-up tidy resolve address implement triage investigate
+		업데이트 갱신 수정 고치 리뷰 검토 점검 개선 해결 처리 구현 바꾸 보강 최적화`)
+
+	// oneJobWords say that the items are changed together, or that the sentence is about what a program does.
+	oneJobWords = wordSet(`everywhere consistent consistently consistency same shared common single together combined across throughout
+		whenever when if unless rename duplicate related
+		일관되게 일관성 동일 동일한 동일하게 똑같이 같은 공통 하나 하나의 한꺼번에 한번에 통일 때 때마다 이름 중복`)
+	// productWords name one thing that covers all the items: "an index of", "a script for".
+	productWords = wordSet(`script function loop command tool program job workflow hook rule option flag button support way feature
+		list table index overview report diagram summary entry link row
+		스크립트 함수 기능 명령 명령어 도구 프로그램 워크플로 옵션 버튼 로직 목록 리스트 표 목차 보고서 다이어그램 요약`)
+	// exceptions leave out some of a set, which no glob would.
+	exceptions = regexp.MustCompile(`(?i)\b(except|excluding|exclude|skip|ignore|leave|but not|other than|apart from|only the|(don.?t|do not) touch)\b|제외|빼고|말고`)
+
+	eachOfThem    = regexp.MustCompile(`\beach (one|of (them|those|these))\b|각각|하나씩`)
+	itemReference = regexp.MustCompile(`(?i)\beach\b|\b(the|this|that) (file|folder|package|module|item|issue)\b|각각|(이|각) (파일|폴더|패키지|모듈)`)
+	wholeWords    = wordSet(`project monorepo repo repository codebase whole entire overall everything changelog readme dependency deps
+		프로젝트 저장소 전체 체인지로그 리드미 의존성`)
+)
+
+func wordSet(words string) map[string]bool {
+	isIn := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		isIn[word] = true
+	}
+	return isIn
+}
