@@ -274,6 +274,7 @@ func (s *step) runs(commands []command) []*step {
 		}
 		part.run, part.Result, start = c.run, c.typed(s), end
 		part.mayBePasted = c.name == "" && s.Head.Block.MayBePasted || c.phrase.MayBeContent
+		part.runsProjectCommand = c.name != ""
 		parts[n] = &part
 	}
 	return parts

@@ -171,9 +171,11 @@ func (s *step) pointsAtItem() bool {
 }
 
 // gathers is true of a step that takes the work on all the items together.
-func (s *step) gathers() bool {
+func (s *step) gathers() bool { return s.shipsOrSumsUp() || s.words.Has("gather", "git-place") }
+
+func (s *step) shipsOrSumsUp() bool {
 	isDigest := s.Head.Verb.Has("digests") && s.Head.Lemma() != "give"
-	return (isDigest || s.Head.Verb.Has("ships", "outward")) && !s.changesCode() || s.words.Has("gather", "git-place")
+	return (isDigest || s.Head.Verb.Has("ships", "outward")) && !s.changesCode()
 }
 
 // isAboutWhole is true of "run the tests", "commit" and "update CHANGELOG.md".
@@ -194,7 +196,7 @@ func hasWholeWord(words splitter.Words) bool {
 
 // leaveToAgent takes away a project command, which knows nothing of items: "lint it" is not "make lint".
 func (s *step) leaveToAgent() {
-	if !strings.Contains(s.text, s.run) {
+	if s.runsProjectCommand {
 		s.run = ""
 	}
 }

@@ -108,6 +108,8 @@ Add a.txt, b.txt and c.txt to .gitignore
 Compare #12 and #15
 Run the tests in every package
 Fix all issues
+Write docs for each module in docs/api.md
+README에 각 패키지 설명을 추가해줘
 Upgrade all npm packages
 Generate a thumbnail for each uploaded file
 Create a row for each package in the report

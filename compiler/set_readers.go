@@ -24,6 +24,9 @@ func (f *set) readList() bool {
 	isSaidOfEach := before.key == "of" && ts.at(f.first-2).key == "each" || isEachAfter
 	isNamed := before.isUnit() && before.particle == "" || after.isUnit() && !last.hasComma && last.particle == ""
 	hasOneEnding := areAll(func(item string) bool { return path.Ext(item) != "" && path.Ext(item) == path.Ext(f.items[0]) })
+	hasOneFolder := areAll(func(item string) bool {
+		return path.Dir(item) != "." && path.Dir(item) == path.Dir(f.items[0]) && path.Ext(item) == ""
+	})
 	switch {
 	case areAll(issueText.MatchString), areAll(numberText.MatchString) && (issueNouns[before.key] || issueNouns[after.key]):
 		f.quantifier = each
@@ -33,7 +36,7 @@ func (f *set) readList() bool {
 	case !areAll(nameText.MatchString):
 	case isSaidOfEach:
 		f.quantifier = each
-	case len(f.items) > 2 && (hasOneEnding || isNamed), areAll(func(item string) bool { return languages[strings.ToLower(item)] }):
+	case len(f.items) > 2 && (hasOneEnding || hasOneFolder || isNamed), areAll(func(item string) bool { return languages[strings.ToLower(item)] }):
 		f.quantifier = all
 	}
 	return f.quantifier != 0
@@ -53,6 +56,7 @@ func (f *set) readItems() {
 			return
 		case ts.at(i + 1).word.Is("and"):
 			i++
+		case issueText.MatchString(t.text) && issueText.MatchString(ts.at(i+1).text):
 		case !t.hasComma && !listedParticles[t.particle]:
 			return
 		}
@@ -93,7 +97,8 @@ func (f *set) readEnglish() bool {
 
 // readPlace reads what follows "in": a folder, a glob, or the whole project.
 func (f *set) readPlace(i int) {
-	if setFillers[f.terms.at(i).key] {
+	hasArticle := setFillers[f.terms.at(i).key]
+	if hasArticle {
 		i++
 	}
 	place, isCalledFolder := f.terms.at(i), folderNouns[f.terms.at(i+1).key]
@@ -107,7 +112,7 @@ func (f *set) readPlace(i int) {
 	case wholeWords[place.key]:
 		f.last = i
 	default:
-		f.isElsewhere = !isCalledFolder && !place.word.IsLiteral()
+		f.isElsewhere = hasArticle && !isCalledFolder && !place.word.IsLiteral()
 	}
 }
 
@@ -160,7 +165,8 @@ func (f *set) takesBefore() bool {
 	isBare := t.particle == "" && !t.hasComma
 	mayBePlace := placeWords[first.key] || t.particle == "의" || isBare
 	folder := t.folder(folderNouns[first.key] && f.first != f.noun)
-	isModifier := t.filePattern() != "" || quantifiers[f.terms.at(f.first-2).key] != 0
+	earlier := f.terms.at(f.first - 2)
+	isModifier := t.filePattern() != "" || quantifiers[earlier.key] != 0 || placeWords[earlier.key] && !placeWords[t.key] && !t.modifies()
 	switch {
 	case quantifiers[t.key] != 0:
 		f.quantifier = max(f.quantifier, quantifiers[t.key])

@@ -56,23 +56,24 @@ var (
 
 	// addingVerbs give every item something new, and reworkingVerbs rework an item that is their object.
 	addingVerbs    = wordSet(`add write create generate give document draft 추가 작성 만들 생성 넣 달 붙이 쓰 짜 문서화`)
-	reworkingVerbs = wordSet(`migrate convert port translate rewrite refactor annotate modernize modernise proofread upgrade type
+	reworkingVerbs = wordSet(`migrate convert port translate rewrite refactor annotate modernize modernise proofread localize localise upgrade type
 		마이그레이션 변환 포팅 번역 재작성 리팩터링 리팩토링 전환 이식 이관 교정`)
 	documentingVerbs = wordSet(`document 문서화`)
 	// portingVerbs rework an item only into another language.
 	portingVerbs = wordSet(`옮기 바꾸 change switch`)
 	// tendingVerbs are as often one job over everything, so "all" is not enough for them.
-	tendingVerbs = wordSet(`update fix review audit improve simplify optimize clean-up tidy resolve address implement triage investigate
+	tendingVerbs = wordSet(`update fix review audit improve simplify optimize clean-up tidy resolve address implement triage investigate work-through take-care handle solve split
 		업데이트 갱신 수정 고치 리뷰 검토 점검 개선 해결 처리 구현 바꾸 보강 최적화`)
 
 	// oneJobWords say that the items are changed together, or that the sentence is about what a program does.
-	oneJobWords = wordSet(`everywhere consistent consistently consistency same shared common single together combined across throughout
+	oneJobWords = wordSet(`everywhere consistent consistently consistency same share shared cluster common single together combined across throughout
 		whenever when if unless rename duplicate related
 		일관되게 일관성 동일 동일한 동일하게 똑같이 같은 공통 하나 하나의 한꺼번에 한번에 통일 때 때마다 이름 중복`)
+	annotations = wordSet(`docstring jsdoc tsdoc javadoc godoc comment hint annotation alt`)
 	// productWords name one thing that covers all the items: "an index of", "a script for".
 	productWords = wordSet(`script function loop command tool program job workflow hook rule option flag button support way feature
-		list table index overview report diagram summary entry link row
-		스크립트 함수 기능 명령 명령어 도구 프로그램 워크플로 옵션 버튼 로직 목록 리스트 표 목차 보고서 다이어그램 요약`)
+		list table index overview report diagram summary entry link row section paragraph matrix
+		스크립트 함수 기능 명령 명령어 도구 프로그램 워크플로 옵션 버튼 로직 목록 리스트 표 목차 섹션 보고서 다이어그램 요약`)
 	// exceptions leave out some of a set, which no glob would.
 	exceptions = regexp.MustCompile(`(?i)\b(except|excluding|exclude|skip|ignore|leave|but not|other than|apart from|only the|(don.?t|do not) touch)\b|제외|빼고|말고`)
 

@@ -48,7 +48,7 @@ func (s *step) findSet(request string) *set {
 	head := s.Head
 	isOwnOrder := head.Mood == splitter.Command && !head.MayBeContent && !head.Block.MayBePasted
 	isAgentsOwn := s.run == "" && len(s.repairs) == 0 && !s.isForeign
-	if !isOwnOrder || !isAgentsOwn || len(s.text) > longestWithSet || s.gathers() {
+	if !isOwnOrder || !isAgentsOwn || len(s.text) > longestWithSet || s.shipsOrSumsUp() {
 		return nil
 	}
 	if slices.ContainsFunc(s.Phrases, s.asksOnce) {
@@ -82,7 +82,7 @@ func (s *step) findSet(request string) *set {
 			if found.isFronted {
 				mayDescribe = termsOf(request[max(0, start-longestWithSet):start]).has(productWords)
 			}
-			if isPlaced && !mayDescribe && found.suits(s) {
+			if isPlaced && !mayDescribe && !found.goesToOneFile() && found.suits(s) {
 				return found
 			}
 			return nil
@@ -129,7 +129,11 @@ func (f *set) placeInEnglish(verb, object int) bool {
 	opensClause := slices.ContainsFunc(between, func(t term) bool { return t.word.Is("relative", "subordinator", "to", "wh") })
 	isOneForAll := before == "for" && f.quantifier == all && f.items == nil && between.at(0).word.Is("indefinite")
 	f.isObject = languages[ts[f.first].key]
+	// In "add docstrings to the functions of every module", the words between only say where in each item.
+	documentsParts := between.first(3).has(annotations) && slices.Contains([]string{"in", "of", "to"}, before)
 	switch {
+	case documentsParts:
+		return true
 	case isOneForAll || between.has(productWords):
 		return false
 	case before == "of":
@@ -156,6 +160,19 @@ func (f *set) placeInKorean(s *step) bool {
 	return !isStatement && !hasOtherVerb && !rest.has(productWords) && (particle != "의" || f.quantifier == each)
 }
 
+// goesToOneFile is true of "describe each package in README.md", where all the items would edit the same file.
+func (f *set) goesToOneFile() bool {
+	for i, t := range f.terms {
+		isOutside := i < f.first || i > f.last
+		isFile := t.word.Kind == splitter.Path && t.folder(false) == "" && t.glob() == ""
+		isPlace := t.particle == "에" || f.terms.at(i-1).word.Is("within") || f.terms.at(i-1).key == "the" && f.terms.at(i-2).word.Is("into")
+		if isOutside && isFile && isPlace && !f.isFronted {
+			return true
+		}
+	}
+	return false
+}
+
 // suits reports whether the step's verb and the set together ask for separate pieces of work.
 func (f *set) suits(s *step) bool {
 	verb := s.Head.Lemma()
@@ -171,7 +188,11 @@ func (f *set) suits(s *step) bool {
 	case reworkingVerbs[verb], portingVerbs[verb] && namesLanguage:
 		return f.isObject || f.quantifier == each
 	}
-	return tendingVerbs[verb] && (f.quantifier == each || f.isObject && f.quantifier == every)
+	// "Update all files in src to use hooks" reworks them.
+	next := f.terms.at(f.last + 1)
+	saysInto := next.key == "to" || next.particle == "로" || next.particle == "으로"
+	isReworked := (updatingVerbs[verb] || verb == "바꾸") && f.folder != "" && saysInto
+	return tendingVerbs[verb] && (f.quantifier == each || f.isObject && (f.quantifier == every || isReworked))
 }
 
 // isOfProject reports whether the items are parts of the project, and not its dependencies or what it handles when it runs.
@@ -187,7 +208,8 @@ func (f *set) isOfProject(s *step) bool {
 		return f.quantifier >= every && isUpkeep && (f.isFronted || f.quantifier == each)
 	case fileNouns[noun] || folderNouns[noun]:
 		isNarrowed := f.isNarrowed || f.goesOn
-		return isUpkeep && (isNarrowed || f.quantifier == each) || isNarrowed && f.isFronted && !addingVerbs[verb]
+		getsFile := folderNouns[noun] && len(s.files) > 0 && f.quantifier >= every
+		return getsFile || isUpkeep && (isNarrowed || f.quantifier == each) || isNarrowed && f.isFronted && !addingVerbs[verb]
 	}
 	return !dependencyNouns[noun] || !f.isObject || !updatingVerbs[verb]
 }

@@ -19,6 +19,8 @@ type step struct {
 	isForeign            bool
 	// mayBePasted is set on a command that may be part of pasted material, or of a lead-in's content.
 	mayBePasted bool
+	// runsProjectCommand is set if run is the project's own, and was not typed.
+	runsProjectCommand bool
 
 	// after holds the steps that the request puts before this one, apart from the written order.
 	after      []*step
