@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -76,6 +77,13 @@ func (e *Engine) RefuseItems(finder int, reason string) {
 // trialItems is how many items have to fail, from the first on, for the rest to pause.
 const trialItems = 5
 
+const pausedMark = "paused: "
+
+// IsPaused reports whether the record is that of an item which is held back because the first ones failed.
+func IsPaused(r *state.Record) bool {
+	return r.Status == state.Pending && strings.HasPrefix(r.Reason, pausedMark)
+}
+
 // pauses holds back an item that has not begun, if the first ones have all failed. It reports whether it did.
 // A resume is the user's word to go on, so it never pauses.
 func (s *Scheduler) pauses(i int) bool {
@@ -97,7 +105,7 @@ func (s *Scheduler) pauses(i int) bool {
 		return false
 	}
 	s.fanOuts.pause = fmt.Sprintf("the first %d items of %s failed", trialItems, s.plan.Nodes[f.Finder].ItemOf)
-	s.move(halted, Decision{Node: i, Status: state.Pending, Reason: "paused: " + s.fanOuts.pause})
+	s.move(halted, Decision{Node: i, Status: state.Pending, Reason: pausedMark + s.fanOuts.pause})
 	return true
 }
 

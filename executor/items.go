@@ -46,6 +46,14 @@ func withItems(answer string, items []string) (string, error) {
 	return strings.TrimSpace(answer + "\n\n" + string(list)), err
 }
 
+// WithoutItems returns a stored result without the list that ends it.
+func WithoutItems(result string) string {
+	if last := strings.LastIndexByte(result, '\n') + 1; strings.HasPrefix(result[last:], `{"items":`) {
+		return strings.TrimSpace(result[:last])
+	}
+	return result
+}
+
 // readItems takes the list back out of a stored result.
 func readItems(file string, secrets *state.Secrets) ([]string, error) {
 	data, err := os.ReadFile(file)

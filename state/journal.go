@@ -53,7 +53,7 @@ func (s *Store) Begin(plan *taskgraph.Plan, settings Settings, planning *Usage) 
 	}
 	err := s.transact(func(tx *sql.Tx) error {
 		err := tx.QueryRow("INSERT INTO runs (id, started, title, status, tasks) VALUES (?, ?, ?, ?, ?) RETURNING number",
-			id, now.UnixMicro(), title(s.secrets.Hide(graph.Request), graph, settings), Running, len(j.Run.Tasks)).Scan(&j.number)
+			id, now.UnixMicro(), title(s.secrets.Hide(graph.Request), graph, settings), Running, j.Run.taskCount()).Scan(&j.number)
 		if err == nil {
 			_, err = tx.Exec("INSERT INTO events (run, data) VALUES (?, ?)", j.number, j.unwritten[0])
 		}
@@ -171,8 +171,17 @@ func (j *Journal) Summarize() error {
 	if err := j.Flush(); err != nil {
 		return err
 	}
-	_, err := j.store.db.Exec("UPDATE runs SET status = ?, tasks = ? WHERE number = ?", j.Run.Status, len(j.Run.Tasks), j.number)
+	_, err := j.store.db.Exec("UPDATE runs SET status = ?, tasks = ? WHERE number = ?", j.Run.Status, j.Run.taskCount(), j.number)
 	return j.store.explain(err)
+}
+
+// taskCount counts a fan-out as its items, or as one task until it has any.
+func (r *Run) taskCount() int {
+	count := len(r.Tasks)
+	for _, f := range r.Plan.FanOuts {
+		count += max(1, len(f.Items)) - len(f.Members) - 1
+	}
+	return count
 }
 
 // Close gives the run up. It stores nothing.

@@ -16,10 +16,14 @@ type Undoing struct {
 	Steps, Behind []int
 }
 
-// UndoingOf describes the undo of the task of which node i is a step.
+// UndoingOf describes the undo of the task of which node i is a step, or of all the items of the fan-out that it is.
 func (r *Run) UndoingOf(i int) Undoing {
 	last := r.Plan.Nodes[i].Group.Last
 	u := Undoing{Task: r.Plan.Nodes[last].ID, Steps: r.Plan.Steps(last)}
+	if f := r.Plan.FanOutAt(i); f != nil {
+		// The items stay as they were found and approved.
+		u.Steps = slices.DeleteFunc(r.Plan.Parts(i), func(n int) bool { return n == f.Finder || n == f.Gate })
+	}
 	isReached := make([]bool, len(r.Tasks))
 	for _, step := range u.Steps {
 		isReached[step], u.Attempts = true, append(u.Attempts, r.Tasks[step].Attempts...)

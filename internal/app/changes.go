@@ -37,12 +37,11 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 	if err != nil {
 		return err
 	}
-	for _, n := range run.Plan.Steps(i) {
-		record := &run.Tasks[n]
-		isUnfinished := record.Status == state.Running || record.Status == state.Interrupted
-		if isUnfinished && record.Change == nil && len(record.Attempts) > 0 {
-			return a.diffUnfinished(w, history, run, n, form)
-		}
+	if f := run.Plan.FanOutAt(i); f != nil {
+		return a.diffItems(w, history, run, f, form)
+	}
+	if n, isUnfinished := unfinishedStep(run, i); isUnfinished {
+		return a.diffUnfinished(w, history, run, n, form)
 	}
 	change := cmp.Or(run.Tasks[i].Change, run.Tasks[run.Doer(i)].Change)
 	switch {

@@ -21,7 +21,7 @@ import (
 type Watcher interface {
 	executor.Observer
 	// Begin is called once nothing stands in the run's way. again holds a resume's reasons.
-	// plan is nil for a run on other machines.
+	// plan has the items that fan-outs are likely to get, and is nil for a run on other machines.
 	Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event)
 }
 
@@ -216,7 +216,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	}
 	space := &growing{}
 	space.Store(opened)
-	session.Watcher.Begin(journal.Run, l.AssignedPlan, again)
+	session.Watcher.Begin(journal.Run, l.expected.AssignedPlan, again)
 	for _, caution := range l.expected.Cautions(l.how.Limits) {
 		a.Notify(caution)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -215,14 +214,17 @@ func (c *clusterCLI) resume() *cobra.Command {
 }
 
 func (c *clusterCLI) status() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show how the queue's latest run stands", Example: "  detoks-cluster status --run k3xq --json", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "status [TASK]", Short: "Show how the queue's latest run stands, or each item of a fan-out", Args: cobra.MaximumNArgs(1),
+		Example: "  detoks-cluster status --run k3xq --json",
+	}
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
-	return c.onRun(cmd, false, func(cluster Cluster, id string, _ []string) error {
+	return c.onRun(cmd, false, func(cluster Cluster, id string, args []string) error {
 		outcome, err := cluster.Load(cmd.Context(), id)
 		if outcome == nil {
 			return err
 		}
-		return errors.Join(c.printStatus(outcome, c.hints(id), *asJSON), err)
+		return errors.Join(c.printStatus(outcome, strings.Join(args, ""), c.hints(id), *asJSON), err)
 	})
 }
 
@@ -248,20 +250,7 @@ func (c *clusterCLI) logs() *cobra.Command {
 		if outcome == nil {
 			return err
 		}
-		i, err := outcome.Run.Plan.Find(args[0])
-		if err != nil {
-			return err
-		}
-		record := outcome.Run.Tasks[outcome.Run.Doer(i)]
-		if record.Output == "" {
-			c.Notify(fmt.Sprintf("%s is %s and has no output", args[0], record.Status))
-			return nil
-		}
-		text, err := os.ReadFile(filepath.Join(outcome.Dir, state.LogName(record.Attempts[len(record.Attempts)-1])))
-		if err == nil {
-			_, err = c.verbatim().Write(text)
-		}
-		return err
+		return c.LogsOf(c.verbatim(), outcome, args[0])
 	})
 }
 

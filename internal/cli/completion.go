@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,8 +62,13 @@ func (c *cli) taskIDs(cmd *cobra.Command) (ids []string) {
 			tasks = compiled.Graph.Tasks
 		}
 	} else if outcome, err := c.Load(runID); err == nil {
-		for i, node := range outcome.Run.Plan.Nodes {
-			if name := cmd.Name(); name != "approve" && name != "reject" || outcome.Run.Tasks[i].Status == state.Waiting {
+		run, isAnswer := outcome.Run, cmd.Name() == "approve" || cmd.Name() == "reject"
+		isWaiting := func(i int) bool { return run.Tasks[i].Status == state.Waiting }
+		for i, node := range run.Plan.Nodes {
+			// A fan-out's own name stands for its finder and its gate.
+			isInternal := node.ItemOf != "" && !node.IsItem()
+			hasWaitingPart := run.Plan.FanOutAt(i) != nil && slices.ContainsFunc(run.Plan.Parts(i), isWaiting)
+			if !isInternal && (!isAnswer || isWaiting(i) || hasWaitingPart) {
 				tasks = append(tasks, node.Task)
 			}
 		}

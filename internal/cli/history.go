@@ -28,31 +28,41 @@ func needsTask(cmd *cobra.Command, args []string) error {
 
 func (c *cli) status() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "status", Short: "Show how the latest run stands, also while it is going", Args: cobra.NoArgs,
-		Example: "  detoks status\n  detoks status --run k3xq --json",
+		Use: "status [TASK]", Short: "Show how the latest run stands, or each item of a fan-out, also while it is going", Args: cobra.MaximumNArgs(1),
+		Example: "  detoks status\n  detoks status t2\n  detoks status --run k3xq --json",
 	}
 	runID := runFlag(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
-	cmd.RunE = func(*cobra.Command, []string) error {
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		outcome, err := c.Load(*runID)
 		if err != nil {
 			return err
 		}
-		return c.printStatus(outcome, hintsFor(*runID, outcome.Run), *asJSON)
+		return c.printStatus(outcome, strings.Join(args, ""), hintsFor(*runID, outcome.Run), *asJSON)
 	}
 	return cmd
 }
 
-func (c *cli) printStatus(outcome *result.Outcome, hints view.Hints, asJSON bool) error {
-	if asJSON {
-		return view.WriteJSON(c.stdout, outcome, c.Secrets)
+// printStatus shows the whole run if task is empty.
+func (c *cli) printStatus(outcome *result.Outcome, task string, hints view.Hints, asJSON bool) error {
+	run := outcome.Run
+	if task == "" && asJSON {
+		return view.WriteJSON(c.stdout, outcome, c.Secrets, view.Everything(run))
+	} else if task == "" {
+		return c.print(view.Summary(outcome, hints, true))
 	}
-	return c.print(view.Summary(outcome, hints, true))
+	i, err := run.Plan.Find(task)
+	if err != nil {
+		return err
+	} else if asJSON {
+		return view.WriteJSON(c.stdout, outcome, c.Secrets, view.PartsOf(run, i))
+	}
+	return c.print(view.TaskStatus(run, i))
 }
 
 func (c *cli) logs() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "logs TASK", Short: "Print a task's whole output", Args: needsTask,
+		Use: "logs TASK", Short: "Print a task's whole output, or that of all the items of a fan-out", Args: needsTask,
 		Example: "  detoks logs t2\n  detoks logs t2 --follow\n  detoks logs t2 --attempt 1",
 	}
 	runID := runFlag(cmd)

@@ -90,7 +90,7 @@ func commandIn(line string, root *cobra.Command) []string {
 	if len(words) < 2 || words[1] == "mcp" || !slices.Contains(commandNames(root), words[1]) {
 		return nil
 	}
-	namesTask := len(words) == 3 && slices.Contains([]string{"logs", "diff", "approve", "reject", "undo"}, words[1])
+	namesTask := len(words) == 3 && slices.Contains([]string{"status", "logs", "diff", "approve", "reject", "undo"}, words[1])
 	if strings.HasPrefix(line, "detoks ") || len(words) == 2 || strings.HasPrefix(words[2], "-") || namesTask {
 		return words[1:]
 	}

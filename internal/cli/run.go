@@ -156,7 +156,7 @@ func (c *cli) conclude(outcome *result.Outcome, err error, hints view.Hints, asJ
 	c.progress.Say("\n")
 	if asJSON {
 		c.progress.Say(view.Summary(outcome, hints, false))
-		shown = view.WriteJSON(c.stdout, outcome, c.Secrets)
+		shown = view.WriteJSON(c.stdout, outcome, c.Secrets, view.Everything(outcome.Run))
 	} else {
 		shown = c.print(view.Answers(outcome) + view.Summary(outcome, hints, false))
 	}

@@ -35,6 +35,12 @@ type statusInput struct {
 	Run string `json:"run,omitempty" jsonschema:"A run's id; the latest if left out"`
 }
 
+type pageInput struct {
+	statusInput
+	Task string `json:"task,omitempty" jsonschema:"Only this task, or this fan-out with 20 of its items"`
+	Skip uint32 `json:"skip,omitempty" jsonschema:"How many of the fan-out's items to pass over"`
+}
+
 // Serve answers on standard input and output until the client leaves or ctx ends. Progress goes to log.
 func Serve(ctx context.Context, version string, log io.Writer, hurry <-chan struct{}) error {
 	server := mcp.NewServer(&mcp.Implementation{Name: "detoks", Version: version}, nil)
@@ -43,7 +49,8 @@ func Serve(ctx context.Context, version string, log io.Writer, hurry <-chan stru
 	add(s, server, "inspect", true, "Validate a graph and explain, as JSON, its stages, each edge and what would run each task.", inspect)
 	add(s, server, "run", false, "Run a request, a graph or a task list in parallel through the shell and coding agents, and return each task's result as JSON. "+
 		"A task that needs approval waits: ask the user to type detoks approve TASK and detoks resume.", run)
-	add(s, server, "status", true, "Return, as JSON, how a run stands, also while it is going.", status)
+	add(s, server, "status", true, "Return, as JSON, how a run stands, also while it is going. "+
+		"A fan-out has its counts and 20 items, those that wait or failed first; task and skip give the others.", status)
 	add(s, server, "tell", false, "Answer a task's question, steer a running task, add to a pending one, or retry a failed one. It allows no command and opens no gate.", tell)
 	add(s, server, "stop", false, "Fail one task and keep its work, while the rest of the run goes on.", stop)
 	add(s, server, "add", false, "Compile a request into a run. A task that needs approval waits for the user.", addWork)
@@ -126,7 +133,7 @@ func inspect(ctx context.Context, c *call, in input) error {
 	if err != nil {
 		return err
 	}
-	return taskgraph.Encode(&c.out, view.Inspect(plan, compiled.Types), taskgraph.JSON)
+	return taskgraph.Encode(&c.out, view.Inspect(plan, compiled.Types).Folded(), taskgraph.JSON)
 }
 
 func run(ctx context.Context, c *call, in runInput) error {
@@ -140,13 +147,20 @@ func run(ctx context.Context, c *call, in runInput) error {
 	if err != nil {
 		return err
 	}
-	return view.WriteJSON(&c.out, outcome, c.Secrets)
+	return view.WriteJSON(&c.out, outcome, c.Secrets, view.Briefly(outcome.Run))
 }
 
-func status(_ context.Context, c *call, in statusInput) error {
+func status(_ context.Context, c *call, in pageInput) error {
 	outcome, err := c.Load(in.Run)
 	if err != nil {
 		return err
 	}
-	return view.WriteJSON(&c.out, outcome, c.Secrets)
+	if in.Task == "" {
+		return view.WriteJSON(&c.out, outcome, c.Secrets, view.Briefly(outcome.Run))
+	}
+	i, err := outcome.Run.Plan.Find(in.Task)
+	if err != nil {
+		return err
+	}
+	return view.WriteJSON(&c.out, outcome, c.Secrets, view.PageOf(outcome.Run, i, int(in.Skip)))
 }

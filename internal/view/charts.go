@@ -44,7 +44,11 @@ const (
 func boxOf(run *state.Run, i, columns int, critical map[int]bool) box {
 	sign, _, _ := look(shownStatus(run, i))
 	node := &run.Plan.Nodes[i]
-	return box{Anchor: anchor(i), ID: oneLine(node.ID, 20), Title: label(node, columns), Sign: sign, Status: shownStatus(run, i), Critical: critical[i]}
+	title := label(node, columns)
+	if f := run.Plan.FanOutAt(i); f != nil && len(f.Items) > 0 {
+		title = oneLine(itemsOf(run, f).tally(), columns)
+	}
+	return box{Anchor: anchor(i), ID: oneLine(node.ID, 20), Title: title, Sign: sign, Status: shownStatus(run, i), Critical: critical[i]}
 }
 
 func pictureOf(run *state.Run, critical map[int]bool) picture {
@@ -123,7 +127,7 @@ const barsLeft, barsWidth, barHeight = 150, 760, 24
 func timelineOf(run *state.Run, critical map[int]bool) timeline {
 	var started []int
 	for i, record := range run.Tasks {
-		if !record.Started.IsZero() {
+		if !record.Started.IsZero() && !isMember(&run.Plan.Nodes[i]) {
 			started = append(started, i)
 		}
 	}

@@ -43,13 +43,14 @@ var dialects = map[string]dialect{
 
 // WriteDiagram writes the graph for "mermaid" or "dot". An edge that only keeps the written order is dashed.
 func (in *Inspection) WriteDiagram(w io.Writer, language string) error {
+	in = in.Folded()
 	d, out, numbers := dialects[language], bufio.NewWriter(w), map[string]int{}
 	_, _ = out.WriteString(d.head)
 	for stage, tasks := range in.byStage() {
 		_, _ = fmt.Fprintf(out, d.stage, stage)
 		for _, t := range tasks {
 			numbers[t.ID] = len(numbers)
-			_, _ = fmt.Fprintf(out, d.node, numbers[t.ID], d.escape(oneLine(t.ID, 40)+" · "+cmp.Or(string(t.Type), "join")), d.escape(headline(&t.Task, 60)))
+			_, _ = fmt.Fprintf(out, d.node, numbers[t.ID], d.escape(oneLine(t.ID, 40)+" · "+cmp.Or(string(t.Type), "join")), d.escape(t.caption(60)))
 		}
 		_, _ = out.WriteString(d.stageEnd)
 	}

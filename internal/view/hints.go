@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 	first := func(test func(i int) bool) string {
 		for i := range run.Tasks {
 			if test(i) {
-				return shell.Quote(run.Plan.Nodes[i].ID)
+				return shell.Quote(addressOf(&run.Plan.Nodes[i].Task))
 			}
 		}
 		return ""
@@ -39,6 +40,12 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 	}
 	if id := first(func(i int) bool { return isUnanswered(run, i) && run.Tasks[i].Wait != state.ForAnswer }); id != "" {
 		steps = append(steps, command("approve", id)+" (or reject)")
+	}
+	for _, f := range run.Plan.FanOuts {
+		gated := slices.DeleteFunc(slices.Clone(f.Members), func(i int) bool { return run.Tasks[i].Wait != state.ForApproval || !isUnanswered(run, i) })
+		if len(gated) > 1 {
+			steps = append(steps, fmt.Sprintf("%s (for all %d that wait)", command("approve", shell.Quote(f.Task.ID)), len(gated)))
+		}
 	}
 	if id := first(func(i int) bool { return isUnanswered(run, i) && run.Tasks[i].Wait == state.ForAnswer }); id != "" {
 		steps = append(steps, command("tell", id, "ANSWER"))

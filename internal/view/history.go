@@ -17,7 +17,11 @@ func Decided(run *state.Run, i int, approved bool, next string) string {
 	if approved {
 		verb = "Approved"
 	}
-	text := fmt.Sprintf("%s %s:\n%s\n", verb, Visible(task.ID), indent(subject(executor.QuestionOf(run, i)), "    "))
+	name, what := nameOf(task), subject(executor.QuestionOf(run, i))
+	if f := run.Plan.FanOutOf(i); f != nil && !task.IsItem() {
+		name, what = name+", which has "+amount(run.Plan, f), exactly(f.Task)
+	}
+	text := fmt.Sprintf("%s %s:\n%s\n", verb, name, indent(what, "    "))
 	if run.Status != state.Running {
 		text += "Next: " + next + "\n"
 	}
@@ -44,7 +48,7 @@ func UndoPlan(run *state.Run, task string, changes []result.FileChange) string {
 		fmt.Fprintf(&text, "  %-8s %s\n", change.Action, strings.ReplaceAll(Visible(change.Path), "\n", `\n`))
 	}
 	if slices.ContainsFunc(run.Plan.Nodes, func(n taskgraph.Node) bool {
-		return n.Type == taskgraph.Execute || n.Run != "" && n.Type != taskgraph.Validate
+		return n.Type == taskgraph.Execute || commandOf(&n) != "" && n.Type != taskgraph.Validate
 	}) {
 		text.WriteString("What the run's commands did to ignored files, to git or outside the project stays.\n")
 	}

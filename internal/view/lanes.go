@@ -40,7 +40,7 @@ func (in *Inspection) drawing() string {
 	}
 	var text strings.Builder
 	for n, t := range tasks {
-		fmt.Fprintf(&text, "%s%s\n", pad(pictures[n], 2*widest+1), strings.TrimSpace(pad(Visible(t.ID), ids)+"  "+headline(&t.Task, max(20, 76-2*widest-ids))))
+		fmt.Fprintf(&text, "%s%s\n", pad(pictures[n], 2*widest+1), strings.TrimSpace(pad(Visible(t.ID), ids)+"  "+t.caption(max(20, 76-2*widest-ids))))
 	}
 	return text.String() + "\n"
 }

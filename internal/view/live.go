@@ -65,7 +65,7 @@ func NewLive(progress *Progress, interrupt func()) *Live {
 
 // Begin is called once nothing stands in the run's way.
 func (l *Live) Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event) {
-	l.progress.Begin(run, plan, again)
+	l.progress.open(run, plan, again)
 	l.runID = run.ID
 	l.board, l.delay = newBoard(run, l.progress.secrets), time.AfterFunc(firstFrame, l.start)
 }
@@ -93,7 +93,7 @@ func (l *Live) Output(task string) io.WriteCloser {
 	return &taskLines{show: func(lines []string) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.board.rowOf[task].activity = lines[len(lines)-1]
+		l.board.activity[task] = lines[len(lines)-1]
 	}}
 }
 
@@ -113,7 +113,7 @@ func (l *Live) Approve(ctx context.Context, q executor.Question) (answer executo
 		// Nobody should approve what they cannot see, so what does not fit goes above the board.
 		if !fits {
 			l.progress.Say(text + "\n")
-			asked.question = Visible(q.Task.ID) + ", as shown above"
+			asked.question = nameOf(q.Task) + ", as shown above"
 		}
 		l.ask(asked)
 		defer l.ask(nil)

@@ -21,6 +21,9 @@ type Inspection struct {
 	Tasks        []InspectedTask `json:"tasks"`
 	Stages       [][]string      `json:"stages"`
 	CriticalPath []string        `json:"critical_path"`
+
+	// plan is nil once the inspection is folded.
+	plan *taskgraph.Plan
 }
 
 // InspectedTask is one node of an Inspection.
@@ -33,14 +36,16 @@ type InspectedTask struct {
 	RunsWith string `json:"runs_with"`
 	Gate     string `json:"gate,omitempty"`
 	// Continues holds the tasks of which it will continue one's conversation, and SharedReading the files that are read once for it and others.
-	Continues     []string `json:"continues,omitempty"`
-	SharedReading []string `json:"shared_reading,omitempty"`
+	Continues     []string         `json:"continues,omitempty"`
+	SharedReading []string         `json:"shared_reading,omitempty"`
+	FanOut        *InspectedFanOut `json:"fan_out,omitempty"`
 }
 
 // Inspect explains an assigned plan.
 func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result) *Inspection {
 	plan := s.Plan
 	in := &Inspection{Version: taskgraph.Version, Request: plan.Graph.Request, Notes: plan.Graph.Notes, CriticalPath: plan.IDs(plan.CriticalPath())}
+	in.plan = plan
 	for _, stage := range plan.Stages {
 		in.Stages = append(in.Stages, plan.IDs(stage))
 	}
@@ -50,6 +55,10 @@ func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result) *Insp
 		task := InspectedTask{Task: node.Task, Stage: node.Stage, RunsWith: runsWith(s, i), Gate: s.Assignments[i].Gate}
 		task.DependsOn, task.Why = plan.IDs(node.Deps), make(map[string]string, len(node.Deps))
 		task.Guessed, task.Continues = nil, s.Assignments[i].Continues
+		task.Run = commandOf(node)
+		if f := plan.FanOutAt(i); f != nil {
+			task.FanOut = inspectFanOut(plan, f)
+		}
 		if reading := s.Assignments[i].Reading; reading != nil {
 			task.SharedReading = reading.Files
 		}
@@ -64,7 +73,7 @@ func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result) *Insp
 		}
 		if result, known := types[cmp.Or(task.Rechecks, node.ID)]; known {
 			task.Evidence, task.Guess = result.Evidence(), result.Guess
-		} else if !node.Join {
+		} else if hasLine(node) {
 			task.Evidence = "as the graph says"
 		}
 		in.Tasks[i] = task
@@ -80,10 +89,14 @@ var powers = map[taskgraph.Access]string{
 func runsWith(s *executor.AssignedPlan, i int) string {
 	node, job := &s.Nodes[i], &s.Assignments[i]
 	switch {
-	case node.Join:
+	case isFanOut(node) && !node.Done:
+		return "a task for each item"
+	case node.Join && !isFanOut(node):
 		return "nothing: it only gathers dependencies"
 	case node.Done:
 		return "nothing: marked done"
+	case node.IsFinder():
+		return "detoks"
 	case node.Duty == taskgraph.Adopt:
 		return "detoks, once it has passed review"
 	case node.Manual:
@@ -122,6 +135,7 @@ func (in *Inspection) byStage() [][]*InspectedTask {
 
 // WriteText draws the graph, then shows the stages, and under each task why it is what and where it is.
 func (in *Inspection) WriteText(w io.Writer) error {
+	in = in.Folded()
 	out := bufio.NewWriter(w)
 	say := func(format string, args ...any) { _, _ = out.WriteString(Visible(fmt.Sprintf(format, args...))) }
 	say("%s", in.drawing())
@@ -137,7 +151,8 @@ func (in *Inspection) WriteText(w io.Writer) error {
 			} else {
 				say("      runs: %s\n", t.RunsWith)
 			}
-			for _, line := range [][2]string{{"conversation", t.conversation()}, {"check", t.Check}, {"gate", t.Gate}, {"locks", strings.Join(t.Locks, ", ")}, {"source", t.Source}} {
+			lines := [][2]string{{"conversation", t.conversation()}, {"check", t.Check}, {"gate", t.Gate}, {"locks", strings.Join(t.Locks, ", ")}, {"source", t.Source}}
+			for _, line := range append(t.FanOut.lines(&t.Task), lines...) {
 				if line[1] != "" {
 					say("      %s: %s\n", line[0], line[1])
 				}
@@ -168,7 +183,7 @@ func idWidth(plan *taskgraph.Plan) int {
 	const widest = 24
 	columns := 0
 	for i := range plan.Nodes {
-		columns = max(columns, displayWidth(plan.Nodes[i].ID))
+		columns = max(columns, displayWidth(addressOf(&plan.Nodes[i].Task)))
 	}
 	return min(columns, widest)
 }
@@ -176,9 +191,9 @@ func idWidth(plan *taskgraph.Plan) int {
 // PlanLines is the short form of a plan that a run opens with.
 func PlanLines(s *executor.AssignedPlan) string {
 	var text strings.Builder
-	plan, shown, columns := s.Plan, 0, idWidth(s.Plan)
+	plan, shown, columns := foldPlan(s.Plan), 0, idWidth(s.Plan)
 	for stage, nodes := range plan.Stages {
-		for n, i := range slices.DeleteFunc(slices.Clone(nodes), func(i int) bool { return plan.Nodes[i].Done || plan.Nodes[i].Join || plan.Nodes[i].IsSpare }) {
+		for n, i := range slices.DeleteFunc(slices.Clone(nodes), func(i int) bool { return plan.Nodes[i].Done || !hasLine(&plan.Nodes[i]) || plan.Nodes[i].IsSpare }) {
 			shown++
 			if shown > mostListed {
 				text.WriteString("  … and more; detoks inspect shows them all\n")
@@ -188,14 +203,20 @@ func PlanLines(s *executor.AssignedPlan) string {
 			if n == 0 {
 				margin = fmt.Sprint("stage ", stage)
 			}
-			how := runsWith(s, i)
+			example := exampleOf(s.Plan, i)
+			how := runsWith(s, example)
 			if node.Run != "" && node.Text != "" {
 				how = "$ " + oneLine(node.Run, 60)
 			}
-			if s.Assignments[i].Gate != "" {
+			if f := plan.FanOutAt(i); f != nil {
+				how += "; " + forEach(s, f)
+			}
+			if s.Assignments[example].Gate != "" {
 				how += "; needs approval"
 			}
-			if node.Remark != "" {
+			if len(plan.Nodes[example].Repairs) > 0 && example != i {
+				how += "; only for items whose check fails"
+			} else if node.Remark != "" {
 				how += "; " + node.Remark
 			}
 			before, after := fmt.Sprintf("  %-8s %s  %-8s  ", margin, pad(Visible(node.ID), columns), node.Type), "  ["+Visible(how)+"]"

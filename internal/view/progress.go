@@ -22,7 +22,12 @@ type Progress struct {
 	// floor is held by the one question that is being asked.
 	floor chan struct{}
 
-	mu      sync.Mutex
+	// fanOuts goes by id, and has those whose items are known.
+	fanOuts map[string]*itemProgress
+
+	mu sync.Mutex
+	// isQuiet marks the tasks whose output is left to their logs.
+	isQuiet map[string]bool
 	columns int
 	// prompt is the question on the screen, if any.
 	prompt string
@@ -60,29 +65,67 @@ func (p *Progress) label(task string) string { return pad("["+Visible(task)+"]",
 
 // Begin is called once nothing stands in the run's way.
 func (p *Progress) Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event) {
+	p.open(run, plan, again)
+	p.fanOuts, p.isQuiet = map[string]*itemProgress{}, map[string]bool{}
+	p.meetItems(run)
+}
+
+func (p *Progress) open(run *state.Run, plan *executor.AssignedPlan, again []*state.Event) {
 	p.columns = idWidth(run.Plan)
-	if plan == nil {
+	switch {
+	case plan == nil:
 		p.Say(fmt.Sprintf("Run %s: %s, for the branch %s\n\n", run.ID, size(run.Plan), Visible(run.Settings.Branch)))
-		return
+	case again == nil:
+		p.columns = idWidth(plan.Plan)
+		p.Say(fmt.Sprintf("Run %s: %s, up to %d at once\n%s\n", run.ID, size(run.Plan), run.Settings.Jobs, PlanLines(plan)))
+	default:
+		p.Say(resuming(run, again, p.columns))
 	}
-	if again == nil {
-		p.Say(fmt.Sprintf("Run %s: %s, up to %d at once\n%s\n",
-			run.ID, size(run.Plan), run.Settings.Jobs, PlanLines(plan)))
-		return
-	}
-	var reasons []string
+}
+
+// resuming says why each task runs again. A fan-out has one line, with the reason of its first item that does.
+func resuming(run *state.Run, again []*state.Event, columns int) string {
+	plan, reasons := run.Plan, map[int]string{}
 	for _, e := range again {
-		if i, _ := run.Plan.Index(e.Task); e.Reason != "" && !isSpare(&run.Plan.Nodes[i], &run.Tasks[i]) {
-			reasons = append(reasons, fmt.Sprintf("  %s  %s\n", pad(Visible(e.Task), p.columns), oneLine(e.Reason, 200)))
-		}
+		i, _ := plan.Index(e.Task)
+		reasons[i] = e.Reason
 	}
-	p.Say(fmt.Sprintf("Resuming run %s: %s kept, %d to run\n%s\n", run.ID, count(len(run.Tasks)-len(again), "result"), len(reasons), strings.Join(reasons, "")))
+	var lines strings.Builder
+	kept, toRun := 0, 0
+	for i := range plan.Nodes {
+		node, parts := &plan.Nodes[i], []int{i}
+		f := plan.FanOutAt(i)
+		hasItems := f != nil && len(f.Items) > 0
+		if isMember(node) {
+			continue
+		} else if hasItems {
+			parts = f.Items
+		}
+		var due []int
+		for _, part := range parts {
+			if reason, isAgain := reasons[part]; !isAgain {
+				kept++
+			} else if reason != "" && !isSpare(&plan.Nodes[part], &run.Tasks[part]) {
+				due = append(due, part)
+			}
+		}
+		if len(due) == 0 {
+			continue
+		}
+		toRun += len(due)
+		reason := oneLine(reasons[due[0]], 200)
+		if hasItems {
+			reason = fmt.Sprintf("%d of %d, from %s: %s", len(due), len(parts), nameOf(&plan.Nodes[due[0]].Task), reason)
+		}
+		fmt.Fprintf(&lines, "  %s  %s\n", pad(Visible(node.ID), columns), reason)
+	}
+	return fmt.Sprintf("Resuming run %s: %s kept, %d to run\n%s\n", run.ID, count(kept, "result"), toRun, lines.String())
 }
 
 // size leaves out the repairs that are shown only if they run.
 func size(plan *taskgraph.Plan) string {
 	tasks, stages := 0, 0
-	for _, stage := range plan.Stages {
+	for _, stage := range foldPlan(plan).Stages {
 		shown := len(slices.DeleteFunc(slices.Clone(stage), func(i int) bool { return plan.Nodes[i].IsSpare }))
 		tasks, stages = tasks+shown, stages+min(1, shown)
 	}
@@ -93,10 +136,11 @@ func size(plan *taskgraph.Plan) string {
 func (p *Progress) Event(run *state.Run, e *state.Event) {
 	if e.Kind == state.Extended {
 		for _, task := range e.Extension.Tasks {
-			if i, _ := run.Plan.Index(task.ID); !run.Plan.Nodes[i].IsSpare {
+			if i, _ := run.Plan.Index(task.ID); !run.Plan.Nodes[i].IsSpare && !isMember(&run.Plan.Nodes[i]) {
 				p.Say(p.label(task.ID) + "added: " + headline(&task, 100) + "\n")
 			}
 		}
+		p.meetItems(run)
 	}
 	if e.Kind == state.Undone {
 		p.Say(p.label(e.Task) + "undone; resume does it again\n")
@@ -106,7 +150,11 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 	}
 	i, _ := run.Plan.Index(e.Task)
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
-	line := string(e.Status)
+	if f := run.Plan.FanOutOf(i); f != nil {
+		p.itemMoved(run, f, i)
+		return
+	}
+	var line string
 	isUnlisted := node.Join || node.Done || isSpare(node, record)
 	isRoutine := e.Reason == "landing" || node.Duty == taskgraph.Adopt && e.Attempt > 0
 	switch {
@@ -119,14 +167,21 @@ func (p *Progress) Event(run *state.Run, e *state.Event) {
 	case e.Status == state.Running || e.Status == state.Pending:
 		line = Visible(e.Reason)
 	default:
-		if len(record.Attempts) > 0 && (e.Status == state.Completed || e.Status == state.Failed) {
-			line += " in " + duration(record.Ended.Sub(record.Started))
-		}
-		if detail := detailOf(record); detail != "" {
-			line += ": " + oneLine(detail, 500)
-		}
+		line = ending(record)
 	}
 	p.Say(p.label(e.Task) + line + "\n")
+}
+
+// ending says how a task has ended, or what it waits for.
+func ending(record *state.Record) string {
+	line := string(record.Status)
+	if len(record.Attempts) > 0 && (record.Status == state.Completed || record.Status == state.Failed) {
+		line += " in " + duration(record.Ended.Sub(record.Started))
+	}
+	if detail := detailOf(record); detail != "" {
+		line += ": " + oneLine(detail, 500)
+	}
+	return line
 }
 
 // Output implements executor.Observer.
@@ -136,7 +191,7 @@ func (p *Progress) Output(task string) io.WriteCloser {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		// While a question is on the screen, output is left to the log.
-		if p.prompt == "" {
+		if p.prompt == "" && !p.isQuiet[task] {
 			_, _ = io.WriteString(p.out, label+strings.Join(lines, "\n"+label)+"\n")
 		}
 	}}

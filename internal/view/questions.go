@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -55,7 +56,11 @@ func offersAlways(q executor.Question) bool {
 }
 
 func question(q executor.Question) string {
-	text := fmt.Sprintf("\n%s %s\n%s\n", Visible(q.Task.ID), Visible(q.Reason), indent(subject(q), "    "))
+	text := fmt.Sprintf("\n%s %s\n", nameOf(q.Task), Visible(q.Reason))
+	// The gate of a fan-out has nothing to show but its reason.
+	if !q.Task.Join {
+		text += indent(subject(q), "    ") + "\n"
+	}
 	if q.Issues != "" {
 		text += "  Open issues:\n" + indent(Visible(q.Issues), "    ") + "\n"
 	}
@@ -105,10 +110,21 @@ func exactly(task *taskgraph.Task) string {
 	if task.Run != "" {
 		text = "$ " + task.Run
 	}
+	if task.IsItem() && task.Run+task.Check != "" {
+		text += "\nwith \"$@\" as: " + quoted(task.Items)
+	}
 	if task.Check != "" {
 		text += "\nand then its check: $ " + task.Check
 	}
 	return Visible(text)
+}
+
+func quoted(items []string) string {
+	words := make([]string, len(items))
+	for n, item := range items {
+		words[n] = shell.Quote(item)
+	}
+	return strings.Join(words, " ")
 }
 
 // Ordered says what has become of an order. next is the command that makes a run act on it.

@@ -33,7 +33,10 @@ type reportedTask struct {
 	Status                                                                           state.Status
 	Attempts                                                                         int
 	Needs                                                                            []reportedEdge
-	Diff                                                                             []diffLine
+	// Items holds those of a fan-out that are shown, and Unlisted counts the rest.
+	Items    []reportedTask
+	Unlisted int
+	Diff     []diffLine
 }
 
 type reportedEdge struct{ Anchor, ID, Why string }
@@ -44,11 +47,13 @@ func anchor(i int) string { return fmt.Sprint("task-", i) }
 
 // WriteReport writes a run as one HTML page with no script, which loads nothing. diff returns a task's patch.
 func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff func(i int) string) error {
-	run, critical := o.Run, slowestChain(o.Run)
+	run := foldRun(o.Run)
+	critical := slowestChain(run)
 	safe := func(text string) string { return Plain(secrets.Hide(text)) }
 	// The more tasks, the less of each, so that a browser can still open the page.
-	const pageSize = 16 << 20
-	longest := min(256<<10, max(1<<10, pageSize/len(run.Tasks)))
+	const pageSize, mostItems = 16 << 20, 100
+	shown := min(len(run.Tasks), len(run.Plan.Order)+mostItems*len(run.Plan.FanOuts))
+	longest := min(256<<10, max(1<<10, pageSize/shown))
 	page := report{
 		ID: run.ID, Status: run.Status, Standing: standing(run), Started: run.Started.Format("2006-01-02 15:04:05"), Wall: duration(wallTime(run)),
 		Unverified: safe(run.Unverified), Request: safe(run.Plan.Graph.Request), Graph: pictureOf(run, critical), Timeline: timelineOf(run, critical),
@@ -59,19 +64,16 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 	for _, note := range run.Plan.Graph.Notes {
 		page.Notes = append(page.Notes, safe(note))
 	}
-	counts, taskTime := map[state.Status]int{}, time.Duration(0)
-	for i := range run.Tasks {
+	reported := func(i int) reportedTask {
 		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 		task := reportedTask{
 			Anchor: anchor(i), ID: Visible(node.ID), Title: safe(label(node, 90)), Text: safe(node.Text), Command: Visible(secrets.Hide(node.Run)), Type: node.Type, Status: shownStatus(run, i),
-			Detail: detailOf(record), Attempts: len(record.Attempts), Output: safe(output(o, i, longest)),
+			Detail: safe(detailOf(record)), Attempts: len(record.Attempts), Output: safe(output(o, i, longest)),
 		}
-		if !node.Join && !isSpare(node, record) {
-			counts[task.Status]++
-		}
-		taskTime += record.Took
 		if task.Attempts > 0 {
 			task.Took = duration(record.Took)
+		}
+		if task.Attempts > 0 && !isFanOut(node) {
 			prompt, _ := state.Excerpt(filepath.Join(o.Dir, state.PromptName(record.Attempts[task.Attempts-1])), longest, "")
 			task.Prompt = safe(prompt)
 		}
@@ -82,14 +84,32 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 			task.Usage = record.Usage.String()
 		}
 		for _, dep := range node.Deps {
-			task.Needs = append(task.Needs, reportedEdge{anchor(dep), Visible(run.Plan.Nodes[dep].ID), safe(run.Plan.Reason(i, dep))})
+			if !isMember(node) {
+				task.Needs = append(task.Needs, reportedEdge{anchor(dep), Visible(run.Plan.Nodes[dep].ID), safe(run.Plan.Reason(i, dep))})
+			}
 		}
 		if record.Change != nil {
 			task.Diff = diffLines(safe(diff(i)), longest)
 		}
+		return task
+	}
+	var taskTime time.Duration
+	for i := range run.Tasks {
+		taskTime += o.Run.Tasks[i].Took
+		if isMember(&run.Plan.Nodes[i]) {
+			continue
+		}
+		task := reported(i)
+		if f := run.Plan.FanOutAt(i); f != nil {
+			items := itemsOf(o.Run, f).inOrderOfUrgency()
+			for _, item := range items[:min(len(items), mostItems)] {
+				task.Items = append(task.Items, reported(item))
+			}
+			task.Unlisted = len(items) - len(task.Items)
+		}
 		page.Tasks = append(page.Tasks, task)
 	}
-	page.Tally, page.TaskTime = tally(counts), duration(taskTime)
+	page.Tally, page.TaskTime = tally(totals(o.Run, nil)), duration(taskTime)
 	return template.Must(template.New("").Parse(reportTemplate)).Execute(w, page)
 }
 

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,31 +12,66 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// Answers returns what agents said, in task order.
+// Answers returns what agents said, in task order. A fan-out's are left to the tasks that come after it, if there are any.
 func Answers(o *result.Outcome) string {
 	const longest = 64 << 10
 	var text strings.Builder
-	for i := range o.Run.Tasks {
-		node, record := &o.Run.Plan.Nodes[i], &o.Run.Tasks[i]
-		if record.Status != state.Completed || !o.Run.Plan.HasResult(i) || !state.IsAnswer(record.Output) {
-			continue
+	plan := foldPlan(o.Run.Plan)
+	isLast := func(i int) bool {
+		return !slices.ContainsFunc(plan.Nodes[i].Dependents, func(next int) bool { return !plan.Nodes[next].Closing })
+	}
+	answer := func(i int) {
+		node, record := &plan.Nodes[i], &o.Run.Tasks[i]
+		isCommandsList := node.Lists && node.Run != ""
+		if record.Status != state.Completed || !plan.HasResult(i) || !state.IsAnswer(record.Output) || isCommandsList {
+			return
 		}
-		fmt.Fprintf(&text, "── %s: %s\n%s\n\n", Visible(node.ID), headline(&node.Task, 70), strings.TrimSpace(Plain(output(o, i, longest))))
+		title, said := headline(&node.Task, 70), strings.TrimSpace(Plain(output(o, i, longest)))
+		if node.IsItem() {
+			title = itemText(&node.Task, 70)
+		}
+		if said != "" || !node.Lists {
+			fmt.Fprintf(&text, "── %s: %s\n%s\n\n", Visible(node.ID), title, said)
+		}
+	}
+	for i := range plan.Nodes {
+		switch node := &plan.Nodes[i]; {
+		case isFanOut(node) && isLast(i):
+			for _, item := range plan.FanOutAt(i).Items {
+				answer(item)
+			}
+		case hasLine(node):
+			answer(i)
+		}
 	}
 	return text.String()
 }
 
-// output returns a task's result, or a pointer to it if it cannot be read.
+// output returns a task's result, or a pointer to it if it cannot be read. The list that is stored for a fan-out is no part of it.
 func output(o *result.Outcome, i, size int) string {
-	record := &o.Run.Tasks[i]
+	node, record := &o.Run.Plan.Nodes[i], &o.Run.Tasks[i]
 	if record.Output == "" {
 		return ""
 	}
-	text, err := state.Excerpt(filepath.Join(o.Dir, record.Output), size, logPath(o, i))
+	path, log := filepath.Join(o.Dir, record.Output), logPath(o, i)
+	endsWithList := (node.Lists || node.IsFinder()) && state.IsAnswer(record.Output)
+	var text string
+	var err error
+	switch {
+	case !endsWithList:
+		text, err = state.Excerpt(path, size, log)
+	case node.Run != "":
+		text, _ = state.Excerpt(log, size, log) // a command that prints nothing has no log
+	default:
+		var whole []byte
+		whole, err = os.ReadFile(path)
+		text = state.Shorten(executor.WithoutItems(string(whole)), size, log)
+	}
 	if err != nil {
 		return "[" + err.Error() + "]"
 	}
@@ -91,32 +127,28 @@ func detailOf(record *state.Record) string {
 // Summary says how a run stands. What needs the user comes last, where they will see it.
 func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 	var text strings.Builder
-	run, columns := o.Run, idWidth(o.Run.Plan)
-	counts, listed := map[state.Status]int{}, 0
+	run, folded, columns := o.Run, foldRun(o.Run), idWidth(o.Run.Plan)
+	isAbridged, listed := len(folded.Plan.Order) > mostListed, 0
 	var taskTime time.Duration
 	for i := range run.Tasks {
-		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
-		taskTime += record.Took
-		if node.Join {
+		node, record := &folded.Plan.Nodes[i], &folded.Tasks[i]
+		taskTime += run.Tasks[i].Took
+		if !hasLine(node) || isSpare(node, record) {
 			continue
 		}
-		if isSpare(node, record) {
-			continue
-		}
-		counts[shownStatus(run, i)]++
-		routine := record.Status == state.Completed || record.Status == state.Unneeded || record.Status == state.Pending || record.Status == state.Skipped
-		if !everyTask && (node.Done || len(run.Tasks) > mostListed && (routine || listed >= mostListed)) {
+		isRoutine := !slices.Contains(noteworthy, record.Status) && !isFanOut(node)
+		if !everyTask && (node.Done || isAbridged && (isRoutine || listed >= mostListed)) {
 			continue
 		}
 		listed++
-		text.WriteString(taskLine(run, i, columns))
-		if c := record.Conversation; everyTask && c != nil && c.Open != "" {
-			fmt.Fprintf(&text, "%*s  its conversation: %s\n", columns, "", Visible(c.Open))
+		text.WriteString(taskLine(folded, i, columns))
+		if everyTask {
+			text.WriteString(conversationLine(record, columns))
 		}
 	}
-	text.WriteString(attention(o))
+	text.WriteString(attention(o, hints))
 
-	fmt.Fprintf(&text, "\nRun %s %s: %s\n", run.ID, standing(run), tally(counts))
+	fmt.Fprintf(&text, "\nRun %s %s: %s\n", run.ID, standing(run), tally(totals(run, nil)))
 	if files := landed(run); len(files) > 0 && !run.Undone {
 		fmt.Fprintf(&text, "Landed: %s\n", list(files, 6))
 	}
@@ -134,6 +166,13 @@ func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 	return strings.TrimLeft(text.String(), "\n")
 }
 
+func conversationLine(record *state.Record, columns int) string {
+	if c := record.Conversation; c != nil && c.Open != "" {
+		return fmt.Sprintf("%*s  its conversation: %s\n", columns, "", Visible(c.Open))
+	}
+	return ""
+}
+
 // repaired is how a tally counts a check that passed after its repair.
 const repaired state.Status = "repaired"
 
@@ -149,9 +188,14 @@ func isSpare(node *taskgraph.Node, record *state.Record) bool {
 	return node.IsSpare && len(record.Attempts) == 0 && record.Status != state.Waiting
 }
 
+// statuses is in the order of a tally. Only an item is ever shown as paused.
+var statuses = []state.Status{
+	state.Completed, repaired, state.Failed, state.Skipped, state.Unneeded, state.Waiting, state.Interrupted, state.Running, state.Paused, state.Pending,
+}
+
 func tally(counts map[state.Status]int) string {
 	var parts []string
-	for _, status := range []state.Status{state.Completed, repaired, state.Failed, state.Skipped, state.Unneeded, state.Waiting, state.Interrupted, state.Running, state.Pending} {
+	for _, status := range statuses {
 		if counts[status] > 0 {
 			parts = append(parts, fmt.Sprint(counts[status], " ", status))
 		}
@@ -186,7 +230,7 @@ func standing(run *state.Run) string {
 func taskLine(run *state.Run, i, columns int) string {
 	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 	took := ""
-	if record.Status == state.Running && record.Ended.IsZero() {
+	if record.Status == state.Running && record.Ended.IsZero() && !record.Started.IsZero() {
 		took = duration(time.Since(record.Started))
 	} else if len(record.Attempts) > 0 {
 		took = duration(record.Took)
@@ -208,7 +252,7 @@ func taskLine(run *state.Run, i, columns int) string {
 }
 
 // attention shows each waiting task exactly, and each failure with the end of its log.
-func attention(o *result.Outcome) string {
+func attention(o *result.Outcome, hints Hints) string {
 	const mostShown = 3
 	var text strings.Builder
 	var failed, waiting []int
@@ -219,13 +263,24 @@ func attention(o *result.Outcome) string {
 			waiting = append(waiting, i)
 		}
 	}
+	waitingItems := map[string]int{}
+	waiting = slices.DeleteFunc(waiting, func(i int) bool {
+		of := o.Run.Plan.Nodes[i].ItemOf
+		waitingItems[of]++
+		return of != "" && waitingItems[of] > mostNamed
+	})
 	for _, i := range waiting[:min(len(waiting), mostListed)] {
 		q := executor.QuestionOf(o.Run, i)
 		text.WriteString(question(q) + allowLine(q))
 	}
+	for _, f := range o.Run.Plan.FanOuts {
+		if more := waitingItems[f.Task.ID] - mostNamed; more > 0 {
+			text.WriteString(Visible(fmt.Sprintf("\n%s has %d more waiting; %s lists them\n", f.Task.ID, more, hints.Command("status", shell.Quote(f.Task.ID)))))
+		}
+	}
 	shown := failed[:min(len(failed), mostShown)]
 	for _, i := range shown {
-		fmt.Fprintf(&text, "\n%s failed: %s\n", Visible(o.Run.Plan.Nodes[i].ID), Visible(o.Run.Tasks[i].Reason))
+		fmt.Fprintf(&text, "\n%s failed: %s\n", nameOf(&o.Run.Plan.Nodes[i].Task), Visible(o.Run.Tasks[i].Reason))
 		for _, line := range lastLines(logPath(o, i), 12/len(shown)) {
 			fmt.Fprintf(&text, "  | %s\n", line)
 		}

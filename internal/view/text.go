@@ -87,11 +87,14 @@ func headline(task *taskgraph.Task, columns int) string {
 	return oneLine(first, columns)
 }
 
-// label is a node's headline, after the name of its step.
+// label is a node's headline, or its item, after the name of its step.
 func label(node *taskgraph.Node, columns int) string {
 	step := ""
 	if node.Label != "" {
 		step = node.Label + ": "
+	}
+	if node.IsItem() {
+		return step + itemText(&node.Task, max(1, columns-len(step)))
 	}
 	return step + headline(&node.Task, max(1, columns-len(step)))
 }

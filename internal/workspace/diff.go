@@ -49,15 +49,45 @@ func (r *Repository) History(runID string) (*History, error) {
 
 // Diff writes one change as a patch: as it landed, or else as the task made it.
 func (h *History) Diff(w io.Writer, change *state.Change, form Form) error {
-	folder, name := "landed", h.landed[change.Name()]
-	if name == "" {
-		folder, name = "work", change.Name()
+	return h.DiffAll(w, []*state.Change{change}, form)
+}
+
+// DiffAll writes changes as one patch, in the order in which they landed and with the others last.
+// One that does not go on from where the last left a file begins a further patch.
+func (h *History) DiffAll(w io.Writer, changes []*state.Change, form Form) error {
+	const afterEveryLanding = "~"
+	orderOf := func(c *state.Change) string { return cmp.Or(h.landed[c.Name()], afterEveryLanding) }
+	inOrder := slices.SortedStableFunc(slices.Values(changes), func(a, b *state.Change) int { return cmp.Compare(orderOf(a), orderOf(b)) })
+	var steps []step
+	placeOf := map[string]int{}
+	isBreak := func(s step) bool {
+		at, isChanged := placeOf[s.Path]
+		return isChanged && steps[at].To != s.From
 	}
-	r, err := h.store.load(folder, name)
-	if err != nil {
-		return err
+	for _, change := range inOrder {
+		folder, name := "landed", h.landed[change.Name()]
+		if name == "" {
+			folder, name = "work", change.Name()
+		}
+		r, err := h.store.load(folder, name)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(r.Steps, isBreak) {
+			if err := h.repo.patch(w, h.store, steps, form); err != nil {
+				return err
+			}
+			steps, placeOf = nil, map[string]int{}
+		}
+		for _, s := range r.Steps {
+			if at, isChanged := placeOf[s.Path]; isChanged {
+				steps[at].To = s.To
+			} else {
+				placeOf[s.Path], steps = len(steps), append(steps, s)
+			}
+		}
 	}
-	return h.repo.patch(w, h.store, r.Steps, form)
+	return h.repo.patch(w, h.store, steps, form)
 }
 
 // Diff implements executor.Workspace.

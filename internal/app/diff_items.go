@@ -1,0 +1,53 @@
+package app
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// diffItems writes what the items of a fan-out changed: what has landed, then the rest.
+func (a *App) diffItems(w io.Writer, history *workspace.History, run *state.Run, f *taskgraph.FanOut, form workspace.Form) error {
+	var changes []*state.Change
+	var unfinished []int
+	var unlanded []string
+	for _, i := range f.Members {
+		if !run.Plan.HasResult(i) {
+			continue
+		}
+		change := cmp.Or(run.Tasks[i].Change, run.Tasks[run.Doer(i)].Change)
+		if n, isUnfinished := unfinishedStep(run, i); isUnfinished && run.Plan.Nodes[i].NeedsAgent() {
+			unfinished = append(unfinished, n)
+		} else if change != nil && change.Name() != "" && len(change.Files) > 0 {
+			changes = append(changes, change)
+			if !change.Landed {
+				unlanded = append(unlanded, run.Plan.Nodes[i].ID)
+			}
+		}
+	}
+	if len(unlanded) > 0 {
+		a.Notify("this includes work that has not landed, or was undone: " + workspace.Brief(unlanded))
+	} else if len(changes)+len(unfinished) == 0 {
+		a.Notify("no change of any item of " + f.Task.ID + " is on record")
+	}
+	err := history.DiffAll(w, changes, form)
+	for _, n := range unfinished {
+		err = cmp.Or(err, a.diffUnfinished(w, history, run, n, form))
+	}
+	return err
+}
+
+// unfinishedStep returns the step of a task whose work so far is still in its copy.
+func unfinishedStep(run *state.Run, i int) (step int, isFound bool) {
+	for _, n := range run.Plan.Steps(i) {
+		record := &run.Tasks[n]
+		isUnfinished := record.Status == state.Running || record.Status == state.Interrupted
+		if isUnfinished && record.Change == nil && len(record.Attempts) > 0 {
+			return n, true
+		}
+	}
+	return 0, false
+}
