@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -8,12 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestMCP(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t, map[string]string{"keep/file": ""})
+// connectMCP returns a function that calls a tool of a server in the sandbox.
+func (s *sandbox) connectMCP() func(tool string, arguments map[string]any) string {
+	t := s.t
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: s.command("detoks", "mcp")}, nil)
 	require.NoError(t, err)
-	use := func(tool string, arguments map[string]any) string {
+	t.Cleanup(func() { assert.NoError(t, session.Close()) })
+	return func(tool string, arguments map[string]any) string {
 		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments})
 		require.NoError(t, err)
 		if result.IsError {
@@ -21,6 +23,12 @@ func TestMCP(t *testing.T) {
 		}
 		return result.Content[0].(*mcp.TextContent).Text
 	}
+}
+
+func TestMCP(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, map[string]string{"keep/file": ""})
+	use := s.connectMCP()
 	const request = "Run `echo one`, then run `echo two`"
 	graph := use("compile", map[string]any{"request": request})
 	assert.Equal(t, s.sh("detoks compile '"+request+"'"), graph)
@@ -54,5 +62,29 @@ func TestMCP(t *testing.T) {
 	assert.Contains(t, use("undo", map[string]any{"task": "edit"}), "Undone.")
 	assert.NoFileExists(t, s.dir+"/made")
 	assert.Equal(t, []string{"pending", "pending"}, s.detoks("status").statuses(), "a check of work that is gone is no pass")
-	assert.NoError(t, session.Close())
+}
+
+func TestMCPFanOut(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, map[string]string{"keep/file": ""})
+	use := s.connectMCP()
+	graph := "tasks: [{id: each, run: 'echo item $1; test $1 != 700', for_each: {items: " + numbers(1000) + "}}]"
+	inspected := use("inspect", map[string]any{"graph": graph})
+	assert.Contains(t, inspected, `"count": 1000`)
+	assert.Less(t, len(inspected), 2<<10)
+
+	ran := use("run", map[string]any{"graph": graph})
+	assert.Contains(t, ran, `"counts":{"completed":999,"failed":1}`)
+	assert.Contains(t, ran, `"items":["700"],"status":"failed"`)
+	assert.Less(t, len(ran), 16<<10)
+	page := use("status", map[string]any{"task": "each", "skip": 990})
+	assert.Equal(t, 10, strings.Count(page, `"item_of":"each"`))
+	assert.Contains(t, page, `"output":"item 1000\n"`)
+
+	// Neither an item's gate nor the one before many agents opens.
+	assert.Contains(t, use("run", map[string]any{"graph": "tasks: [{id: each, run: rm -rf keep, for_each: {items: [a]}}]"}), `"status":"paused"`)
+	assert.DirExists(t, s.dir+"/keep")
+	agents := "tasks: [{id: each, type: explore, text: 'echo {item}', for_each: {items: " + numbers(51) + "}}]"
+	assert.Contains(t, use("run", map[string]any{"graph": agents}), `each starts 51 agents","blocked_by":"","waits_for":"approval"`)
+	assert.NoFileExists(t, s.work+"/calls")
 }

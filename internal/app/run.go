@@ -21,7 +21,7 @@ import (
 type Watcher interface {
 	executor.Observer
 	// Begin is called once nothing stands in the run's way. again holds a resume's reasons.
-	// plan has the items that fan-outs are likely to get, and is nil for a run on other machines.
+	// plan has an example item for each fan-out, and is nil for a run on other machines.
 	Begin(run *state.Run, plan *executor.AssignedPlan, again []*state.Event)
 }
 

@@ -1,12 +1,8 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -134,33 +130,6 @@ func (c *cli) diff() *cobra.Command {
 			form = workspace.FileList
 		}
 		return c.Diff(c.verbatim(), *runID, strings.Join(args, ""), form)
-	}
-	return cmd
-}
-
-func (c *cli) report() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "report", Short: "Write a run as one HTML file: its graph, timeline, prompts, output and diffs", Args: cobra.NoArgs,
-		Example: "  detoks report\n  detoks report --run k3xq -o run.html",
-	}
-	runID := runFlag(cmd)
-	file := cmd.Flags().StringP("output", "o", "", "write to `FILE`, or to standard output for - (default: in the run's folder)")
-	cmd.RunE = func(*cobra.Command, []string) error {
-		outcome, err := c.Load(*runID)
-		if err != nil {
-			return err
-		}
-		var page bytes.Buffer
-		if err := view.WriteReport(&page, outcome, c.Secrets, c.Patches(outcome.Run)); err != nil {
-			return err
-		} else if *file == "-" {
-			return c.print(page.String())
-		}
-		path := cmp.Or(*file, filepath.Join(outcome.Dir, "report.html"))
-		if err := os.WriteFile(path, page.Bytes(), 0o600); err != nil {
-			return err
-		}
-		return c.print(view.Visible(path) + "\n")
 	}
 	return cmd
 }

@@ -147,7 +147,7 @@ func (c *cli) showPlan(compiled app.Compiled, adjust func(*state.Settings)) erro
 	if err != nil {
 		return err
 	}
-	c.progress.Say(view.PlanLines(assigned))
+	c.progress.Say(view.PlanLines(assigned, true))
 	return assigned.Err(func(int) bool { return false })
 }
 

@@ -58,7 +58,7 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 	}
 	switch limit, _, _ := strings.Cut(run.Reason, " "); {
 	case run.Status == state.Running:
-	case run.Status != state.Completed && limit != "":
+	case run.Status != state.Completed && strings.HasPrefix(limit, "--"):
 		steps = append(steps, command("resume", limit, "MORE"))
 	case run.Status == state.Paused && o.Remote != "" && question != "":
 		// On a cluster, an answer is enough.

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -51,7 +50,7 @@ func foundBy(plan *taskgraph.Plan, f *taskgraph.FanOut) string {
 	case each.Files != "":
 		return "what " + each.Files + " matches"
 	}
-	return "a list"
+	return fmt.Sprint("a list of ", len(taskgraph.Distinct(each.Items)))
 }
 
 // lines explains the fan-out of a task, as pairs of a heading and a text.
@@ -93,13 +92,16 @@ func exampleOf(plan *taskgraph.Plan, i int) int {
 }
 
 // forEach is the part of a plan's line that says what a fan-out is done for.
-func forEach(s *executor.AssignedPlan, f *taskgraph.FanOut) string {
-	in := inspectFanOut(s.Plan, f)
-	parts := []string{cmp.Or(in.amount, "for each of "+oneLine(in.FoundBy, 60))}
+func forEach(plan *taskgraph.Plan, f *taskgraph.FanOut, hasAllItems bool) string {
+	in := inspectFanOut(plan, f)
+	parts := []string{"for each of " + oneLine(in.FoundBy, 60)}
+	if in.AreKnown && hasAllItems {
+		parts[0] = in.amount
+	}
 	if f.Task.Review != "" {
 		parts = append(parts, "reviewed by "+f.Task.Review)
 	}
-	if in.AsksFirst {
+	if in.AsksFirst && hasAllItems {
 		parts = append(parts, "asks before it starts "+count(in.Agents, "agent"))
 	}
 	return strings.Join(parts, "; ")

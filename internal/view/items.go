@@ -162,7 +162,7 @@ func (s items) record() state.Record {
 	for _, i := range s.Members {
 		record := &s.run.Tasks[i]
 		sum.Usage.Add(record.Usage)
-		if !record.Started.IsZero() {
+		if !record.Started.IsZero() && i != s.Finder {
 			begun = append(begun, record)
 		}
 	}

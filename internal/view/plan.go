@@ -189,7 +189,8 @@ func idWidth(plan *taskgraph.Plan) int {
 }
 
 // PlanLines is the short form of a plan that a run opens with.
-func PlanLines(s *executor.AssignedPlan) string {
+// Unless it hasAllItems, the items of a fan-out only show how they will be run.
+func PlanLines(s *executor.AssignedPlan, hasAllItems bool) string {
 	var text strings.Builder
 	plan, shown, columns := foldPlan(s.Plan), 0, idWidth(s.Plan)
 	for stage, nodes := range plan.Stages {
@@ -209,7 +210,7 @@ func PlanLines(s *executor.AssignedPlan) string {
 				how = "$ " + oneLine(node.Run, 60)
 			}
 			if f := plan.FanOutAt(i); f != nil {
-				how += "; " + forEach(s, f)
+				how += "; " + forEach(s.Plan, f, hasAllItems)
 			}
 			if s.Assignments[example].Gate != "" {
 				how += "; needs approval"

@@ -77,7 +77,7 @@ func (p *Progress) open(run *state.Run, plan *executor.AssignedPlan, again []*st
 		p.Say(fmt.Sprintf("Run %s: %s, for the branch %s\n\n", run.ID, size(run.Plan), Visible(run.Settings.Branch)))
 	case again == nil:
 		p.columns = idWidth(plan.Plan)
-		p.Say(fmt.Sprintf("Run %s: %s, up to %d at once\n%s\n", run.ID, size(run.Plan), run.Settings.Jobs, PlanLines(plan)))
+		p.Say(fmt.Sprintf("Run %s: %s, up to %d at once\n%s\n", run.ID, size(run.Plan), run.Settings.Jobs, PlanLines(plan, false)))
 	default:
 		p.Say(resuming(run, again, p.columns))
 	}

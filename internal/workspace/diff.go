@@ -58,11 +58,10 @@ func (h *History) DiffAll(w io.Writer, changes []*state.Change, form Form) error
 	const afterEveryLanding = "~"
 	orderOf := func(c *state.Change) string { return cmp.Or(h.landed[c.Name()], afterEveryLanding) }
 	inOrder := slices.SortedStableFunc(slices.Values(changes), func(a, b *state.Change) int { return cmp.Compare(orderOf(a), orderOf(b)) })
-	var steps []step
-	placeOf := map[string]int{}
+	net := netSteps{}
 	isBreak := func(s step) bool {
-		at, isChanged := placeOf[s.Path]
-		return isChanged && steps[at].To != s.From
+		earlier, isChanged := net[s.Path]
+		return isChanged && !earlier.To.is(s.From)
 	}
 	for _, change := range inOrder {
 		folder, name := "landed", h.landed[change.Name()]
@@ -74,20 +73,14 @@ func (h *History) DiffAll(w io.Writer, changes []*state.Change, form Form) error
 			return err
 		}
 		if slices.ContainsFunc(r.Steps, isBreak) {
-			if err := h.repo.patch(w, h.store, steps, form); err != nil {
+			if err := h.repo.patch(w, h.store, net.steps(), form); err != nil {
 				return err
 			}
-			steps, placeOf = nil, map[string]int{}
+			clear(net)
 		}
-		for _, s := range r.Steps {
-			if at, isChanged := placeOf[s.Path]; isChanged {
-				steps[at].To = s.To
-			} else {
-				placeOf[s.Path], steps = len(steps), append(steps, s)
-			}
-		}
+		net.add(r.Steps)
 	}
-	return h.repo.patch(w, h.store, steps, form)
+	return h.repo.patch(w, h.store, net.steps(), form)
 }
 
 // Diff implements executor.Workspace.

@@ -1,0 +1,265 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/detoks/detoks/internal/result"
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
+)
+
+// GitHub takes 65,536 characters for a pull request's body. The request, with its fences, and four sections stay below that in bytes.
+const (
+	longestRequest = 6000
+	longestSection = 11000
+)
+
+// pullRequest has a run both as it is and folded.
+type pullRequest struct {
+	markdown
+	outcome     *result.Outcome
+	run, folded *state.Run
+}
+
+// Markdown describes a run for a pull request's body. root is the project's folder, and local holds other folders of this machine.
+func Markdown(o *result.Outcome, secrets *state.Secrets, root string, local []string) string {
+	r := pullRequest{newMarkdown(secrets, root, local), o, o.Run, foldRun(o.Run)}
+	text := r.request() + section("What changed", r.entries(r.change), "Nothing has landed.") +
+		section("Checks that passed", r.entries(r.passedCheck), "None.") +
+		section("Not done", r.entries(r.shortfall), "") + section("Not verified", r.unverified(), "")
+	cost := "no agent was called"
+	if r.run.Usage.Calls > 0 {
+		cost = r.run.Usage.String()
+	}
+	ended := string(r.run.Status)
+	if r.run.Reason != "" {
+		ended += " (" + r.prose(r.run.Reason) + ")"
+	}
+	if r.run.Undone {
+		ended += " and was undone"
+	}
+	return text + fmt.Sprintf("---\n\ndetoks run %s %s: %s. It took %s; %s.\n", r.code(r.run.ID), ended, tally(totals(r.run, nil)), duration(wallTime(r.run)), cost)
+}
+
+// section has as many entries as fit. With none it says ifEmpty, or is left out.
+func section(heading string, entries []string, ifEmpty string) string {
+	if len(entries) == 0 && ifEmpty == "" {
+		return ""
+	} else if len(entries) == 0 {
+		entries = []string{ifEmpty + "\n"}
+	}
+	text := "## " + heading + "\n\n"
+	for n, entry := range entries {
+		if len(text)+len(entry) > longestSection {
+			return text + fmt.Sprintf("- and %d more\n\n", len(entries)-n)
+		}
+		text += entry
+	}
+	return text + "\n"
+}
+
+// entries asks about each task that has a line, and keeps what is said.
+func (r pullRequest) entries(about func(i int) string) (entries []string) {
+	for i := range r.folded.Tasks {
+		node := &r.folded.Plan.Nodes[i]
+		if !hasLine(node) || node.Done || isSpare(node, &r.run.Tasks[i]) {
+			continue
+		}
+		if entry := about(i); entry != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+func (r pullRequest) request() string {
+	request := r.run.Plan.Graph.Request
+	if request == "" {
+		request = strings.Join(r.entries(func(i int) string {
+			node := &r.folded.Plan.Nodes[i]
+			if !r.run.Plan.HasResult(i) || node.Replaces != taskgraph.None || node.Closing || node.IsSpare {
+				return ""
+			}
+			return node.ID + ": " + r.title(i)
+		}), "\n")
+	}
+	return "## What was asked\n\n" + r.block(request, longestRequest) + "\n"
+}
+
+func (r pullRequest) title(i int) string {
+	task := r.folded.Plan.Nodes[i].Task
+	task.Text, task.Run = r.public(task.Text), r.public(task.Run)
+	return headline(&task, longestPhrase)
+}
+
+func (r pullRequest) name(i int) string {
+	node := &r.run.Plan.Nodes[i]
+	if node.IsItem() {
+		return r.code(node.ID) + " (" + r.code(strings.Join(node.Items, ", ")) + ")"
+	}
+	return r.code(node.ID)
+}
+
+// codes lists the first of some names.
+func (r pullRequest) codes(names []string, most int) string {
+	shown := make([]string, len(names))
+	for n, name := range names[:min(len(names), most)] {
+		shown[n] = r.code(name)
+	}
+	return list(shown, most)
+}
+
+// nested lists the first of some items under their fan-out, in half a section at most.
+func nested(nodes []int, about func(i int) string) (text string) {
+	for n, i := range nodes {
+		line := "  - " + about(i) + "\n"
+		if n == mostNamed || len(text)+len(line) > longestSection/2 {
+			return text + fmt.Sprintf("  - and %d more\n", len(nodes)-n)
+		}
+		text += line
+	}
+	return text
+}
+
+func (r pullRequest) hasLanded(i int) bool {
+	change := r.run.Tasks[i].Change
+	return change != nil && change.Landed && len(change.Files) > 0 && !r.run.Undone
+}
+
+func (r pullRequest) change(i int) string {
+	f := r.run.Plan.FanOutAt(i)
+	if f == nil && !r.hasLanded(i) {
+		return ""
+	} else if f == nil {
+		return "- " + r.changeLine(i) + "\n"
+	}
+	changed := slices.DeleteFunc(slices.Clone(f.Members), func(item int) bool { return !r.hasLanded(item) })
+	var files []string
+	for _, item := range changed {
+		files = append(files, r.run.Tasks[item].Change.Files...)
+	}
+	if len(files) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("- %s: %s (%s; changed %s)\n", r.name(i), r.prose(r.title(i)), itemsOf(r.run, f).tally(), count(len(taskgraph.Distinct(files)), "file")) +
+		nested(changed, r.changeLine)
+}
+
+func (r pullRequest) changeLine(i int) string {
+	change := r.run.Tasks[i].Change
+	line := fmt.Sprintf("%s: %s (%s)", r.code(r.run.Plan.Nodes[i].ID), r.prose(cmp.Or(change.Summary, r.title(i))), r.codes(change.Files, 4))
+	if change.Branch != "" {
+		line += ", on the branch " + r.code(change.Branch)
+	}
+	return line
+}
+
+// ownCheck returns the check that a task's result has passed, if it has one.
+func (r pullRequest) ownCheck(i int) string {
+	if r.run.Tasks[i].Status != state.Completed || !r.run.Plan.HasResult(i) {
+		return ""
+	}
+	return r.run.Plan.Nodes[r.run.Plan.Nodes[i].Group.First].Check
+}
+
+// isPassedCheck is true of a task that is itself a check, and has run and passed.
+func (r pullRequest) isPassedCheck(i int) bool {
+	node, record := &r.run.Plan.Nodes[i], &r.run.Tasks[i]
+	return node.Type == taskgraph.Validate && record.Status == state.Completed && (len(record.Attempts) > 0 || node.Manual)
+}
+
+func (r pullRequest) passedCheck(i int) string {
+	node, f := &r.folded.Plan.Nodes[i], r.run.Plan.FanOutAt(i)
+	var checks []string
+	passed, remark := 0, ""
+	if f != nil {
+		counts := itemsOf(r.run, f).counts()
+		passed = counts[state.Completed] + counts[repaired]
+		remark = fmt.Sprintf(", for %d of %d", passed, len(f.Items))
+	} else if node.Replaces != taskgraph.None {
+		remark = ", after a repair"
+	}
+	switch isCheck := r.isPassedCheck(i) || passed > 0 && node.Type == taskgraph.Validate; {
+	case isCheck && node.Run != "":
+		checks = append(checks, r.code(node.Run))
+	case isCheck && node.Manual:
+		checks = append(checks, r.prose(r.title(i))+" (by a person)")
+	case isCheck:
+		checks = append(checks, r.prose(r.title(i))+" (by an agent)")
+	}
+	if check := r.ownCheck(i); check != "" {
+		checks = append(checks, r.code(check))
+	} else if passed > 0 && node.Check != "" {
+		checks = append(checks, r.code(node.Check))
+	}
+	if len(checks) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("- %s: %s%s\n", r.name(i), strings.Join(checks, " and "), remark)
+}
+
+func (r pullRequest) shortfall(i int) string {
+	status, f := shownStatus(r.folded, i), r.run.Plan.FanOutAt(i)
+	// Of a reviewed task's steps, only one that stands in the way is worth a line.
+	isIdleStep := !r.run.Plan.HasResult(i) && !slices.Contains(noteworthy, status)
+	if status == state.Completed || status == repaired || status == state.Unneeded || isIdleStep {
+		return ""
+	}
+	entry := fmt.Sprintf("- %s: %s: **%s**", r.name(i), r.prose(r.title(i)), status)
+	if f == nil || itemsOf(r.run, f).obstacle() != nil {
+		return entry + r.why(r.folded, i) + "\n" + r.endOfLog(i)
+	}
+	items := itemsOf(r.run, f)
+	named := slices.Concat(items.byStatus[state.Failed], items.byStatus[state.Waiting], items.byStatus[state.Skipped])
+	return entry + " (" + items.tally() + ")\n" + nested(named, func(item int) string {
+		return r.name(item) + ": " + string(r.run.Tasks[item].Status) + r.why(r.run, item)
+	})
+}
+
+func (r pullRequest) why(run *state.Run, i int) string {
+	if reason := run.Tasks[i].Reason; reason != "" {
+		return ": " + r.prose(reason)
+	}
+	return ""
+}
+
+func (r pullRequest) endOfLog(i int) string {
+	const lines, size = 5, 1000
+	end := lastLines(logPath(r.outcome, i), lines)
+	if !r.run.Unrepaired(i) || len(end) == 0 {
+		return ""
+	}
+	return indent(r.block(strings.Join(end, "\n"), size), "  ") + "\n"
+}
+
+// unverified names the landed changes that no check has passed on since.
+func (r pullRequest) unverified() (entries []string) {
+	plan := r.run.Plan
+	isChecked := make([]bool, len(plan.Nodes))
+	for _, i := range slices.Backward(plan.Order) {
+		// An item's check is about that item alone.
+		checksEarlierWork := isChecked[i] || r.isPassedCheck(i) || r.ownCheck(i) != "" && !plan.Nodes[i].IsItem()
+		for _, dep := range plan.Nodes[i].Deps {
+			isChecked[dep] = isChecked[dep] || checksEarlierWork
+		}
+	}
+	var unchecked []string
+	for i := range plan.Nodes {
+		if r.hasLanded(i) && !isChecked[i] && r.ownCheck(i) == "" && !r.isPassedCheck(i) {
+			unchecked = append(unchecked, plan.Nodes[shownAs(plan, i)].ID)
+		}
+	}
+	if len(unchecked) > 0 {
+		entries = append(entries, "- No check has passed on changes of "+r.codes(taskgraph.Distinct(unchecked), mostNamed)+".\n")
+	}
+	isUncheckedTogether := func(i int) bool { return r.hasLanded(i) && r.run.Tasks[i].Change.Combined && !isChecked[i] }
+	if r.run.Unverified != "" {
+		entries = append(entries, "- Some changes never saw each other, and "+r.prose(r.run.Unverified)+".\n")
+	} else if slices.ContainsFunc(plan.Order, isUncheckedTogether) {
+		entries = append(entries, "- Some changes never saw each other, and no check has passed on them together.\n")
+	}
+	return entries
+}
