@@ -16,7 +16,7 @@ var (
 	crashSeed = flag.Uint64("seed", 1, "seeds the graphs and the moments of TestCrashes")
 )
 
-// crashProject draws a graph of commands and editors. Each editor appends to
+// crashProject draws a graph of commands, editors and a fan-out. Each editor appends to
 // files, so a change that landed twice, or a task that ran twice, would show.
 func crashProject(random *rand.Rand) map[string]string {
 	const tasks = 10
@@ -36,11 +36,17 @@ func crashProject(random *rand.Rand) map[string]string {
 		files[fmt.Sprint("own", i)], files[fmt.Sprint("old", i)] = "first\n", fmt.Sprintln("old", i)
 		files["shared"] += fmt.Sprintf("line %d\n\n\n\n", i)
 	}
+	// Each item passes its check only in its second round.
+	files["item a"], files["item b"], files["item c"] = "first\n", "first\n", "first\n"
+	files["graph.yaml"] += fmt.Sprintf(`- {id: list, run: "echo list >>$WORK/calls; ls item*", depends_on: t%d}
+- {id: each, type: modify, for_each: {lines: list}, text: "echo once >>'{item}'", check: 'test $(grep -c once "$1") = 2'}
+- {id: copy, for_each: {with: each}, depends_on: each, run: 'echo $DETOKS_TASK_ID >>$WORK/calls; cp "$1" "copy of $1"'}
+`, random.IntN(tasks))
 	return files
 }
 
 func (s *sandbox) fingerprint() string {
-	return s.sh(`for file in $(find . -type f ! -path './.git/*' | sort); do echo "$file"; cat "$file"; done
+	return s.sh(`find . -type f ! -path './.git/*' | sort | while read -r file; do echo "$file"; cat "$file"; done
 		git status --short; git stash list; git branch; git worktree list | wc -l`)
 }
 
