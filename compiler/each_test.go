@@ -59,6 +59,11 @@ Convert all files in src/ to TypeScript. Skip the generated ones. => list | <t1.
 Go through every file in lib/screens and add doc comments => <lib/screens/**/*> Go through {item} and add doc comments
 Find every file that uses moment and migrate each one to dayjs => Find every file that uses moment | <t1> migrate {item} to dayjs
 write tests for each of these files: a.go, b.go, c.go => <a.go b.go c.go> write tests for {item}
+Convert these to TypeScript:\n- src/a.js\n- src/b.js => <src/a.js src/b.js> Convert {item} to TypeScript
+Migrate these services to gRPC: auth, billing and search => <auth billing search> Migrate {item} to gRPC
+다음 파일들을 TypeScript로 변환해줘: a.js, b.js, c.js => <a.js b.js c.js> {item}을 TypeScript로 변환해줘
+Add pagination to the users, orders and invoices endpoints => <users orders invoices> Add pagination to the {item} endpoint
+Every package needs a README => list | <t1.list> Every package needs a README
 Give every package a README => list | <t1.list> Give {item} a README
 fix issues #12, #15 and #19 => <#12 #15 #19> fix issue {item}
 Resolve PROJ-1, PROJ-7, and PROJ-9, then run the tests => <PROJ-1 PROJ-7 PROJ-9> Resolve {item} | [make test]
@@ -108,6 +113,9 @@ Add a.txt, b.txt and c.txt to .gitignore
 Compare #12 and #15
 Run the tests in every package
 Fix all issues
+Upgrade these packages: react, redux, axios
+Merge these files: a.js, b.js, c.js
+Add tests for empty, null and negative inputs
 Write docs for each module in docs/api.md
 README에 각 패키지 설명을 추가해줘
 Upgrade all npm packages

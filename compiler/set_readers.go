@@ -3,6 +3,7 @@ package compiler
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,7 @@ func (f *set) readList() bool {
 	}
 	isEachAfter := quantifiers[after.key] == each || after.namesKind() && eachParticles[after.particle]
 	isSaidOfEach := before.key == "of" && ts.at(f.first-2).key == "each" || isEachAfter
-	isNamed := before.isUnit() && before.particle == "" || after.isUnit() && !last.hasComma && last.particle == ""
+	isNamed := before.isUnit() && before.particle == "" || after.namesKind() && !last.hasComma && last.particle == ""
 	hasOneEnding := areAll(func(item string) bool { return path.Ext(item) != "" && path.Ext(item) == path.Ext(f.items[0]) })
 	hasOneFolder := areAll(func(item string) bool {
 		return path.Dir(item) != "." && path.Dir(item) == path.Dir(f.items[0]) && path.Ext(item) == ""
@@ -36,10 +37,56 @@ func (f *set) readList() bool {
 	case !areAll(nameText.MatchString):
 	case isSaidOfEach:
 		f.quantifier = each
+	case areAll(func(item string) bool { return splitter.InClass("chore", item) }): // create, update and delete are parts of one thing
 	case len(f.items) > 2 && (hasOneEnding || hasOneFolder || isNamed), areAll(func(item string) bool { return languages[strings.ToLower(item)] }):
 		f.quantifier = all
+	case len(f.items) > 2 && areAll(isOwnName):
+		f.quantifier, f.areBareNames = all, true
 	}
 	return f.quantifier != 0
+}
+
+// isOwnName is true of Button and parse_config, which are no ordinary words.
+func isOwnName(item string) bool { return strings.ToLower(item) != item || strings.Contains(item, "_") }
+
+var listSeparator = regexp.MustCompile(`\n\s*(?:[-*•]\s|\d+[.)]\s)?|,? and |,`)
+
+// handedItems returns the list that ends a text after a colon, inline or one to a line, and where that colon is.
+func handedItems(text string) (items []string, colon int) {
+	colon = strings.LastIndex(text, ":")
+	if colon < 0 {
+		return nil, 0
+	}
+	for _, entry := range listSeparator.Split(strings.TrimSuffix(text[colon+1:], "."), -1) {
+		item := strings.Trim(entry, "` \t")
+		if nameText.MatchString(item) || issueText.MatchString(item) {
+			items = append(items, item)
+		} else if item != "" {
+			return nil, 0
+		}
+	}
+	return items, colon
+}
+
+// readPointer reads "each of these files" and "다음 이슈들", which stand for a list that is handed over.
+func (f *set) readPointer() bool {
+	ts := f.terms
+	if !pointers[ts[f.first].key] {
+		return false
+	}
+	f.quantifier = all
+	if ts.at(f.first + 1).namesKind() {
+		f.last, f.noun = f.first+1, f.first+1
+	} else if ts.at(f.first + 2).namesKind() {
+		f.last, f.noun = f.first+2, f.first+2
+	}
+	for listOpeners[ts.at(f.first-1).key] {
+		f.first--
+	}
+	if issueText.MatchString(f.items[0]) || slices.ContainsFunc(ts, func(t term) bool { return quantifiers[t.key] == each }) {
+		f.quantifier = each
+	}
+	return true
 }
 
 // readItems reads terms for as long as commas join them, and one more after "and".
@@ -120,7 +167,7 @@ func (f *set) readPlace(i int) {
 func (f *set) isNoun(i int) bool {
 	t := f.terms.at(i)
 	isLast := t.hasComma || t.particle != "" || !f.terms.at(i+1).isUnit()
-	return isLast && (t.namesKind() || placedNouns[t.key] || t.glob() != "")
+	return isLast && (t.namesKind() || t.glob() != "")
 }
 
 func (f *set) modifyBy(t *term) {

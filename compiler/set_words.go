@@ -20,11 +20,11 @@ var (
 	// unitNouns have files of their own wherever they are. placedNouns count only with a folder, as in "every script in bin/".
 	unitNouns = wordSet(`package subpackage module crate service microservice component workspace plugin notebook dockerfile
 		패키지 모듈 크레이트 서비스 마이크로서비스 컴포넌트 플러그인 노트북`)
-	placedNouns = wordSet(`endpoint 엔드포인트 script page controller model test spec doc document template handler app chart example post article guide class view
+	placedNouns = wordSet(`endpoint api sdk table 엔드포인트 테이블 script page controller model test spec doc document template handler app chart example post article guide class view
 		route lambda library project hook screen 스크립트 페이지 컨트롤러 모델 테스트 문서 템플릿 핸들러 앱 예제 글 클래스 화면`)
 	// trackerWords tell the issues of a tracker from faults in the code.
 	trackerWords = wordSet(`open github gitlab jira 열린 열려`)
-	listOpeners  = wordSet(`the each of these those following github`)
+	listOpeners  = wordSet(`the each of these following github`)
 	issueNouns   = wordSet(`issue ticket bug pr 이슈 티켓 버그`)
 
 	// endings gives the glob for a kind of file.
@@ -55,21 +55,25 @@ var (
 	subjectParticles = wordSet(`이 가`)
 
 	// addingVerbs give every item something new, and reworkingVerbs rework an item that is their object.
-	addingVerbs    = wordSet(`add write create generate give document draft 추가 작성 만들 생성 넣 달 붙이 쓰 짜 문서화`)
-	reworkingVerbs = wordSet(`migrate convert port translate rewrite refactor annotate modernize modernise proofread localize localise upgrade type
+	addingVerbs    = wordSet(`add put write create generate give document draft 추가 작성 만들 생성 넣 달 붙이 쓰 짜 문서화`)
+	reworkingVerbs = wordSet(`migrate convert port translate rewrite refactor annotate modernize modernise proofread turn switch reformat localize localise upgrade type
 		마이그레이션 변환 포팅 번역 재작성 리팩터링 리팩토링 전환 이식 이관 교정`)
 	documentingVerbs = wordSet(`document 문서화`)
 	// portingVerbs rework an item only into another language.
-	portingVerbs = wordSet(`옮기 바꾸 change switch`)
+	portingVerbs = wordSet(`옮기 바꾸 change`)
 	// tendingVerbs are as often one job over everything, so "all" is not enough for them.
-	tendingVerbs = wordSet(`update fix review audit improve simplify optimize clean-up tidy resolve address implement triage investigate work-through take-care handle solve split
+	tendingVerbs = wordSet(`update fix review audit improve simplify optimize clean-up tidy resolve address implement triage investigate work-through take-care handle solve split knock-out look-into spell-check
 		업데이트 갱신 수정 고치 리뷰 검토 점검 개선 해결 처리 구현 바꾸 보강 최적화`)
 
 	// oneJobWords say that the items are changed together, or that the sentence is about what a program does.
 	oneJobWords = wordSet(`everywhere consistent consistently consistency same share shared cluster common single together combined across throughout
-		whenever when if unless rename duplicate related
+		whenever when rename duplicate related
 		일관되게 일관성 동일 동일한 동일하게 똑같이 같은 공통 하나 하나의 한꺼번에 한번에 통일 때 때마다 이름 중복`)
-	annotations = wordSet(`docstring jsdoc tsdoc javadoc godoc comment hint annotation alt`)
+	annotations    = wordSet(`docstring jsdoc tsdoc javadoc godoc comment hint annotation alt`)
+	conditionWords = wordSet(`if unless`)
+	needWords      = wordSet(`need should must`)
+	// pointers announce a list that follows a colon.
+	pointers = wordSet(`these following 다음 아래`)
 	// productWords name one thing that covers all the items: "an index of", "a script for".
 	productWords = wordSet(`script function loop command tool program job workflow hook rule option flag button support way feature
 		list table index overview report diagram summary entry link row section paragraph matrix

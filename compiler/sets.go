@@ -28,6 +28,10 @@ type set struct {
 	quantifier        quantifier
 	items             []string
 	pattern, folder   string
+	// handed is the colon and the list after the sentence, if the items are from there.
+	handed string
+	// areBareNames is set if no noun or ending says what the listed items are.
+	areBareNames bool
 	// isNarrowed is set if words that no glob can hold pick the items, as in "every exported file" or "that uses moment".
 	isNarrowed bool
 	// goesOn is set if such words lie outside the terms, so that the mark cannot take the set's place.
@@ -46,12 +50,9 @@ const longestWithSet = 600
 // findSet returns the items that a step is surely to be done for one by one, or nil.
 func (s *step) findSet(request string) *set {
 	head := s.Head
-	isOwnOrder := head.Mood == splitter.Command && !head.MayBeContent && !head.Block.MayBePasted
+	isOwnOrder := (head.Mood == splitter.Command || head.Mood == splitter.Wish) && !head.MayBeContent && !head.Block.MayBePasted
 	isAgentsOwn := s.run == "" && len(s.repairs) == 0 && !s.isForeign
-	if !isOwnOrder || !isAgentsOwn || len(s.text) > longestWithSet || s.shipsOrSumsUp() {
-		return nil
-	}
-	if slices.ContainsFunc(s.Phrases, s.asksOnce) {
+	if !isOwnOrder || !isAgentsOwn || len(s.text) > longestWithSet || s.shipsOrSumsUp() || slices.ContainsFunc(s.Phrases, s.asksOnce) {
 		return nil
 	}
 	phrases := slices.DeleteFunc(slices.Clone(s.Phrases), func(p *splitter.Phrase) bool { return p.Sentence != head.Sentence })
@@ -59,33 +60,49 @@ func (s *step) findSet(request string) *set {
 	if start > head.Start || end < head.Start || !strings.Contains(s.text, request[start:end]) {
 		return nil
 	}
-	sentence := request[start:end]
-	ts := termsOf(sentence)
-	verb := slices.IndexFunc(ts, func(t term) bool { return t.Start >= head.Verb.At(0).Start-start })
-	if ts.has(oneJobWords) || verb < 0 {
+	found := readSet(request[start:end], s.text)
+	if found == nil {
 		return nil
 	}
-	for i := range ts {
-		for _, read := range []func(*set) bool{(*set).readList, (*set).readEnglish, (*set).readKorean} {
-			found := &set{sentence: sentence, terms: ts, first: i, last: i, noun: i}
-			if !read(found) {
-				continue
+	ts := found.terms
+	verb := slices.IndexFunc(ts, func(t term) bool { return t.Start >= head.Verb.At(0).Start-start })
+	var isPlaced bool
+	switch {
+	case head.IsKorean:
+		isPlaced = head.Mood == splitter.Command && found.placeInKorean(s)
+	case head.Mood == splitter.Wish: // every package needs a README
+		found.isFronted = true
+		isPlaced = found.first == 0 && needWords[ts.at(found.last+1).key] && s.words.Has("tests", "docs")
+	case verb >= 0:
+		isPlaced = found.placeInEnglish(verb, verb+len(head.Verb))
+	}
+	mayDescribe := head.MayDescribe || ts.has(conditionWords)
+	if found.isFronted {
+		// After "Write a script.", "for each file" says what the script does.
+		mayDescribe = termsOf(request[max(0, start-longestWithSet):start]).has(productWords)
+	}
+	if !isPlaced || mayDescribe || ts.has(oneJobWords) || found.goesToOneFile() || !found.suits(s) {
+		return nil
+	}
+	return found
+}
+
+// readSet returns the first set that a sentence of a text names, or nil.
+func readSet(sentence, text string) *set {
+	candidate, readers := set{sentence: sentence}, []func(*set) bool{(*set).readList, (*set).readEnglish, (*set).readKorean}
+	items, colon := handedItems(text)
+	start := strings.Index(text, sentence)
+	if len(items) > 1 && start < colon && colon <= start+len(sentence) {
+		candidate, readers = set{sentence: text[start:colon], items: items, handed: text[colon:]}, []func(*set) bool{(*set).readPointer}
+	}
+	candidate.terms = termsOf(candidate.sentence)
+	for i := range candidate.terms {
+		for _, read := range readers {
+			found := candidate
+			found.first, found.last, found.noun = i, i, i
+			if read(&found) {
+				return &found
 			}
-			var isPlaced bool
-			if head.IsKorean {
-				isPlaced = found.placeInKorean(s)
-			} else {
-				isPlaced = found.placeInEnglish(verb, verb+len(head.Verb))
-			}
-			// After "Write a script.", "for each file" says what the script does.
-			mayDescribe := head.MayDescribe
-			if found.isFronted {
-				mayDescribe = termsOf(request[max(0, start-longestWithSet):start]).has(productWords)
-			}
-			if isPlaced && !mayDescribe && !found.goesToOneFile() && found.suits(s) {
-				return found
-			}
-			return nil
 		}
 	}
 	return nil
@@ -141,13 +158,18 @@ func (f *set) placeInEnglish(verb, object int) bool {
 	case before == "in":
 		return !opensClause && !issueText.MatchString(ts[f.first].text)
 	}
-	return !opensClause && (before == "to" || before == "for" || before == "into" && f.isObject)
+	return !opensClause && (before == "to" || before == "for" || before == "on" && ts[verb].key == "put" || before == "into" && f.isObject)
 }
 
 // placeInKorean reports whether the set's particle, and what follows it, make it what the verb works on.
 func (f *set) placeInKorean(s *step) bool {
 	ts, last := f.terms, f.last
-	for f.items != nil && (ts.at(last+1).namesKind() || quantifiers[ts.at(last+1).key] != 0) {
+	// A list goes on to its noun and its quantifier: "a, b, c 서비스에 각각".
+	for f.items != nil {
+		isItsNoun := ts.at(last+1).namesKind() && ts[last].particle == "" && !ts[last].namesKind()
+		if !isItsNoun && quantifiers[ts.at(last+1).key] == 0 {
+			break
+		}
 		last++
 	}
 	particle, rest := ts[f.noun:last+1].particle(), ts[last+1:]
@@ -176,26 +198,29 @@ func (f *set) goesToOneFile() bool {
 // suits reports whether the step's verb and the set together ask for separate pieces of work.
 func (f *set) suits(s *step) bool {
 	verb := s.Head.Lemma()
+	mayBeDependencies := f.folder == "" && f.terms[max(0, f.first-1):min(len(f.terms), f.last+2)].has(dependencyNouns)
 	namesLanguage := slices.ContainsFunc(f.terms[f.last+1:], func(t term) bool { return endings[t.key] != "" })
 	switch {
-	case f.items == nil && !f.isOfProject(s):
+	case f.items == nil && !f.isOfProject(s), f.areBareNames && !reworkingVerbs[verb] && !s.words.Has("tests"):
+		return false
+	case f.isObject && updatingVerbs[verb] && mayBeDependencies:
 		return false
 	case f.isFronted:
 		onlyLooks := s.Head.Sense == "tell" || s.Head.Sense == "find" && verb != "go-through"
 		return !onlyLooks && !s.is(taskgraph.Execute, taskgraph.Planning)
 	case addingVerbs[verb]:
-		return !f.isObject || documentingVerbs[verb] || f.items == nil && (verb == "give" || s.Head.IsKorean)
+		return !f.isObject || documentingVerbs[verb] || verb == "give" || s.Head.IsKorean
 	case reworkingVerbs[verb], portingVerbs[verb] && namesLanguage:
 		return f.isObject || f.quantifier == each
 	}
 	// "Update all files in src to use hooks" reworks them.
 	next := f.terms.at(f.last + 1)
 	saysInto := next.key == "to" || next.particle == "로" || next.particle == "으로"
-	isReworked := (updatingVerbs[verb] || verb == "바꾸") && f.folder != "" && saysInto
+	isReworked := (updatingVerbs[verb] || verb == "바꾸") && saysInto && (f.folder != "" || unitNouns[f.terms[f.noun].key])
 	return tendingVerbs[verb] && (f.quantifier == each || f.isObject && (f.quantifier == every || isReworked))
 }
 
-// isOfProject reports whether the items are parts of the project, and not its dependencies or what it handles when it runs.
+// isOfProject reports whether the items are parts of the project, and not what it handles when it runs.
 func (f *set) isOfProject(s *step) bool {
 	verb, noun := s.Head.Lemma(), f.terms[f.noun].key
 	isUpkeep := s.words.Has("tests", "docs") || reworkingVerbs[verb]
@@ -205,13 +230,13 @@ func (f *set) isOfProject(s *step) bool {
 	case f.folder != "" || f.pattern != "":
 		return true
 	case placedNouns[noun]:
-		return f.quantifier >= every && isUpkeep && (f.isFronted || f.quantifier == each)
+		return f.quantifier >= every && isUpkeep && (f.isFronted || f.quantifier == each || f.goesOn)
 	case fileNouns[noun] || folderNouns[noun]:
 		isNarrowed := f.isNarrowed || f.goesOn
 		getsFile := folderNouns[noun] && len(s.files) > 0 && f.quantifier >= every
 		return getsFile || isUpkeep && (isNarrowed || f.quantifier == each) || isNarrowed && f.isFronted && !addingVerbs[verb]
 	}
-	return !dependencyNouns[noun] || !f.isObject || !updatingVerbs[verb]
+	return true
 }
 
 // glob returns the items as a glob, or "" if only a look at the project can tell them.
@@ -244,7 +269,7 @@ func (f *set) chainFor(s *step, request string) *chain {
 	}
 	// Without a mark, each item's text opens with "For ITEM only".
 	if !f.goesOn {
-		s.text = strings.Replace(s.text, f.sentence, f.marked(), 1)
+		s.text = strings.Replace(s.text, f.sentence+f.handed, f.marked(), 1)
 	}
 	return c
 }
@@ -255,7 +280,7 @@ func (f *set) marked() string {
 	before, after := f.sentence[:ts[f.first].Start], f.sentence[ts[f.last].End:]
 	previous, next := ts.at(f.first-1), ts.at(f.last+1)
 	switch {
-	case f.items == nil:
+	case f.items == nil || f.handed != "":
 		particle := ts[f.noun : f.last+1].particle()
 		if eachParticles[particle] {
 			particle = "에 대해"

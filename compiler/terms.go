@@ -127,7 +127,7 @@ var (
 	countText  = regexp.MustCompile(`^(\d+개?(의)?|two|three|four|five|six|seven|eight|nine|ten|twelve)$`)
 	issueText  = regexp.MustCompile(`^(#\d+|[A-Z]{2,}-\d+)번?$`)
 	numberText = regexp.MustCompile(`^\d+번?$`)
-	nameText   = regexp.MustCompile(`^[\pL_][\pL\pN_./-]*$`)
+	nameText   = regexp.MustCompile(`^[\pL_/][\pL\pN_./-]*$`)
 )
 
 // glob returns the glob that a term is, or "". A pattern with no folder matches at any depth, as people mean it.
@@ -174,8 +174,8 @@ func isKorean(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Hangul, r) })
 }
 
-// namesKind is true of the noun beside a list: "issues #1 and #2".
-func (t *term) namesKind() bool { return t.isUnit() || issueNouns[t.key] }
+// namesKind is true of a noun that says what items are.
+func (t *term) namesKind() bool { return t.isUnit() || issueNouns[t.key] || placedNouns[t.key] }
 
 func (t *term) isUnit() bool { return fileNouns[t.key] || folderNouns[t.key] || unitNouns[t.key] }
 
