@@ -2,8 +2,23 @@ package executor
 
 import (
 	"context"
+	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
+
+// This file keeps the items of a fan-out apart, where each has a branch of its own.
+
+// IsPerItem reports whether the name of a run's branch stands for one branch for each item.
+func IsPerItem(branch string) bool { return strings.Contains(branch, taskgraph.ItemMark) }
+
+// isApartFrom reports whether node other works on an item's branch that node i is not on.
+func isApartFrom(run *state.Run, i, other int) bool {
+	nodes := run.Plan.Nodes
+	return IsPerItem(run.Settings.Branch) && nodes[other].IsItem() && !slices.Equal(nodes[i].Items, nodes[other].Items)
+}
 
 // landApart lands the changes of each item by themselves, since they go to different branches.
 func (w *Worker) landApart(ctx context.Context, batch Batch) []Ending {

@@ -69,10 +69,10 @@ func offersFor(run *state.Run, i int) (offers []Offer) {
 	if own := run.Tasks[i].Conversation; own != nil && run.Plan.Nodes[i].Duty != taskgraph.Judge {
 		offers = append(offers, Offer{Of: run.Plan.Nodes[i].ID, Name: own.Name, IsOwn: true})
 	}
-	hasNotRun := func(dep int) bool {
-		return run.Tasks[dep].Status == state.Unneeded || len(run.Tasks[dep].Attempts) == 0
+	isOfNoUse := func(dep int) bool {
+		return run.Tasks[dep].Status == state.Unneeded || len(run.Tasks[dep].Attempts) == 0 || isApartFrom(run, i, dep)
 	}
-	for _, dep := range Longest(run, Predecessors(run.Plan, i, hasNotRun), most) {
+	for _, dep := range Longest(run, Predecessors(run.Plan, i, isOfNoUse), most) {
 		offers = append(offers, Offer{Of: run.Plan.Nodes[dep].ID, Name: run.Tasks[dep].Conversation.Name})
 	}
 	return offers

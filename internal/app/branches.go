@@ -3,7 +3,7 @@ package app
 import (
 	"fmt"
 
-	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -28,7 +28,7 @@ func (a *App) following(runID string, adjust func(*state.Settings)) (func(*state
 		if how.InPlace {
 			how.Branch = ""
 		}
-		hasOneStart := !workspace.IsPerItem(branch) || workspace.IsPerItem(how.Branch)
+		hasOneStart := !executor.IsPerItem(branch) || executor.IsPerItem(how.Branch)
 		if how.Branch != "" && how.Branch != branch && hasOneStart {
 			how.BranchFrom = branch
 		}
@@ -38,7 +38,7 @@ func (a *App) following(runID string, adjust func(*state.Settings)) (func(*state
 // branchToFollow is empty if the work of a run is to be found in the working directory.
 func (a *App) branchToFollow(run *state.Run) (string, error) {
 	branch := run.Settings.Branch
-	if branch == "" || workspace.IsPerItem(branch) {
+	if branch == "" || executor.IsPerItem(branch) {
 		return branch, nil
 	}
 	repository, err := a.repository()
@@ -57,7 +57,7 @@ func (a *App) branchToFollow(run *state.Run) (string, error) {
 
 // checkItemBranches refuses a plan that cannot give each item a branch, if its settings ask for that.
 func checkItemBranches(plan *taskgraph.Plan, how state.Settings) error {
-	if !workspace.IsPerItem(how.Branch) {
+	if !executor.IsPerItem(how.Branch) {
 		return nil
 	}
 	purpose := fmt.Sprintf("the branch name %s gives each item of a fan-out its own branch", how.Branch)

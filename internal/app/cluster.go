@@ -38,7 +38,7 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err != nil {
 		return nil, err
 	}
-	if workspace.IsPerItem(how.Branch) {
+	if executor.IsPerItem(how.Branch) {
 		return nil, errors.New("a run on a cluster has one branch; for a branch for each item, use detoks run")
 	}
 	how.Review, how.Goals.Rounds = compiled.review, compiled.goals.Rounds

@@ -66,7 +66,9 @@ func (a *App) planConversations(s *assigned, how state.Settings) {
 		job.Continues = s.IDs(slices.DeleteFunc(slices.Clone(earlier), func(dep int) bool { return s.Assignments[dep].Runner != job.Runner }))
 		startsAlone := len(earlier) == 0 && node.Context != taskgraph.Fresh && len(node.When) == 0 && i == node.Group.First
 		if startsAlone && how.Continues == "" && how.Planner == "" {
-			needs[i] = slices.Concat(specification, a.filesNamed(node.Text))
+			if !executor.IsPerItem(how.Branch) { // a file may differ from one item's branch to the next
+				needs[i] = slices.Concat(specification, a.filesNamed(node.Text))
+			}
 			if node.IsItem() && hasMaterial {
 				needs[i] = append(needs[i], onlyNotes)
 			}

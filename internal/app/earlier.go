@@ -64,7 +64,9 @@ func offersOf(run *state.Run) (offers []executor.Offer) {
 	const most = 3
 	var workers []int
 	for i := range run.Tasks {
-		if run.Plan.Nodes[i].Duty != taskgraph.Judge {
+		// An item's conversation knows the files of its own branch, and would mislead a task on another.
+		isApart := executor.IsPerItem(run.Settings.Branch) && run.Plan.Nodes[i].IsItem()
+		if run.Plan.Nodes[i].Duty != taskgraph.Judge && !isApart {
 			workers = append(workers, i)
 		}
 	}

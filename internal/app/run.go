@@ -129,7 +129,7 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 	}
 	how.Source, how.Part, how.List, how.Review, how.Gate = compiled.Source, compiled.part, compiled.list, compiled.review, compiled.gate
 	how.Goals, how.Planner = compiled.goals, compiled.planner
-	how.NoVerify = how.NoVerify || workspace.IsPerItem(how.Branch) // items' branches are never combined
+	how.NoVerify = how.NoVerify || executor.IsPerItem(how.Branch) // items' branches are never combined
 	how.Each, how.EachLine, how.Batch = compiled.each, compiled.eachLine, compiled.batch
 	plan, err := a.lower(compiled.Graph, how)
 	if err != nil {
@@ -266,7 +266,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 
 func (a *App) worker(options workspace.Options, space executor.Workspace) executor.Worker {
 	worker := executor.Worker{Shell: options.Shell, Workspace: space, ContextBudget: a.settings.ContextBudget, Suspended: proc.Suspended, Locks: &executor.Locks{}}
-	worker.Conversations, worker.KeepsItemsApart = conversationsFolder(), workspace.IsPerItem(options.Branch)
+	worker.Conversations, worker.KeepsItemsApart = conversationsFolder(), executor.IsPerItem(options.Branch)
 	if options.Repository != nil {
 		commands := a.settings.commands().ByName()
 		worker.ProjectChecks = slices.Compact(slices.DeleteFunc([]string{commands["build"], commands["test"]}, func(command string) bool { return command == "" }))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/disk"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -37,7 +38,7 @@ func (r *Repository) branchTip(name string) (string, error) {
 }
 
 // hasBranch is false of the stage in which the tasks outside a fan-out work, while each item has its own.
-func (s *stage) hasBranch() bool { return !IsPerItem(s.w.Branch) }
+func (s *stage) hasBranch() bool { return !executor.IsPerItem(s.w.Branch) }
 
 func (s *stage) ref() string {
 	if !s.hasBranch() {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -28,7 +29,7 @@ func (r *Repository) checkBranch(name string) error {
 			return fmt.Errorf("branch %s is in the way of a branch named %s", folder, name)
 		}
 	}
-	if IsPerItem(name) {
+	if executor.IsPerItem(name) {
 		return nil
 	}
 	if _, err := r.branchTip(name); err != nil {

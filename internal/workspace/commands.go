@@ -97,7 +97,41 @@ func (w *Workspace) enterWatched(a *executor.Attempt, release func()) (executor.
 		return nil, fmt.Errorf("cannot note the files as they are, for undo: %w", err)
 	}
 	c.running++
+	if a.Task.Run == "" {
+		w.remarkOnUsersEdits(a)
+	}
 	return s, nil
+}
+
+// remarkOnUsersEdits tells an agent that may commit which of the run's files also hold uncommitted work of the user's.
+func (w *Workspace) remarkOnUsersEdits(a *executor.Attempt) {
+	files, err := w.editedBeforeLanding()
+	if err == nil && len(files) > 0 {
+		a.Context.Remarks = append(a.Context.Remarks, "These files also hold the user's own uncommitted work: "+strings.Join(files, ", ")+
+			". Ask before you commit one, unless your task names it or says to commit everything.")
+	}
+}
+
+// editedBeforeLanding returns the uncommitted files that already differed from HEAD when the run first changed them.
+func (w *Workspace) editedBeforeLanding() ([]string, error) {
+	net := netSteps{}
+	for _, l := range w.landingsSoFar() {
+		net.add(l.steps)
+	}
+	head, err := w.repo.head()
+	if err != nil || head == "" || len(net) == 0 {
+		return nil, err
+	}
+	uncommitted, err := w.repo.uncommitted()
+	if err != nil {
+		return nil, err
+	}
+	steps := only(only(net.steps(), isSource), pathSetOf(uncommitted).hasPathOf)
+	before, err := w.repo.treeWith(w.repo.git, head, startOf(only(steps, step.hasFile)), w.store.fileOf)
+	if err != nil {
+		return nil, err
+	}
+	return w.repo.list("diff-tree", "-r", "-z", "--name-only", "--no-renames", head, before)
 }
 
 // Capture implements executor.Site. The task's check is still to run, so Leave does the work.

@@ -14,9 +14,6 @@ import (
 
 // This file makes the branch names of a fan-out's items. Equal items give equal names in every run, so that a later one goes on from them.
 
-// IsPerItem reports whether the name of a run's branch stands for one branch for each item.
-func IsPerItem(branch string) bool { return strings.Contains(branch, taskgraph.ItemMark) }
-
 func branchFor(pattern, word string) string {
 	return strings.ReplaceAll(pattern, taskgraph.ItemMark, word)
 }

@@ -109,7 +109,7 @@ func Open(ctx context.Context, o Options, runID string) (w *Workspace, err error
 		}
 		w.landings.Store(int64(len(w.landed)))
 		w.checkedOut, err = w.repo.checkedOut()
-		if err != nil || !IsPerItem(w.Branch) {
+		if err != nil || !executor.IsPerItem(w.Branch) {
 			return err
 		}
 		return w.splitByItem()
