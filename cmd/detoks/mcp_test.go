@@ -81,6 +81,15 @@ func TestMCPFanOut(t *testing.T) {
 	assert.Equal(t, 10, strings.Count(page, `"item_of":"each"`))
 	assert.Contains(t, page, `"output":"item 1000\n"`)
 
+	// The command that lists items is a task like any other.
+	assert.Contains(t, use("inspect", map[string]any{"request": "Explain it", "each": "keep/*"}), `"keep/file"`)
+	listed := map[string]any{"request": "Run `echo {item}`", "each_line": "touch listed; echo a; echo b; echo c", "batch": 2}
+	assert.Contains(t, use("inspect", listed), `"items_known": false`)
+	assert.NoFileExists(t, s.dir+"/listed")
+	assert.Contains(t, use("run", listed), `"fan_out":{"items":3,"tasks":2,"counts":{"completed":2}}`)
+	listed["each_line"] = "rm -rf keep"
+	assert.Contains(t, use("run", listed), `"status":"paused"`)
+
 	// Neither an item's gate nor the one before many agents opens.
 	assert.Contains(t, use("run", map[string]any{"graph": "tasks: [{id: each, run: rm -rf keep, for_each: {items: [a]}}]"}), `"status":"paused"`)
 	assert.DirExists(t, s.dir+"/keep")

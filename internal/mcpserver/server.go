@@ -23,6 +23,10 @@ type input struct {
 	File    string   `json:"file,omitempty" jsonschema:"A graph or a task list such as tasks.md, in place of a request"`
 	Graph   string   `json:"graph,omitempty" jsonschema:"A graph as compile returns it, in place of a request"`
 	Only    []string `json:"only,omitempty" jsonschema:"Keep only these tasks, and what they need"`
+
+	Each     string `json:"each,omitempty" jsonschema:"Do the request once for each file that this glob matches"`
+	EachLine string `json:"each_line,omitempty" jsonschema:"Do the request once for each line that this shell command prints. It is a task of the run, and is gated as any command is"`
+	Batch    uint16 `json:"batch,omitempty" jsonschema:"How many items each task gets"`
 }
 
 type runInput struct {
@@ -113,7 +117,10 @@ func (c *call) compile(ctx context.Context, in input) (app.Compiled, error) {
 		in.File = "-"
 	}
 	// A client that writes the graph could leave a gate out.
-	return c.Compile(ctx, app.Input{Request: in.Request, File: in.File, Stdin: strings.NewReader(in.Graph), Explain: true, Gate: true, Part: taskgraph.Part{Only: in.Only}})
+	return c.Compile(ctx, app.Input{
+		Request: in.Request, File: in.File, Stdin: strings.NewReader(in.Graph), Explain: true, Gate: true, Part: taskgraph.Part{Only: in.Only},
+		Each: in.Each, EachLine: in.EachLine, Batch: int(in.Batch),
+	})
 }
 
 func compile(ctx context.Context, c *call, in input) error {

@@ -87,7 +87,7 @@ func usageOf(u state.Usage) *usageJSON {
 // Selection is the nodes that WriteJSON writes.
 type Selection struct {
 	nodes []int
-	// isBrief cuts the text and the output of items short.
+	// isBrief cuts what grows with the items short: their text and output, a batch, and the output that lists them.
 	isBrief bool
 }
 
@@ -150,7 +150,8 @@ func WriteJSON(w io.Writer, o *result.Outcome, secrets *state.Secrets, tasks Sel
 	_, _ = out.Write(bytes.TrimSuffix(data, []byte("}")))
 	separator := `,"tasks":[` + "\n"
 	for _, i := range tasks.nodes {
-		task := taskOf(o, i, secrets, tasks.isBrief && run.Plan.Nodes[i].IsItem())
+		node := &run.Plan.Nodes[i]
+		task := taskOf(o, i, secrets, tasks.isBrief && (node.IsItem() || node.Lists))
 		data, err = taskgraph.MarshalJSON(task)
 		if err != nil {
 			return err
@@ -170,12 +171,13 @@ func taskOf(o *result.Outcome, i int, secrets *state.Secrets, isBrief bool) task
 		Reason: record.Reason, BlockedBy: record.BlockedBy, WaitsFor: record.Wait, Attempts: len(record.Attempts),
 		Seconds: record.Took.Seconds(), Review: record.Review, Repaired: run.Repaired(i), usageJSON: usageOf(record.Usage),
 	}
-	longest := longestOutput
+	longest, batch := longestOutput, node.Items
 	if isBrief {
 		longest, task.Text = briefText, state.Shorten(task.Text, briefText, "")
+		batch = batch[:min(len(batch), mostNamed)]
 	}
 	task.Output = output(o, i, longest)
-	for _, item := range node.Items {
+	for _, item := range batch {
 		task.Items = append(task.Items, secrets.Hide(item))
 	}
 	if f := run.Plan.FanOutAt(i); f != nil {

@@ -95,6 +95,14 @@ func (r pullRequest) title(i int) string {
 	return headline(&task, longestPhrase)
 }
 
+// described is the title as Markdown.
+func (r pullRequest) described(i int) string {
+	if node := &r.folded.Plan.Nodes[i]; node.Run != "" && (node.Text == "" || node.Text == node.Run) {
+		return r.code(node.Run)
+	}
+	return r.prose(r.title(i))
+}
+
 func (r pullRequest) name(i int) string {
 	node := &r.run.Plan.Nodes[i]
 	if node.IsItem() {
@@ -144,13 +152,13 @@ func (r pullRequest) change(i int) string {
 	if len(files) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("- %s: %s (%s; changed %s)\n", r.name(i), r.prose(r.title(i)), itemsOf(r.run, f).tally(), count(len(taskgraph.Distinct(files)), "file")) +
+	return fmt.Sprintf("- %s: %s (%s; changed %s)\n", r.name(i), r.described(i), itemsOf(r.run, f).tally(), count(len(taskgraph.Distinct(files)), "file")) +
 		nested(changed, r.changeLine)
 }
 
 func (r pullRequest) changeLine(i int) string {
 	change := r.run.Tasks[i].Change
-	line := fmt.Sprintf("%s: %s (%s)", r.code(r.run.Plan.Nodes[i].ID), r.prose(cmp.Or(change.Summary, r.title(i))), r.codes(change.Files, 4))
+	line := fmt.Sprintf("%s: %s (%s)", r.code(r.run.Plan.Nodes[i].ID), cmp.Or(r.prose(change.Summary), r.described(i)), r.codes(change.Files, 4))
 	if change.Branch != "" {
 		line += ", on the branch " + r.code(change.Branch)
 	}
@@ -186,9 +194,9 @@ func (r pullRequest) passedCheck(i int) string {
 	case isCheck && node.Run != "":
 		checks = append(checks, r.code(node.Run))
 	case isCheck && node.Manual:
-		checks = append(checks, r.prose(r.title(i))+" (by a person)")
+		checks = append(checks, r.described(i)+" (by a person)")
 	case isCheck:
-		checks = append(checks, r.prose(r.title(i))+" (by an agent)")
+		checks = append(checks, r.described(i)+" (by an agent)")
 	}
 	if check := r.ownCheck(i); check != "" {
 		checks = append(checks, r.code(check))
@@ -208,7 +216,7 @@ func (r pullRequest) shortfall(i int) string {
 	if status == state.Completed || status == repaired || status == state.Unneeded || isIdleStep {
 		return ""
 	}
-	entry := fmt.Sprintf("- %s: %s: **%s**", r.name(i), r.prose(r.title(i)), status)
+	entry := fmt.Sprintf("- %s: %s: **%s**", r.name(i), r.described(i), status)
 	if f == nil || itemsOf(r.run, f).obstacle() != nil {
 		return entry + r.why(r.folded, i) + "\n" + r.endOfLog(i)
 	}
