@@ -9,6 +9,7 @@ import (
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // Hints is how to word what the user can type next.
@@ -66,6 +67,8 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 		steps = append(steps, command("resume"))
 	case o.Remote != "":
 		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(run.Settings.Branch+":"+run.Settings.Branch))
+	case strings.Contains(run.Settings.Branch, taskgraph.ItemMark):
+		steps = append(steps, "git branch -v --list "+shell.Quote(strings.ReplaceAll(run.Settings.Branch, taskgraph.ItemMark, "*")))
 	case run.Settings.Branch != "":
 		steps = append(steps, "git log --stat "+shell.Quote(run.Settings.Branch))
 	}
