@@ -122,3 +122,10 @@ func pausedItemsResume(t *testing.T, d *driver) {
 	assert.Len(t, d.words("ran"), 5)
 	assert.Equal(t, "completed", d.exits(1, "resume").task("each.7").Status)
 }
+
+func itemsByName(t *testing.T, d *driver) {
+	r := d.run(1, "\n- {id: each, run: 'printf \"saw $1\"; test $1 != b', for_each: {items: [a, b]}}")
+	assert.Equal(t, "failed", r.task("each").Status)
+	assert.Regexp(t, `^each +failed .*\neach.1 +completed .* a\neach.2 +failed .* b  \(exit code 1\)\n$`, d.sh(d.program+" status each"))
+	assert.Equal(t, "── each.1: \"a\"\nsaw a\n── each.2: \"b\"\nsaw b", d.sh(d.program+" logs each"))
+}
