@@ -226,3 +226,10 @@ Merge it into main
 Push this up
 Open a pull request`)
 }
+
+func TestAGitStepGetsTheShell(t *testing.T) {
+	for _, request := range []string{"fix the typo, then git commit -am fix", "fix the typo, then git add -A and git commit"} {
+		tasks := graphOf(t, request).Tasks
+		assert.Equal(t, taskgraph.ShellAccess, tasks[len(tasks)-1].AccessOrDefault(), request)
+	}
+}

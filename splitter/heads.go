@@ -121,8 +121,13 @@ func (r *reader) mayBeHead(p *Phrase) bool {
 func (r *reader) isStatedStep(p *Phrase) bool {
 	isOrdered := p.Link == Then || p.Link == Finally || p.Link == Earlier
 	ships := p.Verb.Has("ships") && len(p.Words) <= len(p.Verb)+2 && len(p.Object.Without("pronoun", "adverb")) == 0 && p.Cut != Bare
-	isOwnAsk := p.Mood == Command && (r.describes == "" || p.Cut >= Sentence) && p.Sense != ""
+	isOwnAsk := (p.Mood == Command && p.Sense != "" || p.IsGitStep()) && (r.describes == "" || p.Cut >= Sentence)
 	return isOwnAsk && !p.IsKorean && r.heads > 0 && r.head.Block == p.Block && r.head.Mood == Command && (isOrdered || ships)
+}
+
+// IsGitStep is true of "then git add . and git commit", whose "add" is no edit.
+func (p *Phrase) IsGitStep() bool {
+	return p.Link == Then && p.Words.At(0).Text == "git" && slices.Contains([]string{"add", "commit", "push"}, p.Words.At(1).Text)
 }
 
 // isListOfJobs reports whether a request is nothing but a list, nearly all of whose items are commands.
