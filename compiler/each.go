@@ -66,7 +66,7 @@ func (s *step) waitFor(earlier *step) { s.after = append(slices.Clip(s.after), e
 func chainAll(steps []*step, given Each) {
 	c := &chain{source: taskgraph.ForEach{Files: given.Files}}
 	if given.Command != "" {
-		c.lister = &taskgraph.Task{Type: taskgraph.Explore, Run: given.Command, Approval: isRisky(given.Command)}
+		c.lister = &taskgraph.Task{Type: taskgraph.Explore, Run: given.Command, Approval: IsRisky(given.Command)}
 	}
 	first := slices.IndexFunc(steps, func(s *step) bool { return s.namesOwnItem() || !s.isAboutWhole() && len(s.repairs) == 0 })
 	if named := slices.IndexFunc(steps, (*step).namesOwnItem); named >= 0 {

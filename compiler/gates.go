@@ -16,8 +16,8 @@ import (
 // needsApproval reports whether a step leaves the machine or cannot be undone.
 func (s *step) needsApproval() bool {
 	switch {
-	case s.run != "" || s.mayBePasted || isRisky(s.check):
-		return s.mayBePasted || isRisky(cmp.Or(s.run, s.check))
+	case s.run != "" || s.mayBePasted || IsRisky(s.check):
+		return s.mayBePasted || IsRisky(cmp.Or(s.run, s.check))
 	case s.Head.MayBeContent && s.Head.Sense == "run" && slices.ContainsFunc(s.Head.Object, isCode):
 		return true // its agent would run it
 	case s.reads() || s.is(taskgraph.Planning, taskgraph.Document):
@@ -29,12 +29,12 @@ func (s *step) needsApproval() bool {
 func isCode(w splitter.Word) bool { return w.Kind == splitter.Code }
 
 func (s *step) asksForRisk(p *splitter.Phrase) bool {
-	isRiskyLiteral := func(w splitter.Word) bool { return w.IsLiteral() && isRisky(w.Text) }
+	isRiskyLiteral := func(w splitter.Word) bool { return w.IsLiteral() && IsRisky(w.Text) }
 	first := p.Words.At(0)
 	switch {
 	case p.Mood == splitter.Prohibition || p.IsNote():
 		return false
-	case first.Is("program", "file-program") && first.Text != "make" && isRisky(p.Words.String()):
+	case first.Is("program", "file-program") && first.Text != "make" && IsRisky(p.Words.String()):
 		return true
 	case s.Type == taskgraph.Execute:
 		return p.Words.Has("outward") || slices.ContainsFunc(p.Words, isRiskyLiteral)
@@ -72,7 +72,8 @@ var (
 	wrappers = []string{"sh", "bash", "zsh", "env", "npx", "time", "nohup", "timeout", "exec", "eval", "command", "nice"}
 )
 
-func isRisky(command string) bool {
+// IsRisky reports whether a command leaves the machine or cannot be undone, and so needs approval.
+func IsRisky(command string) bool {
 	command = strings.TrimSpace(command)
 	return destroysSQL.MatchString(strings.ToLower(command)) || slices.ContainsFunc(shell.Calls(command), isRiskyCall)
 }
@@ -82,7 +83,7 @@ func isRiskyCall(words []string) bool {
 	if slices.Contains(wrappers, program) {
 		// Any argument may begin the wrapped command, or be all of it.
 		for i := 1; i < min(len(words), 8); i++ {
-			if !slices.Contains(wrappers, path.Base(words[i])) && (isRiskyCall(words[i:]) || strings.Contains(words[i], " ") && isRisky(words[i])) {
+			if !slices.Contains(wrappers, path.Base(words[i])) && (isRiskyCall(words[i:]) || strings.Contains(words[i], " ") && IsRisky(words[i])) {
 				return true
 			}
 		}
@@ -120,7 +121,7 @@ func isRiskyCall(words []string) bool {
 func Gate(g *taskgraph.Graph) {
 	for i := range g.Tasks {
 		t := &g.Tasks[i]
-		t.Approval = t.Approval || isRisky(t.Run) || isRisky(t.Check) || t.NeedsAgent() && hasGatedPart(t.Text)
+		t.Approval = t.Approval || IsRisky(t.Run) || IsRisky(t.Check) || t.NeedsAgent() && hasGatedPart(t.Text)
 	}
 }
 

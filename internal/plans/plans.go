@@ -65,6 +65,11 @@ type item struct {
 	done, cancelled, optional, manual, gated, parallel bool
 	// risky and byHand say that a group's title, or an outer one's, would be gated or manual.
 	risky, byHand bool
+	// check is the command that the plan gives to verify it. fresh gives it a conversation of its own.
+	check string
+	fresh bool
+	// writes holds the files that the plan says it creates or changes. It is an edit if it has any.
+	writes []string
 	// marks are what to tick: the item's own, and those of its steps.
 	marks []Mark
 
@@ -102,6 +107,9 @@ func (o *Outline) Graph(commands compiler.Commands) (*taskgraph.Graph, map[strin
 	for _, it := range o.items {
 		var evidence classifier.Result
 		it.task, evidence = it.Task(commands)
+		if len(it.writes) > 0 && it.task.AccessOrDefault() != taskgraph.EditAccess {
+			it.task, evidence = taskgraph.Task{Type: taskgraph.Modify}, classifier.Result{Type: taskgraph.Modify, With: it.writes[0]}
+		}
 		it.passDown()
 		if !it.isJoin() || it.endsWithAPerson() {
 			types[it.ID] = evidence
@@ -132,6 +140,11 @@ func (o *Outline) graph() *taskgraph.Graph {
 			t.Text, t.Manual, t.Approval = it.text(), it.manual, t.Approval && !it.manual || it.gated
 			if t.Manual {
 				t.Access = 0
+			} else {
+				t.Check, t.Approval = it.check, t.Approval || compiler.IsRisky(it.check)
+			}
+			if it.fresh && t.NeedsAgent() {
+				t.Context = taskgraph.Fresh
 			}
 		}
 		t.ID, t.Source, t.Done, t.Optional = it.ID, o.at(it.line).String(), it.done, it.optional
