@@ -95,6 +95,9 @@ func Read(source Source) (*Outline, error) {
 	if isJSON(source.Text) {
 		return readTaskmaster(source)
 	}
+	if outline := readSuperpowers(source); outline != nil {
+		return outline, nil
+	}
 	return readMarkdown(source), nil
 }
 
