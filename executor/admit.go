@@ -49,6 +49,8 @@ func (s *Scheduler) admit(i int) {
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForReview, Reason: node.AskIf.Text})
 	case s.policy.Verifies && s.jobs[i].Ships && s.followsUnchecked(i) && !s.hasCheckAhead(i):
 		s.shipping = append(s.shipping, i)
+	case t.rework.IsEarly && !t.rejected:
+		s.waitAgain(i)
 	default:
 		s.gate(i)
 	}

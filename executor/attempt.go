@@ -135,6 +135,9 @@ func NewBrief(run *state.Run, i int, reason string) *Brief {
 	b.StaysReader, b.Conversation = c.Reviewing, ConversationName(run.ID, b.Number)
 	c.Offers = offersFor(run, i)
 	c.Landed = landedSoFar(run)
+	if remark := earlyRemark(run, i); remark != "" {
+		c.Remarks = append(c.Remarks, remark)
+	}
 	if node.Access == taskgraph.ShellAccess {
 		c.IsOnBranch = run.Settings.Branch != ""
 		if !c.IsOnBranch {

@@ -150,7 +150,7 @@ func resumed(record *state.Record) *state.Rework {
 		return record.Rework
 	}
 	rework := *record.Rework
-	rework.Round, rework.Edits = 0, rework.Edits && rework.From != nil
+	rework.Round, rework.Edits, rework.IsEarly = 0, rework.Edits && rework.From != nil, false
 	return &rework
 }
 

@@ -90,7 +90,8 @@ type phase uint8
 const (
 	// blocked waits for its dependencies. Once they have all settled, admit makes it
 	// ready, waiting or settled, or produced if its work was done before a resume. One that
-	// ships unchecked changes stays blocked, and is given a closing check to wait for. So does a fan-out, for its items.
+	// ships unchecked changes stays blocked, and is given a closing check to wait for. So does a fan-out, for its items,
+	// and a task that has started too early is blocked again.
 	blocked phase = iota
 	// ready is in the queues. startNext makes it running once it has a slot, its place and
 	// its locks, or diverts it if its runner is held or has hit a usage limit.
@@ -124,6 +125,9 @@ type task struct {
 	wait            state.Wait
 	// kept is a result from before a resume, which stands.
 	kept bool
+	// early is set while it waits for tasks that it may need. startedAt and settledAt are by the scheduler's clock.
+	early                *earlyStart
+	startedAt, settledAt int
 	// hasBegun is set by its first attempt under this scheduler.
 	hasBegun bool
 	// stopped is set beside rejected when the user has stopped the task.
@@ -180,6 +184,9 @@ type Scheduler struct {
 	// shipping holds the tasks that wait for a closing check to be added.
 	shipping []int
 	fanOuts  fanOuts
+	// early holds the tasks that may have an earlyStart. clock counts moves.
+	early []int
+	clock int
 
 	heldRunners map[string]string
 	limits      limits
@@ -249,6 +256,7 @@ func (s *Scheduler) precedes(a, b int) bool {
 // The slice is valid until the next call of any method.
 func (s *Scheduler) Next() []Decision {
 	s.admitUnblocked()
+	s.wakeEarly()
 	s.landNext()
 	for !s.stopping && !s.isUndoDue && s.busy < max(1, s.policy.Jobs) && s.startNext() {
 		continue
@@ -276,8 +284,12 @@ func (s *Scheduler) move(to phase, d Decision) {
 	if d.Rework != nil {
 		t.rework = *d.Rework
 	}
-	if to == settled {
-		t.ask = nil
+	s.clock++
+	switch to {
+	case running:
+		t.startedAt = s.clock
+	case settled:
+		t.ask, t.early, t.settledAt = nil, nil, s.clock
 	}
 	if d.Status != "" {
 		t.status, d.Ask = d.Status, t.ask

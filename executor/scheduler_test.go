@@ -89,6 +89,9 @@ func drawWorld(t *rapid.T) *world {
 			ID: fmt.Sprint("t", i), Text: "x", Retries: rapid.IntRange(0, 1).Draw(t, "retries"), Done: often("done", 10),
 			Locks: rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 0, 2).Draw(t, "locks"),
 		}
+		if often("may wait", 40) {
+			task.Access, task.MayWait = taskgraph.EditAccess, true
+		}
 		if often("checked", 30) {
 			task.Check = "x"
 		}
@@ -225,6 +228,13 @@ func (w *world) play(steps int, verdicts ...executor.Verdict) {
 	}
 }
 
+// waitsForEarlier reports whether a task has been tried, and may need one before it that waits for a person.
+func waitsForEarlier(run *state.Run, i int) bool {
+	earlier := run.Plan.Order[:slices.Index(run.Plan.Order, i)]
+	hasTried := run.Plan.Nodes[i].MayWait && len(run.Tasks[i].Attempts) > 0
+	return hasTried && slices.ContainsFunc(earlier, func(n int) bool { return run.Tasks[n].Status == state.Waiting })
+}
+
 func TestSchedulerOnAnyGraph(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := drawWorld(t)
@@ -234,7 +244,7 @@ func TestSchedulerOnAnyGraph(t *testing.T) {
 				behindPerson := slices.ContainsFunc(w.run.Plan.Nodes[i].Deps, func(dep int) bool {
 					return w.run.Tasks[dep].Status == state.Waiting || w.run.Tasks[dep].Status == state.Pending
 				})
-				require.True(t, behindPerson, "%s was forgotten", w.run.Plan.Nodes[i].ID)
+				require.True(t, behindPerson || waitsForEarlier(w.run, i), "%s was forgotten", w.run.Plan.Nodes[i].ID)
 			}
 		}
 	})

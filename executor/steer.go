@@ -31,6 +31,7 @@ func (s *Scheduler) Extend(plan *taskgraph.Plan, jobs []Job) error {
 		s.countDependencies(i)
 	}
 	s.queues.reorder()
+	s.narrowWaits()
 	return nil
 }
 
@@ -47,10 +48,10 @@ func (s *Scheduler) StopTask(i int) error {
 		return fmt.Errorf("%s is landing, and can no longer be stopped", s.plan.Nodes[i].ID)
 	}
 	t.rejected, t.stopped = true, true
-	switch t.phase {
-	case blocked:
+	switch {
+	case t.phase == blocked && t.early == nil:
 		return nil
-	case running:
+	case t.phase == running:
 		s.decisions = append(s.decisions, Decision{Node: i, Action: Cancel})
 		return nil
 	}

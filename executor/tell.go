@@ -135,6 +135,8 @@ func (s *Scheduler) steer(i int, work *state.Change) {
 		s.withdraw(i)
 		t.workSoFar = work
 		s.goOnAsTold(i, Ending{})
+	case t.early != nil:
+		s.endWait(i, toldByUser)
 	case t.ask.IsOpen() && t.phase == waiting:
 		t.ask = refused(t.ask)
 		s.unwait(i, "answered")

@@ -107,7 +107,7 @@ func (r *steeredRun) steer(step int) {
 }
 
 func TestNoMessageIsLostWhateverTheOrder(t *testing.T) {
-	const tasks = `{id: a, text: x, access: edit, retries: 1, locks: db}, {id: b, text: x, access: edit, review: r, locks: db}, {id: c, text: x, access: edit, approval: true},
+	const tasks = `{id: a, text: x, access: edit, retries: 1, locks: db}, {id: b, text: x, access: edit, review: r, locks: db, may_wait: true}, {id: c, text: x, access: edit, approval: true, may_wait: true},
 {id: test, run: x, depends_on: [a, b]}, {id: fix, text: x, access: edit, repairs: test}, {id: d, text: x, access: edit, depends_on: [a, c]}, {id: e, run: x, depends_on: [d, test]}`
 	for seed := range uint64(500) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -127,7 +127,7 @@ func TestNoMessageIsLostWhateverTheOrder(t *testing.T) {
 					return r.run.Tasks[dep].Status != state.Pending && r.run.Tasks[dep].Status != state.Waiting
 				}
 				isBlocked := slices.ContainsFunc(r.run.Plan.Nodes[i].Deps, func(dep int) bool { return !hasEnded(dep) })
-				require.True(t, record.Status != state.Pending || isBlocked, "%s was forgotten", r.run.Plan.Nodes[i].ID)
+				require.True(t, record.Status != state.Pending || isBlocked || waitsForEarlier(r.run, i), "%s was forgotten", r.run.Plan.Nodes[i].ID)
 			}
 		})
 	}

@@ -60,7 +60,7 @@ func (s *Scheduler) Ended(i int, end Ending) {
 	if t.stopped && !hasFinished {
 		end.Verdict, end.Reason, t.steered = Fatal, StoppedByUser, false
 	}
-	wasLanding, reason := t.phase == landing, end.Reason
+	wasLanding := t.phase == landing
 	t.changed, t.unchecked = hasFiles(end.Change), isCombined(end.Change)
 	t.ask = nil
 	s.release(i, end.Verdict == Produced && !t.steered)
@@ -68,6 +68,14 @@ func (s *Scheduler) Ended(i int, end Ending) {
 		s.goOnAsTold(i, end)
 		return
 	}
+	isEarly := !wasLanding && s.waitIfEarly(i, end)
+	if !isEarly {
+		s.actOn(i, end, wasLanding)
+	}
+}
+
+func (s *Scheduler) actOn(i int, end Ending, wasLanding bool) {
+	t, reason := &s.tasks[i], end.Reason
 	switch end.Verdict {
 	case Asks:
 		s.awaitAnswer(i, end)

@@ -29,6 +29,8 @@ type Ending struct {
 	Others []string `json:",omitempty"`
 	// IsStuck is set beside CheckFailed when the attempt added nothing to its earlier work.
 	IsStuck bool `json:",omitempty"`
+	// IsOverdue is set beside Failed when the attempt has run out of time.
+	IsOverdue bool `json:",omitempty"`
 	// CheckTook is how long the task's check ran.
 	CheckTook time.Duration `json:",omitempty"`
 	// LimitEnd is set beside Limited if it is known.
@@ -109,6 +111,7 @@ func (w *Worker) Do(ctx context.Context, job *Assignment, a *Attempt) Ending {
 	default:
 		end, failedCommand = w.command(ctx, job, a, site)
 	}
+	end.IsOverdue = end.Verdict == Failed && ctx.Err() != nil
 	if err := site.Leave(&end); err != nil {
 		end.Verdict, end.Reason = Fatal, err.Error()
 	}

@@ -232,6 +232,8 @@ type Rework struct {
 	Runner string `json:"runner,omitempty"`
 	// Others names the tasks whose changes it could not land beside.
 	Others []string `json:"others,omitempty"`
+	// IsEarly is set while it waits for earlier tasks that it may need.
+	IsEarly bool `json:"early,omitempty"`
 	// Edits is set when a reader has tried to edit. With a person's approval, it may.
 	Edits bool `json:"edits,omitempty"`
 }

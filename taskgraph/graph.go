@@ -71,6 +71,7 @@ type Task struct {
 	Repairs   IDs               `json:"repairs,omitempty" jsonschema:"Run only if this task failed, and then check it again"`
 	DependsOn []string          `json:"depends_on,omitempty" jsonschema:"Tasks that must complete first"`
 	Guessed   []string          `json:"guessed,omitempty" jsonschema:"The dependencies that only keep the written order"`
+	MayWait   bool              `json:"may_wait,omitempty" jsonschema:"If it fails before the editors above it have landed, wait for them and go on"`
 	Why       map[string]string `json:"why,omitempty" jsonschema:"The reason for each dependency"`
 	Timeout   *Duration         `json:"timeout,omitempty" jsonschema:"30m if left out; 0 lifts it"`
 	Retries   int               `json:"retries,omitempty" jsonschema:"More attempts after a failure"`
