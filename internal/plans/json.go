@@ -22,6 +22,8 @@ const (
 	object  = '{'
 	array   = '['
 	textual = '"'
+	// plain is a YAML scalar whose place is known.
+	plain = 'p'
 )
 
 func isJSON(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }

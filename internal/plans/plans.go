@@ -90,15 +90,30 @@ type need struct {
 
 func (it *item) isJoin() bool { return it.barrier || len(it.children) > 0 }
 
+// readers are tried in order. Each returns nil for a file that is not of its format.
+var readers = []func(Source) (*Outline, error){
+	readRalph,
+	readTaskmaster,
+	readGSD,
+	func(source Source) (*Outline, error) {
+		if isJSON(source.Text) {
+			return nil, nil
+		}
+		if outline := readSuperpowers(source); outline != nil {
+			return outline, nil
+		}
+		return readMarkdown(source), nil
+	},
+}
+
 // Read returns nil for a file that is no plan.
 func Read(source Source) (*Outline, error) {
-	if isJSON(source.Text) {
-		return readTaskmaster(source)
+	for _, read := range readers {
+		if outline, err := read(source); outline != nil || err != nil {
+			return outline, err
+		}
 	}
-	if outline := readSuperpowers(source); outline != nil {
-		return outline, nil
-	}
-	return readMarkdown(source), nil
+	return nil, nil
 }
 
 // Graph makes the plan's task graph, and returns the evidence for its types.

@@ -20,7 +20,7 @@ type taskmaster struct {
 var titleKey = regexp.MustCompile(`"title"\s*:`)
 
 func readTaskmaster(source Source) (*Outline, error) {
-	if !titleKey.MatchString(source.Text) || !strings.Contains(source.Text, `"tasks"`) {
+	if !isJSON(source.Text) || !titleKey.MatchString(source.Text) || !strings.Contains(source.Text, `"tasks"`) {
 		return nil, nil
 	}
 	root, err := parseJSON(source.Text, 1)
