@@ -48,6 +48,18 @@ func RequestFor(request string, commands Commands, given Each) (Result, error) {
 		return Result{}, ErrTooLong
 	}
 	request = strings.TrimSpace(dedent(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(request)))
+	// A list is read apart from the words around it, and left in place unless they are to be done for each of its items.
+	if rest, list := takeList(request); list != nil && given.Files+given.Command == "" {
+		result, err := compile(rest, commands, given, list)
+		if err == nil && slices.ContainsFunc(result.Graph.Tasks, list.isUsedBy) {
+			result.Graph.Request = request
+			return result, nil
+		}
+	}
+	return compile(request, commands, given, nil)
+}
+
+func compile(request string, commands Commands, given Each, list *handedList) (Result, error) {
 	split := splitter.Read(request)
 	if len(split.Clauses) == 0 {
 		return Result{}, errors.New(`the request is empty; try: detoks run "Run the linter and run the tests"`)
@@ -62,7 +74,7 @@ func RequestFor(request string, commands Commands, given Each) (Result, error) {
 			only.text, split.Notes = request, split.Constraints
 		}
 	}
-	if err := findChains(steps, request, given); err != nil {
+	if err := findChains(steps, request, given, list); err != nil {
 		return Result{}, err
 	}
 	result := assemble(steps)

@@ -341,6 +341,9 @@ func requireNoWordLost(t *testing.T, g *taskgraph.Graph) {
 	for _, text := range slices.Concat(textsOf(g), g.Notes) {
 		// A few texts are put together from pieces of the request.
 		text = strings.TrimPrefix(text, "Fix what fails: ")
+		if before, after, isMarked := strings.Cut(text, taskgraph.ItemMark); isMarked {
+			text = regexp.MustCompile(regexp.QuoteMeta(before) + `each( one)?` + regexp.QuoteMeta(after)).FindString(g.Request)
+		}
 		if strings.Contains(g.Request, text) {
 			kept = append(kept, text)
 		} else {

@@ -30,12 +30,12 @@ type chain struct {
 }
 
 // findChains decides which steps are done for each item.
-func findChains(steps []*step, request string, given Each) error {
+func findChains(steps []*step, request string, given Each, list *handedList) error {
 	switch {
 	case given.Files != "" || given.Command != "":
 		chainAll(steps, given)
 	case !strings.Contains(request, taskgraph.ItemMark): // pasted code would be taken for the mark
-		chainSets(steps, request, given.ToTheEnd)
+		chainSets(steps, request, list, given.ToTheEnd)
 	}
 	for i, s := range steps {
 		if s.chain == nil {
@@ -102,7 +102,7 @@ func chainAll(steps []*step, given Each) {
 }
 
 // chainSets starts a chain at each step whose words name a set. A wrong one costs money, so few steps join it.
-func chainSets(steps []*step, request string, toTheEnd bool) {
+func chainSets(steps []*step, request string, list *handedList, toTheEnd bool) {
 	if len(steps) > window {
 		return
 	}
@@ -114,25 +114,31 @@ func chainSets(steps []*step, request string, toTheEnd bool) {
 			continue
 		}
 		follows := c != nil && steps[i-1].chain == c
-		switch found := s.findSet(request); {
+		switch found := s.findSet(request, list); {
+		case i > 0 && !follows && s.takesFound(steps[i-1]) && (found == nil || found.folder+found.pattern == "" && found.items == nil):
+			c, opening = &chain{source: taskgraph.ForEach{Lines: steps[i-1].id}}, &set{isFronted: s.opensWithEach()}
+			s.text = markEach(s.text)
+			s.waitFor(steps[i-1])
+			c.add(s)
 		case found != nil:
 			c, opening = found.chainFor(s, request), found
-			c.add(s)
-		case i > 0 && s.takesFound(steps[i-1]):
-			c, opening = &chain{source: taskgraph.ForEach{Lines: steps[i-1].id}}, &set{}
-			s.text = eachOfThem.ReplaceAllLiteralString(s.text, taskgraph.ItemMark)
-			s.waitFor(steps[i-1])
 			c.add(s)
 		case !follows:
 		case len(s.repairs) > 0:
 			c.addIfRepairs(s)
-		case s.run == "" && s.pointsAtItem(), opening.isFronted && s.sharesLine(c.leader) && !s.isAboutWhole():
+		case s.run == "" && s.pointsAtItem() && s.Link != splitter.Finally, (opening.isFronted || s.carriesOn(steps[i-1])) && s.sharesLine(steps[i-1]) && !s.isAboutWhole():
 			c.add(s)
 		}
 		if c != nil {
 			c.includeRepairs(steps[:i+1])
 		}
 	}
+}
+
+// carriesOn is true after a bare comma, a Korean 해서, or a step that only looks: "check it and patch what you find".
+func (s *step) carriesOn(previous *step) bool {
+	isUnlinked := s.Link == splitter.Unlinked && (!s.Head.IsKorean || strings.HasSuffix(previous.text, "서"))
+	return isUnlinked || (previous.reads() || previous.is(taskgraph.Validate)) && !s.reads()
 }
 
 func (c *chain) add(s *step) {

@@ -63,7 +63,7 @@ Convert these to TypeScript:\n- src/a.js\n- src/b.js => <src/a.js src/b.js> Conv
 Migrate these services to gRPC: auth, billing and search => <auth billing search> Migrate {item} to gRPC
 다음 파일들을 TypeScript로 변환해줘: a.js, b.js, c.js => <a.js b.js c.js> {item}을 TypeScript로 변환해줘
 Add pagination to the users, orders and invoices endpoints => <users orders invoices> Add pagination to the {item} endpoint
-Every package needs a README => list | <t1.list> Every package needs a README
+Every package needs a README => list | <t1.list> {item} needs a README
 Give every package a README => list | <t1.list> Give {item} a README
 fix issues #12, #15 and #19 => <#12 #15 #19> fix issue {item}
 Resolve PROJ-1, PROJ-7, and PROJ-9, then run the tests => <PROJ-1 PROJ-7 PROJ-9> Resolve {item} | [make test]
@@ -71,6 +71,20 @@ Add tests for a.py, b.py and c.py => <a.py b.py c.py> Add tests for {item}
 Add a Dockerfile to the auth, billing and search services => <auth billing search> Add a Dockerfile to the {item} service
 For each of auth, billing and search, add a health check => <auth billing search> For {item}, add a health check
 Translate README.md into French, German and Japanese => <French German Japanese> Translate README.md into {item}
+Convert all files in src/ to TypeScript, except the generated ones => list | <t1.list> Convert {item} to TypeScript, except the generated ones
+Add JSDoc to src/**/*.js, excluding vendor code, then run the tests => list | <t1.list> Add JSDoc to {item}, excluding vendor code | [make test]
+Add JSDoc to every src/*.js, not the tests => list | <t1.list> Add JSDoc to {item}, not the tests
+Convert every file in src/ with a default export to ESM => list | <t1.list> Convert every file in src/ with a default export to ESM
+Convert all src/*.jsx to TypeScript, keep the names => <src/*.jsx> Convert {item} to TypeScript, keep the names
+Write a README for each package in libs/* => <libs/*/> Write a README for {item}
+Write a README for every terraform role => list | <t1.list> Write a README for {item}
+Write a changelog for each of our SDKs (python, node, go) => <python node go> Write a changelog for SDK {item}
+Write a test for each endpoint:\n- GET /a\n- PUT /a/:id\nthen run the tests => <GET /a PUT /a/:id> Write a test for endpoint {item} | [make test]
+Write benchmarks for:\n* a.c\n* b.c => <a.c b.c> Write benchmarks for {item}
+Harden a.php, b.php and c.php separately => <a.php b.php c.php> Harden {item} separately
+I need tests for Button, Modal and Card => <Button Modal Card> I need tests for {item}
+Find all cron jobs and document each, then update the changelog => Find all cron jobs | <t1> document {item} | update the changelog
+아래 파일들 각각 테스트 작성해줘\n- a.py\n- b.py => <a.py b.py> {item} 각각 테스트 작성해줘
 src/legacy에 있는 파일 40개를 전부 TypeScript로 변환해줘 => <src/legacy/**/*> {item}를 TypeScript로 변환해줘
 src 폴더의 모든 js 파일에 JSDoc을 추가해줘 => <src/**/*.js> {item}에 JSDoc을 추가해줘
 docs/ 아래 마크다운 파일들 전부 영어로 번역해줘 => <docs/**/*.md> {item} 영어로 번역해줘
@@ -119,6 +133,21 @@ Add tests for empty, null and negative inputs
 Write docs for each module in docs/api.md
 README에 각 패키지 설명을 추가해줘
 Upgrade all npm packages
+Add caching for all files in static/
+Add caching to every file in static/
+Add compression for each file in src/pages
+static/ 아래 모든 파일에 캐싱 추가해줘
+Add these columns to users: created_at, updated_at
+Add an icon for each status: open, closed, merged
+Write a test for each case: empty, null, negative
+Add a timeout to GET, POST and PUT
+Refactor a.go, b.go and c.go so they use one client
+Document each subcommand in the README
+Convert each timestamp to UTC
+Every test should be independent
+Find all typos and fix each one
+Collect every error message, and turn them into a reference page with one example each
+다음 필드 추가해줘: name, email, phone
 Generate a thumbnail for each uploaded file
 Create a row for each package in the report
 Fix the bug described in #12 and #15
@@ -134,6 +163,24 @@ src의 모든 파일을 읽는 코드를 추가해줘
 파일마다 해시를 계산하는 스크립트를 만들어줘
 각 패키지에 doc.go를 추가하지 마`, "\n") {
 		assert.NotRegexp(t, `(^|\| )<`, sketchItems(t, request, Each{}), request)
+	}
+}
+
+func TestExceptionStaysWithItsTask(t *testing.T) {
+	checkItems(t, Each{}, `
+Format the sources, except the generated ones, then commit => Format the sources, except the generated ones | commit
+Delete the old logs, apart from the last one => Delete the old logs, apart from the last one`)
+}
+
+func TestListerIsToldTheException(t *testing.T) {
+	for _, request := range []string{
+		"Convert all files in src/ to TypeScript, except the generated ones",
+		"Convert all files in src/ to TypeScript, then run the tests. Skip the generated ones.",
+	} {
+		result, err := Request(request, project)
+		require.NoError(t, err)
+		assert.Equal(t, "t1.list", result.Graph.Tasks[0].ID)
+		assert.Contains(t, result.Graph.Tasks[0].Text, "the generated ones")
 	}
 }
 

@@ -2,8 +2,6 @@ package compiler
 
 import (
 	"cmp"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,13 +19,14 @@ func (f *set) readList() bool {
 	areAll := func(holds func(string) bool) bool {
 		return !slices.ContainsFunc(f.items, func(item string) bool { return !holds(item) })
 	}
-	isEachAfter := quantifiers[after.key] == each || after.namesKind() && eachParticles[after.particle]
-	isSaidOfEach := before.key == "of" && ts.at(f.first-2).key == "each" || isEachAfter
-	isNamed := before.isUnit() && before.particle == "" || after.namesKind() && !last.hasComma && last.particle == ""
-	hasOneEnding := areAll(func(item string) bool { return path.Ext(item) != "" && path.Ext(item) == path.Ext(f.items[0]) })
-	hasOneFolder := areAll(func(item string) bool {
-		return path.Dir(item) != "." && path.Dir(item) == path.Dir(f.items[0]) && path.Ext(item) == ""
-	})
+	// In "the inputs, outputs and side effects", the last item is longer than what was read.
+	isCutShort := last.particle == "" && !last.hasComma && after.mayBeNoun() && !after.namesKind() && !eachParticles[after.particle]
+	isSaidOfEach := before.key == "of" && ts.at(f.first-2).key == "each" || !isCutShort && (ts[f.last+1:].sayEach() || eachParticles[after.particle])
+	isNamed := before.namesKind() && before.particle == "" && !before.hasComma || after.namesKind() && !last.hasComma && last.particle == ""
+	areMost := func(holds func(string) bool) bool {
+		return 2*len(slices.DeleteFunc(slices.Clone(f.items), holds)) < len(f.items)
+	}
+	arePaths := areMost(isPathOrIssue) && (!isCutShort || isKorean(f.sentence))
 	switch {
 	case areAll(issueText.MatchString), areAll(numberText.MatchString) && (issueNouns[before.key] || issueNouns[after.key]):
 		f.quantifier = each
@@ -35,12 +34,12 @@ func (f *set) readList() bool {
 			f.items[i] = strings.TrimSuffix(f.items[i], "번")
 		}
 	case !areAll(nameText.MatchString):
-	case isSaidOfEach:
+	case isSaidOfEach && (len(f.items) > 2 || before.key == "of" || arePaths || isNamed || areAll(isOwnName)):
 		f.quantifier = each
 	case areAll(func(item string) bool { return splitter.InClass("chore", item) }): // create, update and delete are parts of one thing
-	case len(f.items) > 2 && (hasOneEnding || hasOneFolder || isNamed), areAll(func(item string) bool { return languages[strings.ToLower(item)] }):
+	case len(f.items) > 2 && (arePaths || isNamed), areAll(func(item string) bool { return languages[strings.ToLower(item)] }):
 		f.quantifier = all
-	case len(f.items) > 2 && areAll(isOwnName):
+	case len(f.items) > 2 && areMost(isOwnName):
 		f.quantifier, f.areBareNames = all, true
 	}
 	return f.quantifier != 0
@@ -49,59 +48,23 @@ func (f *set) readList() bool {
 // isOwnName is true of Button and parse_config, which are no ordinary words.
 func isOwnName(item string) bool { return strings.ToLower(item) != item || strings.Contains(item, "_") }
 
-var listSeparator = regexp.MustCompile(`\n\s*(?:[-*•]\s|\d+[.)]\s)?|,? and |,`)
-
-// handedItems returns the list that ends a text after a colon, inline or one to a line, and where that colon is.
-func handedItems(text string) (items []string, colon int) {
-	colon = strings.LastIndex(text, ":")
-	if colon < 0 {
-		return nil, 0
-	}
-	for _, entry := range listSeparator.Split(strings.TrimSuffix(text[colon+1:], "."), -1) {
-		item := strings.Trim(entry, "` \t")
-		if nameText.MatchString(item) || issueText.MatchString(item) {
-			items = append(items, item)
-		} else if item != "" {
-			return nil, 0
-		}
-	}
-	return items, colon
-}
-
-// readPointer reads "each of these files" and "다음 이슈들", which stand for a list that is handed over.
-func (f *set) readPointer() bool {
-	ts := f.terms
-	if !pointers[ts[f.first].key] {
-		return false
-	}
-	f.quantifier = all
-	if ts.at(f.first + 1).namesKind() {
-		f.last, f.noun = f.first+1, f.first+1
-	} else if ts.at(f.first + 2).namesKind() {
-		f.last, f.noun = f.first+2, f.first+2
-	}
-	for listOpeners[ts.at(f.first-1).key] {
-		f.first--
-	}
-	if issueText.MatchString(f.items[0]) || slices.ContainsFunc(ts, func(t term) bool { return quantifiers[t.key] == each }) {
-		f.quantifier = each
-	}
-	return true
-}
-
 // readItems reads terms for as long as commas join them, and one more after "and".
 func (f *set) readItems() {
 	ts := f.terms
 	for i := f.first; ; i++ {
 		t := ts.at(i)
-		if t.text == "" || t.isQuoted || t.word.Is("determiner", "preposition", "and") {
+		if t.text == "" || t.isQuoted || t.word.Is("determiner", "preposition", "subject") || t.joins() {
+			return
+		}
+		// In "a.go, b.go, c.go, keep the names", the last comma ends the list.
+		if i > f.first+1 && t.word.Tag() == "verb" && !t.hasComma && !ts.at(i+1).joins() && !isOwnName(t.text) {
 			return
 		}
 		f.items, f.last = append(f.items, t.text), i
 		switch {
-		case i > f.first && ts.at(i-1).word.Is("and"):
+		case i > f.first && ts.at(i-1).joins():
 			return
-		case ts.at(i + 1).word.Is("and"):
+		case ts.at(i + 1).joins():
 			i++
 		case issueText.MatchString(t.text) && issueText.MatchString(ts.at(i+1).text):
 		case !t.hasComma && !listedParticles[t.particle]:
@@ -115,29 +78,32 @@ func (f *set) readEnglish() bool {
 	const mostModifiers = 3
 	ts := f.terms
 	f.quantifier = quantifiers[ts[f.first].key]
-	if f.quantifier == 0 || isKorean(ts[f.first].text) {
+	i := f.first + 1
+	if strings.Contains(ts[f.first].glob(), "/") { // a glob needs no quantifier
+		f.quantifier, i = all, f.first
+	}
+	if f.quantifier == 0 || isKorean(f.sentence) {
 		return false
 	}
-	i := f.first + 1
 	for setFillers[ts.at(i).key] || countText.MatchString(ts.at(i).key) {
 		i++
 	}
 	for start := i; !f.isNoun(i); i++ {
 		t := ts.at(i)
-		if i-start == mostModifiers || t.text == "" || t.hasComma || t.word.Is("preposition", "relative", "determiner", "and") {
+		if i-start == mostModifiers || t.hasComma || !t.mayBeNoun() {
 			return false
 		}
 		f.modifyBy(t)
 	}
-	f.noun, f.last, f.pattern = i, i, cmp.Or(ts[i].glob(), f.pattern)
+	f.noun, f.last, f.pattern = i, i, cmp.Or(ts[i].filePattern(), f.pattern)
 	if !ts[i].hasComma && (placeWords[ts.at(i+1).key] || ts.at(i+1).key == "matching") {
 		f.readPlace(i + 2)
 	}
 	next, second := ts.at(f.last+1), ts.at(f.last+2)
 	namesMore := second.folder(false) != "" && second.word.Kind != splitter.Plain || second.glob() != ""
-	opensRest := next.text == "" || ts[f.last].hasComma || restOpeners[next.key] || next.word.Is("and", "then", "chore")
-	f.goesOn = !opensRest || next.word.Is("and") && namesMore
 	isParticiple := strings.HasSuffix(next.key, "ed") || strings.HasSuffix(next.key, "ing")
+	opensRest := next.text == "" || ts[f.last].hasComma || restOpeners[next.key] || next.word.Is("and", "then", "chore") && !isParticiple
+	f.goesOn = !opensRest || next.word.Is("and") && namesMore
 	// In "all file types", the noun only describes another.
 	return !f.goesOn || f.last > f.noun || isParticiple || next.word.Is("preposition", "relative", "subject")
 }
@@ -156,7 +122,7 @@ func (f *set) readPlace(i int) {
 		f.folder, f.last = folder, i
 	case place.glob() != "" && f.pattern == "":
 		f.pattern, f.last = place.glob(), i
-	case wholeWords[place.key]:
+	case wholeWords[place.key] && !place.word.Is("docs"):
 		f.last = i
 	default:
 		f.isElsewhere = hasArticle && !isCalledFolder && !place.word.IsLiteral()
@@ -166,8 +132,9 @@ func (f *set) readPlace(i int) {
 // isNoun is false of "test" in "test files".
 func (f *set) isNoun(i int) bool {
 	t := f.terms.at(i)
-	isLast := t.hasComma || t.particle != "" || !f.terms.at(i+1).isUnit()
-	return isLast && (t.namesKind() || t.glob() != "")
+	next := f.terms.at(i + 1)
+	isLast := t.hasComma || t.particle != "" || !next.isUnit() && !placedNouns[next.key]
+	return isLast && (t.namesKind() || t.glob() != "" || endingText.MatchString(t.text))
 }
 
 func (f *set) modifyBy(t *term) {
@@ -203,7 +170,7 @@ func (f *set) readKorean() bool {
 	isOpening := before.text == "" || before.hasComma || before.word.Is(padding...)
 	isPartOfSet := before.modifies() || before.particle == "" || before.particle == "의" || listedParticles[before.particle]
 	f.goesOn = placeWords[ts[f.first].key] || !isOpening && isPartOfSet
-	return f.quantifier != 0
+	return f.quantifier != 0 || strings.Contains(f.pattern, "/")
 }
 
 // takesBefore reads the term before a Korean set, and reports whether that is a part of it.
@@ -217,6 +184,8 @@ func (f *set) takesBefore() bool {
 	switch {
 	case quantifiers[t.key] != 0:
 		f.quantifier = max(f.quantifier, quantifiers[t.key])
+	case t.glob() != "" && f.pattern == "" && placeWords[first.key]:
+		f.pattern = t.glob()
 	case folder != "" && mayBePlace:
 		f.folder = folder
 	case f.first == f.noun && isBare && isModifier:

@@ -68,7 +68,7 @@ func canTakeParticle(stem string) bool {
 }
 
 func isSetWord(word string) bool {
-	return quantifiers[word] != 0 || placeWords[word] || oneJobWords[word] || languages[word]
+	return quantifiers[word] != 0 || placeWords[word] || oneJobWords[word] || apartWords[word] || languages[word]
 }
 
 // singular uses a stem only to undo a plural, since that of "tested" is a verb's.
@@ -105,6 +105,17 @@ func (ts terms) particle() (last string) {
 		}
 	}
 	return last
+}
+
+// sayEach is true if a word asks for things one by one, and has no noun of its own as in "each model".
+func (ts terms) sayEach() bool {
+	for i, t := range ts {
+		hasNoun := leadingQuantifiers[t.key] || !isKorean(t.text) && !t.hasComma && ts.at(i+1).mayBeNoun() && !ts.at(i+1).word.Is("chore")
+		if apartWords[t.key] || quantifiers[t.key] >= every && !hasNoun || t.key == "all" && countText.MatchString(ts.at(i+1).key) {
+			return true
+		}
+	}
+	return false
 }
 
 func (ts terms) hasParticle(particles map[string]bool) bool {
@@ -178,6 +189,15 @@ func isKorean(text string) bool {
 func (t *term) namesKind() bool { return t.isUnit() || issueNouns[t.key] || placedNouns[t.key] }
 
 func (t *term) isUnit() bool { return fileNouns[t.key] || folderNouns[t.key] || unitNouns[t.key] }
+
+// mayBeNoun is false of the words that end a noun phrase.
+func (t *term) mayBeNoun() bool {
+	endsPhrase := t.word.Is("preposition", "relative", "determiner", "and", "subject", "auxiliary", "subordinator", "to", "please")
+	isOther := restOpeners[t.key] || quantifiers[t.key] != 0
+	return t.text != "" && (t.word.Kind != splitter.Punctuation || t.filePattern() != "") && !endsPhrase && !isOther
+}
+
+func (t *term) joins() bool { return t.word.Is("and") || t.text == "&" }
 
 // modifies is true of a Korean verb form that describes the noun after it, such as 사용하는 or 변경된.
 func (t *term) modifies() bool {

@@ -106,6 +106,10 @@ func (r *reader) mayBeHead(p *Phrase) bool {
 	switch {
 	case first.Is("until"), first.Is("subordinator") && p.Words.At(1).Text == "i": // before I deploy
 		return false
+	case r.heads > 0 && p.Mood != Command && p.Mood != Question && first.Is("leaves-out"): // except the generated ones
+		return false
+	case r.heads > 0 && p.Cut == Comma && p.Sense == "keep": // convert it, keep the props as they are
+		return false
 	case isInner && p.Mood == Command && p.Link == And && r.isGoverned: // if it passes, fix it and deploy
 		return false
 	case (p.Mood == Fragment || p.IsKorean) && !slices.ContainsFunc(p.Words, func(w Word) bool { return len(w.Text) > syllableSize }):
