@@ -31,7 +31,7 @@ func (w *Worker) matchFiles(ctx context.Context, a *Attempt, glob string) ([]str
 		candidates, kind = folders, "folder"
 	}
 	if matches := matchesOf(pattern, candidates); len(matches) > 0 {
-		return matches, nil
+		return asArguments(matches, folderOf(a)), nil
 	}
 	hint := ""
 	if !wantsFolders && len(matchesOf(pattern, folders)) > 0 {
@@ -55,9 +55,6 @@ func matchesOf(pattern string, paths []string) (matches []string) {
 		if !doublestar.MatchUnvalidated(pattern, file) || slices.ContainsFunc(strings.Split(file, "/"), isHidden) {
 			continue
 		}
-		if file[0] == '-' {
-			file = "./" + file // or a command would take it for an option
-		}
 		matches = append(matches, file)
 	}
 	return matches
@@ -73,10 +70,13 @@ func foldersOf(files []string) []string {
 	return slices.Sorted(maps.Keys(isFolder))
 }
 
+// folderOf is where this process finds the files of the attempt's Dir, with a slash at the end.
+// It is joined by hand, since the way into a copy must not be resolved.
+func folderOf(a *Attempt) string { return a.Files() + strings.TrimPrefix(a.Dir, a.Root) + "/" }
+
 // listFiles returns the files under a folder, in order, by their paths from the attempt's Dir.
 func (w *Worker) listFiles(ctx context.Context, a *Attempt, base string) (files []string, err error) {
-	// Joined by hand, since the way into a copy must not be resolved.
-	dir := a.Files() + strings.TrimPrefix(a.Dir, a.Root) + "/"
+	dir := folderOf(a)
 	if isInRepository(a.Dir) || a.Copy != nil {
 		command := "git --literal-pathspecs ls-files -z --cached --others --exclude-standard -- " + shell.Quote(base)
 		var listed string

@@ -111,15 +111,6 @@ func printed(ctx context.Context, shell Runner, a *Attempt, echo io.Writer) (str
 	return out.String(), err
 }
 
-// listByCommand makes an item of each line that a command prints. Its warnings go to standard error, and are none.
-func listByCommand(ctx context.Context, shell Runner, a *Attempt) (answer string, err error) {
-	text, err := printed(ctx, shell, a, a.Log)
-	if err != nil {
-		return "", err
-	}
-	return withItems("", tidy(strings.Split(text, "\n")))
-}
-
 // listByAgent adds an agent's list to its answer. One that has given none is asked again, unless its work may not be safe to repeat.
 func listByAgent(a *Attempt, result Result) (answer string, end Ending) {
 	answer, err := withItems(result.Answer, tidy(result.Items))
@@ -156,7 +147,8 @@ func (w *Worker) FindItems(ctx context.Context, a *Attempt) ([]string, error) {
 	case each.Files != "":
 		return w.matchFiles(ctx, a, each.Files)
 	case len(a.Context.Inputs) > 0:
-		return readItems(a.resultPath(a.Context.Inputs[0].Path), a.Secrets)
+		items, err := readItems(a.resultPath(a.Context.Inputs[0].Path), a.Secrets)
+		return taskgraph.Distinct(asArguments(items, folderOf(a))), err
 	}
 	return taskgraph.Distinct(a.Task.ForEach.Items), nil
 }

@@ -61,6 +61,8 @@ func (in Input) applyToFanOuts(g *taskgraph.Graph) (taskgraph.Goals, error) {
 		return in.Goals, errors.New("--check has {item}, and there is no fan-out; name the items with --each or --each-line")
 	case len(fanOuts) == 0:
 		return in.Goals, nil
+	case shell.ReadsItems(in.Goals.Until):
+		return in.Goals, errors.New(`--until runs once, after all the items, so it gets none as "$@"; use --check for each item`)
 	}
 	for _, t := range fanOuts {
 		if t.ForEach.With == "" {

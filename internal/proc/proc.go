@@ -55,6 +55,9 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exit code %d", e.Status.ExitStatus())
 }
 
+// ExitCode is -1 if a signal ended the program.
+func (e *ExitError) ExitCode() int { return e.Status.ExitStatus() }
+
 // Run runs the command to its end. If ctx ends first, it stops the command's
 // processes and returns the cause.
 func Run(ctx context.Context, c Command) error {
