@@ -20,6 +20,16 @@ func isApartFrom(run *state.Run, i, other int) bool {
 	return IsPerItem(run.Settings.Branch) && nodes[other].IsItem() && !slices.Equal(nodes[i].Items, nodes[other].Items)
 }
 
+// sharesTree reports whether node i has the same working directory as any of the others.
+// A task outside the fan-out shares with every item, since theirs are cloned from its own.
+func (s *Scheduler) sharesTree(i int, others []int) bool {
+	return slices.ContainsFunc(others, func(other int) bool {
+		a, b := &s.plan.Nodes[i], &s.plan.Nodes[other]
+		areApart := s.policy.KeepsItemsApart && a.IsItem() && b.IsItem() && !slices.Equal(a.Items, b.Items)
+		return !areApart
+	})
+}
+
 // landApart lands the changes of each item by themselves, since they go to different branches.
 func (w *Worker) landApart(ctx context.Context, batch Batch) []Ending {
 	var keys []string

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,8 +18,9 @@ func (s *Scheduler) isCheckedInCopy(i int) bool {
 
 func (s *Scheduler) queueLanding(i int) {
 	d := Decision{Node: i, Status: state.Running, Reason: "landing"}
-	if len(s.inTree) > 0 {
-		d.Reason = fmt.Sprintf("waits to land until %s ends", strings.Join(s.plan.IDs(s.inTree), ", "))
+	inTheWay := slices.DeleteFunc(slices.Clone(s.inTree), func(other int) bool { return !s.sharesTree(i, []int{other}) })
+	if len(inTheWay) > 0 {
+		d.Reason = fmt.Sprintf("waits to land until %s ends", strings.Join(s.plan.IDs(inTheWay), ", "))
 	}
 	s.toLand, s.hasChecks = append(s.toLand, i), s.hasChecks || s.isCheckedInCopy(i)
 	s.move(produced, d)
@@ -27,45 +29,53 @@ func (s *Scheduler) queueLanding(i int) {
 // gather has the first change in line wait a moment for others. Each that just misses a landing costs a whole check more.
 func (s *Scheduler) gather(i int, checkTook time.Duration) {
 	const longest = 30 * time.Second
-	if checkTook > 0 && s.checked > 0 && len(s.toLand) == 1 {
+	if checkTook > 0 && s.checked > 0 && len(s.toLand) == 1 && !s.policy.KeepsItemsApart {
 		s.tasks[i].gathers = true
 		s.decisions = append(s.decisions, Decision{Node: i, Action: Rest, Delay: min(longest, checkTook/4)})
 	}
 }
 
 func (s *Scheduler) landNext() {
-	if len(s.toLand) == 0 || s.treeOwners > 0 || len(s.inTree) > 0 || s.isUndoDue {
+	if s.treeOwners > 0 || s.isUndoDue {
 		return
 	}
-	first := &s.tasks[s.toLand[0]]
+	batch := s.nextBatch()
+	if len(batch) == 0 {
+		return
+	}
+	first := &s.tasks[batch[0]]
 	if first.gathers && s.checked > 0 && !s.stopping {
 		return
 	}
-	// With nothing to verify, a change's dependents need not wait for the changes behind it.
-	count := 1
-	if s.hasChecks {
-		count = s.batchSize()
-	}
-	batch := s.toLand[:count:count]
-	first.gathers, s.toLand, s.treeOwners = false, s.toLand[count:], count
+	first.gathers, s.treeOwners, s.lastOwners = false, len(batch), batch
 	for _, i := range batch {
 		s.move(landing, Decision{Node: i})
 	}
+	s.toLand = slices.DeleteFunc(s.toLand, func(i int) bool { return s.tasks[i].phase == landing })
 	s.decisions = append(s.decisions, Decision{Node: batch[0], Action: Land, Batch: batch})
 }
 
-// batchSize takes no more items than there are jobs. Each has a check of its own, in a copy that gets the whole batch.
-func (s *Scheduler) batchSize() int {
+// nextBatch returns the first changes that have no command in their way.
+// It takes no more items than there are jobs. Each has a check of its own, in a copy that gets the whole batch.
+func (s *Scheduler) nextBatch() (batch []int) {
 	items := 0
-	for n, i := range s.toLand {
+	for _, i := range s.toLand {
+		if s.sharesTree(i, s.inTree) {
+			continue
+		}
 		if s.plan.Nodes[i].IsItem() {
 			items++
 		}
 		if items > max(1, s.policy.Jobs) {
-			return n
+			break
+		}
+		batch = append(batch, i)
+		// With nothing to verify, a change's dependents need not wait for the changes behind it.
+		if !s.hasChecks {
+			break
 		}
 	}
-	return len(s.toLand)
+	return batch
 }
 
 // isLandingBehind keeps more items from starting on files that lack much of their siblings' work.

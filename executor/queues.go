@@ -63,12 +63,11 @@ func (q *queues) remove(i int, claims []claim, placeOf func(int) Place) {
 	q.offer(claims, placeOf)
 }
 
-// best returns the first task among those whose place is open.
-func (q *queues) best(mayRun, mayEdit bool) (best int, found bool) {
+// best returns the first task among those that head a place's queue, and whose place is free.
+func (q *queues) best(isPlaceFree func(i int) bool) (best int, found bool) {
 	for place := range q.byPlace {
 		tasks := q.byPlace[place].tasks
-		open := (Place(place) != InTree || mayRun) && (Place(place) != EditsTree || mayEdit)
-		if open && len(tasks) > 0 && (!found || q.precedes(tasks[0], best)) {
+		if len(tasks) > 0 && isPlaceFree(tasks[0]) && (!found || q.precedes(tasks[0], best)) {
 			best, found = tasks[0], true
 		}
 	}

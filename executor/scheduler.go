@@ -62,11 +62,13 @@ type Policy struct {
 	Verifies bool
 	// Waits sleeps through a usage limit whose end is known.
 	Waits bool
+	// KeepsItemsApart is set when each item of a fan-out has a working directory of its own.
+	KeepsItemsApart bool
 }
 
 // PolicyOf reads the policy from a run's settings.
 func PolicyOf(how *state.Settings) Policy {
-	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional, !how.NoVerify, how.Wait}
+	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional, !how.NoVerify, how.Wait, IsPerItem(how.Branch)}
 }
 
 // Decision gives one task a new status, or has something done for it, or both.
@@ -172,9 +174,10 @@ type Scheduler struct {
 	busy int
 	// inTree holds the running tasks that keep changes from landing.
 	inTree []int
-	// toLand is first come, first served. treeOwners counts the tasks that are landing or editing in place.
-	toLand     []int
-	treeOwners int
+	// toLand is first come, first served. treeOwners counts the tasks that are landing or editing in place,
+	// and lastOwners holds those that began to last.
+	toLand, lastOwners []int
+	treeOwners         int
 	// checked counts the running tasks whose change will have a check to pass. hasChecks is set once there has been one.
 	checked   int
 	hasChecks bool
@@ -314,8 +317,7 @@ func (s *Scheduler) move(to phase, d Decision) {
 
 // startNext starts or parks the best ready task, and reports whether there was one.
 func (s *Scheduler) startNext() bool {
-	treeOpen := s.treeOwners == 0 && len(s.toLand) == 0
-	i, found := s.queues.best(treeOpen, treeOpen && len(s.inTree) == 0)
+	i, found := s.queues.best(s.isPlaceFree)
 	if !found || s.isLandingBehind(i) {
 		return false
 	} else if s.policy.Schedule == Stages && s.earlierStageBusy(s.plan.Nodes[i].Stage) {
@@ -346,13 +348,25 @@ func (s *Scheduler) startNext() bool {
 	case InTree:
 		s.inTree = append(s.inTree, i)
 	case EditsTree:
-		s.treeOwners++
+		s.treeOwners, s.lastOwners = 1, []int{i}
 	}
 	if s.isCheckedInCopy(i) {
 		s.checked++
 	}
 	s.move(running, Decision{Node: i, Action: Start, Status: state.Running, Reason: t.reason})
 	t.reason, t.hasBegun = "", true
+	return true
+}
+
+// isPlaceFree gives a change that waits to land the working directory before any task that has yet to start there.
+func (s *Scheduler) isPlaceFree(i int) bool {
+	switch s.jobs[i].Place {
+	case InTree:
+		isOwned := s.treeOwners > 0 && s.sharesTree(i, s.lastOwners)
+		return !isOwned && !s.sharesTree(i, s.toLand)
+	case EditsTree:
+		return s.treeOwners+len(s.toLand)+len(s.inTree) == 0
+	}
 	return true
 }
 
