@@ -112,7 +112,7 @@ func (s *Scheduler) blocker(i int) int {
 func (s *Scheduler) skip(i, root int) {
 	id := s.plan.Nodes[root].ID
 	s.tasks[i].root = root
-	s.move(settled, Decision{Node: i, Status: state.Skipped, Reason: id + " failed", BlockedBy: id})
+	s.move(settled, Decision{Node: i, Status: state.Skipped, Reason: s.plan.Nodes[root].Address() + " failed", BlockedBy: id})
 }
 
 func (s *Scheduler) gate(i int) {

@@ -127,12 +127,26 @@ func (s *Scheduler) hasItemFailed(finder, n int) bool {
 	return false
 }
 
-// stopFanOut stops every item that has not ended, or the search for them.
+// stopFanOut stops every item that has not ended, or what they all wait for.
+// The finder and the gate are the leader's, so stopping a later step leaves them alone.
 func (e *Engine) stopFanOut(f *taskgraph.FanOut) error {
-	if len(f.Items) == 0 {
-		return e.scheduler.StopTask(f.Finder)
+	s := e.scheduler
+	s.admitUnblocked()
+	isDue := func(i int) bool { return f.IsLeader() && i != taskgraph.None && s.tasks[i].phase != settled }
+	switch {
+	case isDue(f.Finder):
+		return s.StopTask(f.Finder)
+	case isDue(f.Gate):
+		return s.StopTask(f.Gate)
+	case len(f.Items) == 0:
+		return s.StopTask(f.Node) // its items take that over when they are added
 	}
-	return e.forItems(f, e.scheduler.StopTask)
+	return e.forItems(f, s.StopTask)
+}
+
+// isStoppedInAdvance reports whether node i is an item of a fan-out that was stopped before it had any.
+func (s *Scheduler) isStoppedInAdvance(i int) bool {
+	return s.plan.Nodes[i].IsItem() && s.tasks[s.plan.FanOutOf(i).Node].stopped
 }
 
 // tellFanOut tells every item that can still be told. Before there are any, the fan-out keeps the message for them.
@@ -140,6 +154,8 @@ func (e *Engine) tellFanOut(f *taskgraph.FanOut, text string, isGated bool) erro
 	if len(f.Items) > 0 {
 		return e.forItems(f, func(i int) error { return e.Tell(i, text, isGated) })
 	}
+	join := &e.scheduler.tasks[f.Node]
+	join.stopped, join.rejected = false, false // the later wish holds
 	if isGated {
 		delete(e.carryover.Allowed, f.Node)
 	}

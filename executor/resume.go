@@ -166,7 +166,7 @@ type matching struct {
 	isFrom []bool
 }
 
-// pair finds each task's record: by fingerprint and id, by fingerprint alone, then by id alone.
+// pair finds each task's record: by fingerprint and id, by fingerprint alone, then by name alone.
 func (m *matching) pair() (renamed map[string]string) {
 	m.old, renamed = make([]int, len(m.Plan.Nodes)), map[string]string{}
 	taken := make([]bool, len(m.before))
@@ -189,16 +189,35 @@ func (m *matching) pair() (renamed map[string]string) {
 			free[m.after[i]], renamed[m.Plan.Nodes[i].ID] = same[1:], m.run.Plan.Nodes[same[0]].ID
 		}
 	}
+	byName := map[string]int{}
+	for old := range m.before {
+		if !taken[old] {
+			byName[lastingName(&m.run.Plan.Nodes[old])] = old
+		}
+	}
 	for i := range m.old {
-		if old, known := m.run.Plan.Index(m.Plan.Nodes[i].ID); m.old[i] == taskgraph.None && known {
-			if taken[old] {
-				renamed[m.Plan.Nodes[i].ID] = ""
-			} else {
-				take(i, old)
-			}
+		if m.old[i] != taskgraph.None {
+			continue
+		}
+		id, recordID := m.Plan.Nodes[i].ID, ""
+		if old, known := byName[lastingName(&m.Plan.Nodes[i])]; known && !taken[old] {
+			take(i, old)
+			recordID = m.run.Plan.Nodes[old].ID
+		}
+		if _, wasUsed := m.run.Plan.Index(id); recordID != id && (wasUsed || recordID != "") {
+			renamed[id] = recordID
 		}
 	}
 	return renamed
+}
+
+// lastingName is a task's id, but with an item's text for its number, which an edit of the list may give to another item.
+func lastingName(node *taskgraph.Node) string {
+	if !node.IsItem() {
+		return node.ID
+	}
+	step := strings.TrimLeft(strings.TrimPrefix(node.ID, node.ItemOf+"."), "0123456789")
+	return strings.Join(append([]string{node.ItemOf, step}, node.Items...), "\n")
 }
 
 // reason says why node i does not keep its result. Its dependencies have been decided.
@@ -229,9 +248,11 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 	case record.Status == state.Unneeded && behind == taskgraph.None && m.isStillUnneeded(i):
 		// Its condition still does not hold.
 	case !m.stands(old):
-		return unfinished(record), true
+		return unfinished(m.run.Plan, record), true
 	case m.run.Undone && record.Change != nil && (record.Change.Landed || record.Change.Held):
 		return "its change was undone", true
+	case behind != taskgraph.None && m.Plan.Nodes[behind].IsFinder():
+		return "the items of " + m.Plan.Nodes[behind].ItemOf + " are looked for again", true
 	case behind != taskgraph.None:
 		return m.Plan.Nodes[behind].ID + " runs again", true
 	}
@@ -290,12 +311,16 @@ func (m *matching) hasStatedAccess(old int) bool {
 	})
 }
 
-func unfinished(record *state.Record) string {
+func unfinished(plan *taskgraph.Plan, record *state.Record) string {
 	switch record.Status {
 	case state.Failed:
 		return "it failed: " + record.Reason
 	case state.Skipped:
-		return "it was skipped when " + record.BlockedBy + " failed"
+		blocker := record.BlockedBy
+		if i, known := plan.Index(blocker); known {
+			blocker = plan.Nodes[i].Address()
+		}
+		return "it was skipped when " + blocker + " failed"
 	case state.Interrupted:
 		return "it was interrupted"
 	case state.Waiting:

@@ -28,6 +28,9 @@ func (s *Scheduler) Extend(plan *taskgraph.Plan, jobs []Job) error {
 	s.plan, s.jobs = plan, slices.Concat(s.jobs, jobs[len(s.jobs):])
 	s.tasks = append(s.tasks, slices.Repeat([]task{newTask()}, len(plan.Nodes)-len(s.tasks))...)
 	for _, i := range affected {
+		if s.isStoppedInAdvance(i) {
+			s.tasks[i].rejected, s.tasks[i].stopped = true, true
+		}
 		s.countDependencies(i)
 	}
 	s.queues.reorder()

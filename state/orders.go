@@ -39,6 +39,26 @@ func (r *Run) applyOrder(e *Event) error {
 	return nil
 }
 
+// redirectOrders keeps each order with the task that it was given for, when a new plan has changed the ids.
+func (r *Run) redirectOrders(renamed map[string]string) {
+	newIDs := map[string]string{}
+	for id, old := range renamed {
+		if old != "" {
+			newIDs[old] = id
+		}
+	}
+	r.Orders = slices.Clone(r.Orders)
+	for n, order := range r.Orders {
+		id, hasMoved := newIDs[order.Task]
+		_, isReused := renamed[order.Task]
+		if hasMoved {
+			r.Orders[n].Task = id
+		} else if isReused {
+			r.Orders[n].Task = "the former " + order.Task // which is no task's id, so the order is refused
+		}
+	}
+}
+
 // Decide records a person's answer for a task, whether or not the run is going.
 func (s *Store) Decide(id, task string, decision Decision) error {
 	_, err := s.insert(id, &Event{Kind: Decided, Task: task, Decision: &decision})

@@ -71,6 +71,8 @@ type Record struct {
 
 	// landedBefore is its part of the run's LandedBefore.
 	landedBefore []string
+	// formerAttempts holds, for a fan-out, those of the items that a resume has dropped. Its undo still covers them.
+	formerAttempts []int
 }
 
 // AwaitsLanding reports whether the task's work is done and only has to land.
@@ -119,7 +121,8 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 		}
 		*task = Record{
 			Status: Pending, Reason: e.Reason, Hint: e.Hint, Ask: e.Ask, Rework: e.Rework, Conversation: e.Conversation,
-			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision, landedBefore: task.landedBefore,
+			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision,
+			landedBefore: task.landedBefore, formerAttempts: task.formerAttempts,
 		}
 	case e.Kind == Moved:
 		task.move(e)
@@ -189,6 +192,7 @@ func (r *Run) replan(e *Event) (err error) {
 	}
 	r.Interrupt()
 	r.wasUndone = r.Undone
+	r.redirectOrders(e.Renamed)
 	tasks, isKept := make([]Record, len(plan.Nodes)), make([]bool, len(r.Tasks))
 	for i := range tasks {
 		tasks[i].Status = Pending
@@ -203,9 +207,9 @@ func (r *Run) replan(e *Event) (err error) {
 			tasks[i], isKept[old] = r.Tasks[old], true
 		}
 	}
-	for old, task := range r.Tasks {
-		if !isKept[old] && task.Change != nil && task.Change.Landed && !r.wasUndone {
-			r.LandedBefore = append(r.LandedBefore, task.Change.Files...)
+	for old := range r.Tasks {
+		if !isKept[old] {
+			r.drop(old, plan, tasks)
 		}
 	}
 	if r.Plan == nil {
@@ -217,6 +221,21 @@ func (r *Run) replan(e *Event) (err error) {
 	r.Plan, r.Tasks, r.Settings = plan, tasks, *e.Settings
 	r.Status, r.Reason, r.Unverified, r.Undone, r.latest = Running, "", "", false, e.At
 	return nil
+}
+
+// drop accounts for what a task has landed, when the next plan and its records have no place for it.
+func (r *Run) drop(i int, next *taskgraph.Plan, records []Record) {
+	node, task := &r.Plan.Nodes[i], &r.Tasks[i]
+	var landed []string
+	if task.Change != nil && task.Change.Landed && !r.wasUndone {
+		landed = task.Change.Files
+	}
+	r.LandedBefore = append(r.LandedBefore, landed...)
+	if at, isKnown := next.Index(node.ItemOf); isKnown && node.IsItem() {
+		fanOut := &records[at]
+		fanOut.formerAttempts = append(fanOut.formerAttempts, task.Attempts...)
+		fanOut.landedBefore = append(append(fanOut.landedBefore, task.landedBefore...), landed...)
+	}
 }
 
 // CheckExtension returns the plan that an extension would give the run, or why the run cannot have it.

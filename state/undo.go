@@ -26,7 +26,8 @@ func (r *Run) UndoingOf(i int) Undoing {
 	}
 	isReached := make([]bool, len(r.Tasks))
 	for _, step := range u.Steps {
-		isReached[step], u.Attempts = true, append(u.Attempts, r.Tasks[step].Attempts...)
+		isReached[step] = true
+		u.Attempts = append(append(u.Attempts, r.Tasks[step].Attempts...), r.Tasks[step].formerAttempts...)
 	}
 	for _, n := range r.Plan.Order {
 		if !isReached[n] && slices.ContainsFunc(r.Plan.Nodes[n].Deps, func(dep int) bool { return isReached[dep] }) {
@@ -45,8 +46,10 @@ func (r *Run) CheckUndo(u Undoing) error {
 	for _, i := range slices.Backward(u.Behind) {
 		node, record := &r.Plan.Nodes[i], &r.Tasks[i]
 		id := r.Plan.Nodes[node.Group.Last].ID
+		// What its former items have landed does not rest on this item.
+		isOwnFanOut := r.Plan.Nodes[u.Steps[0]].ItemOf == id
 		switch {
-		case record.hasLanded():
+		case record.hasLanded() && !isOwnFanOut:
 			return fmt.Errorf("nothing was undone: %s depends on %s, and its edits have landed; undo %[1]s first", id, u.Task)
 		case onlyLooks(node) && record.Status != Running:
 			// Nothing rests on it but its result, and a resume gets that again.
@@ -90,8 +93,9 @@ func (r *Run) undo(e *Event) error {
 		r.undoStep(&r.Tasks[step])
 	}
 	for _, n := range u.Behind {
-		if !r.outlastsUndo(n) {
-			r.Tasks[n] = r.Tasks[n].reopened()
+		if was := r.Tasks[n]; !r.outlastsUndo(n) {
+			r.Tasks[n] = was.reopened()
+			r.Tasks[n].landedBefore, r.Tasks[n].formerAttempts = was.landedBefore, was.formerAttempts
 		}
 	}
 	if r.Status == Completed {

@@ -28,6 +28,14 @@ func (f *FanOut) IsLeader() bool { return f.Task.ForEach.With == "" }
 // IsFinder reports whether the node finds the items of a fan-out.
 func (n *Node) IsFinder() bool { return n.ForEach != nil && !n.Join }
 
+// Address is the name that a person uses for a task. A finder and a gate go by their fan-out's.
+func (t *Task) Address() string {
+	if t.IsItem() {
+		return t.ID
+	}
+	return cmp.Or(t.ItemOf, t.ID)
+}
+
 // FanOutOf returns the fan-out whose Node or one of whose Members node i is, or nil.
 func (p *Plan) FanOutOf(i int) *FanOut {
 	node := &p.Nodes[i]

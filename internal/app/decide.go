@@ -63,10 +63,16 @@ func Decidable(run *state.Run, task string, approved bool) (nodes []int, err err
 	nodes = slices.DeleteFunc(slices.Clone(f.Members), func(member int) bool {
 		return run.Tasks[member].Wait != state.ForApproval && run.Tasks[member].Wait != state.ForPerson
 	})
-	if len(nodes) == 0 {
-		return nil, fmt.Errorf("no item of %s is waiting for approval", task)
+	if len(nodes) > 0 {
+		return nodes, nil
 	}
-	return nodes, nil
+	for _, member := range f.Members {
+		if run.Tasks[member].Status == state.Waiting {
+			item := run.Plan.Nodes[run.Plan.Nodes[member].Group.Last].ID
+			return nil, fmt.Errorf("the items of %s that wait each need an answer of their own; name one, such as %s", task, item)
+		}
+	}
+	return nil, fmt.Errorf("no item of %s is waiting for approval", task)
 }
 
 func decidableStep(run *state.Run, i int, approved bool) (int, error) {

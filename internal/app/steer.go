@@ -66,10 +66,12 @@ func (a *App) OrderFor(run *state.Run, wish Wish) (order state.Order, err error)
 	if err != nil {
 		return order, err
 	}
-	status := coming.Tasks[coming.Plan.Nodes[i].Group.Last].Status
+	status := statusOf(coming, i)
 	isOver := status == state.Completed || status == state.Unneeded
 	switch {
-	case wish.Stop && (isOver || status == state.Failed || status == state.Skipped):
+	case wish.Stop && status == state.Failed:
+		return order, fmt.Errorf("%s has failed, so there is nothing to stop", wish.Task)
+	case wish.Stop && (isOver || status == state.Skipped):
 		return order, fmt.Errorf("%s is %s, so there is nothing to stop", wish.Task, status)
 	case wish.Stop:
 		return order, nil
@@ -81,6 +83,16 @@ func (a *App) OrderFor(run *state.Run, wish Wish) (order state.Order, err error)
 		return order, executor.TooLate(wish.Task, status)
 	}
 	return order, executor.CanBeTold(coming.Plan, i)
+}
+
+// statusOf is the status of the task of which node i is a step. One that is skipped for a step or an item of its own has failed.
+func statusOf(run *state.Run, i int) state.Status {
+	last := run.Plan.Nodes[i].Group.Last
+	blocker, isBlocked := run.Plan.Index(run.Tasks[last].BlockedBy)
+	if isBlocked && slices.Contains(run.Plan.Parts(last), blocker) {
+		return state.Failed
+	}
+	return run.Tasks[last].Status
 }
 
 // withOrderedTasks returns the run as it will be once it has the tasks that it has been ordered to add.

@@ -11,6 +11,7 @@ import (
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/internal/workspace"
 	"github.com/detoks/detoks/state"
+	"github.com/detoks/detoks/taskgraph"
 )
 
 // taskUndo is the undo of one task that the run's other tasks allow.
@@ -159,8 +160,9 @@ func (a *App) untickUndone(run *state.Run, marks map[string]string) {
 }
 
 func refuseBranchUndo(run *state.Run) error {
-	if branch := run.Settings.Branch; branch != "" {
-		return fmt.Errorf("run %s left the working directory alone; its work is on branch %s, which git branch -D removes", run.ID, branch)
+	if branch := strings.ReplaceAll(run.Settings.Branch, taskgraph.ItemMark, "*"); branch != "" {
+		return fmt.Errorf("run %s left the working directory alone; its commits are on branch %s. "+
+			"git log --branches --grep %[1]s lists them, and git revert takes one back", run.ID, branch)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/detoks/detoks/state"
@@ -129,13 +128,7 @@ func totals(run *state.Run, leaveOut func(*taskgraph.Node) bool) map[state.Statu
 	return counts
 }
 
-// addressOf is the name that a person uses for a task. A finder and a gate go by their fan-out's.
-func addressOf(task *taskgraph.Task) string {
-	if task.IsItem() {
-		return task.ID
-	}
-	return cmp.Or(task.ItemOf, task.ID)
-}
+var addressOf = (*taskgraph.Task).Address
 
 // nameOf is addressOf for reading, with an item's text after its id.
 func nameOf(task *taskgraph.Task) string {
