@@ -337,4 +337,8 @@ type TaskList struct {
 	Tag string `json:"tag,omitempty"`
 	// Marks holds what each open checkbox or status read, by task and then by the mark's key.
 	Marks map[string]map[string]string `json:"marks"`
+	// Files holds the other files that those marks are in, from the folder that the plan is or is in.
+	Files []string `json:"files,omitempty"`
+	// Issues holds the ids that were open in Beads, whose file has no marks.
+	Issues []string `json:"issues,omitempty"`
 }

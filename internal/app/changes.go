@@ -137,6 +137,7 @@ func (a *App) Undo(ctx context.Context, runID string, confirm func(run *state.Ru
 func (a *App) recordUndo(journal *state.Journal, repository *workspace.Repository) error {
 	run := journal.Run
 	a.untickUndone(run, marksOf(run, nil))
+	a.tellBeads(run, reopenIssues, nil)
 	if err := errors.Join(journal.Record(&state.Event{Kind: state.Undone}), journal.Flush()); err != nil {
 		return err
 	}

@@ -2,8 +2,8 @@ package app
 
 import (
 	"context"
-	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/plans"
@@ -29,35 +29,38 @@ func (g markGuard) Enter(ctx context.Context, a *executor.Attempt, place executo
 	if err != nil || a.Task.Access < taskgraph.EditAccess || !filepath.IsLocal(within) {
 		return site, err
 	}
-	guarded := &guardedSite{Site: site, guard: g, attempt: a, within: within}
-	guarded.before, _ = guarded.read()
-	return guarded, nil
+	guarded := &guardedSite{Site: site, guard: g, attempt: a, place: planPlace{a.Files(), within}}
+	guarded.before, _ = guarded.place.load()
+	// In the user's own files, bd itself may be what changes it.
+	if a.Copy != nil && plans.IsBeads(guarded.before.Text) {
+		guarded.putBack, err = textfile.Keep(a.Files(), within)
+	}
+	return guarded, err
 }
 
 // guardedSite puts a plan's marks back before an agent's change is measured.
 type guardedSite struct {
 	executor.Site
-	guard          markGuard
-	attempt        *executor.Attempt
-	within, before string
-}
-
-func (s *guardedSite) read() (string, error) {
-	file, err := os.OpenInRoot(s.attempt.Files(), s.within)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := textfile.Read(s.within, file, taskgraph.MaxFileSize)
-	return string(text), err
+	guard   markGuard
+	attempt *executor.Attempt
+	place   planPlace
+	before  plans.Source
+	// putBack is set for a file that has no marks, since all of it is its tool's.
+	putBack func() error
 }
 
 func (s *guardedSite) Capture() (*state.Change, error) {
-	if now, err := s.read(); err != nil || now == s.before {
+	if now, err := s.place.load(); err != nil || reflect.DeepEqual(now, s.before) {
+		return s.Site.Capture()
+	}
+	if s.putBack != nil {
+		if err := s.putBack(); err != nil {
+			return nil, err
+		}
 		return s.Site.Capture()
 	}
 	plan, isUsersFile := s.guard.plan, s.attempt.Copy == nil
-	err := plan.rewriteIn(s.attempt.Files(), s.within, func(after *plans.Outline) []plans.Mark {
+	err := plan.rewriteIn(s.place, func(after *plans.Outline) []plans.Mark {
 		was := plan.outline(s.before).TextsIn(after)
 		return after.Rewrite(func(mark plans.Mark) string {
 			if text, known := was[mark.Key]; known && !(isUsersFile && s.guard.ticked(mark.Key)) {

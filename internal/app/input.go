@@ -18,6 +18,7 @@ import (
 
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/compiler"
+	"github.com/detoks/detoks/internal/plans"
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
@@ -88,7 +89,7 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 		return Compiled{}, err
 	}
 	// A model would not give the same graph twice, so a resume keeps the one that it gave.
-	if a.isRegular(in.File) && in.Planner == nil {
+	if a.isRereadable(in.File) && in.Planner == nil {
 		compiled.Source, err = filepath.Rel(a.Root, a.path(in.File))
 		if err != nil {
 			return Compiled{}, err
@@ -177,6 +178,13 @@ func (a *App) isRegular(file string) bool {
 	return err == nil && info.Mode().IsRegular() && file != "-" && !strings.HasPrefix(a.path(file), "/dev/")
 }
 
+func (a *App) isFolder(file string) bool {
+	return file != "" && file != "-" && planPlace{path: a.path(file)}.isFolder()
+}
+
+// isRereadable reports whether input is a file or a folder that can be read again.
+func (a *App) isRereadable(file string) bool { return a.isRegular(file) || a.isFolder(file) }
+
 func (a *App) path(file string) string {
 	if filepath.IsAbs(file) {
 		return file
@@ -189,8 +197,11 @@ func (a *App) read(in Input) (name string, data []byte, isGraph bool, err error)
 		data, err = textfile.Read(stdinName, in.Stdin, taskgraph.MaxFileSize)
 		return stdinName, data, opensAsGraph(data), err
 	}
+	if a.isFolder(in.File) {
+		return in.File, nil, false, nil
+	}
 	limit := compiler.MaxRequestSize
-	isGraph = slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(in.File)))
+	isGraph = slices.Contains([]string{".yaml", ".yml", ".json", ".jsonl"}, strings.ToLower(filepath.Ext(in.File)))
 	if isGraph {
 		limit = taskgraph.MaxFileSize
 	}
@@ -201,7 +212,7 @@ func (a *App) read(in Input) (name string, data []byte, isGraph bool, err error)
 
 var (
 	graphOpening = regexp.MustCompile(`^(?:\s*#.*\n|\s*---\s*\n)*\s*(?:\{\s*)?["']?(version|request|notes|tasks|stages|sentences)["']?\s*:\s*(\d+\s*[,\n])?`)
-	tasksKey     = regexp.MustCompile(`(?m)(?:^|[\s{,])["']?(?:tasks|sentences)["']?\s*:`)
+	tasksKey     = regexp.MustCompile(`(?m)(?:^|[\s{,])["']?(?:tasks|sentences|userStories)["']?\s*:`)
 	idKey        = regexp.MustCompile(`(?m)(?:^|[\s{,])["']?(?:id|run|sentences)["']?\s*:`)
 )
 
@@ -211,6 +222,8 @@ func opensAsGraph(data []byte) bool {
 	opening := graphOpening.FindSubmatch(data[:min(len(data), enough)])
 	isObject := bytes.HasPrefix(bytes.TrimSpace(data), []byte("{"))
 	switch {
+	case isObject && plans.IsBeads(string(data)):
+		return true
 	case opening == nil && !isObject, isObject && isFollowedByText(data):
 		return false
 	case opening != nil && string(opening[1]) == "version" && bytes.Equal(bytes.Trim(opening[2], ", \n"), []byte("1")):

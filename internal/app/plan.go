@@ -19,7 +19,19 @@ func (a *App) readPlan(in Input, name, text string, isGraph bool) (*plans.Outlin
 		return nil, nil
 	}
 	source := plans.Source{Name: name, Text: text, Tag: in.Tag, CurrentTag: currentTag(a.path(in.File))}
+	if a.isRereadable(in.File) {
+		place, err := usersPlan(a.path(in.File))
+		if err == nil {
+			source, err = place.complete(source)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	outline, err := plans.Read(source)
+	if source.IsFolder && outline == nil && err == nil {
+		return nil, fmt.Errorf("%s is a directory with no GSD plans or Backlog.md tasks in it", name)
+	}
 	// Checkboxes that are typed or piped in are a request, in which a ticked one is background.
 	if outline == nil || outline.Format == plans.Checklist && !a.isRegular(in.File) {
 		return nil, err
@@ -27,8 +39,7 @@ func (a *App) readPlan(in Input, name, text string, isGraph bool) (*plans.Outlin
 	if len(in.unticked) == 0 {
 		return outline, nil
 	}
-	source.Text = plans.Apply(text, outline.Rewrite(untick(in.unticked)))
-	return plans.Read(source)
+	return plans.Read(source.With(outline.Rewrite(untick(in.unticked))))
 }
 
 // currentTag reads the tag that Taskmaster is on, from beside its tasks folder.
@@ -51,7 +62,7 @@ func (a *App) compilePlan(in Input, outline *plans.Outline) (Compiled, error) {
 	for _, warning := range outline.Warnings {
 		a.Notify(warning.String())
 	}
-	if err != nil || !a.isRegular(in.File) {
+	if err != nil || !a.isRereadable(in.File) {
 		return Compiled{Graph: graph, Types: types}, err
 	}
 	if in.recorded != nil {
@@ -68,7 +79,7 @@ func (a *App) compilePlan(in Input, outline *plans.Outline) (Compiled, error) {
 	}
 	graph.Notes = slices.Insert(graph.Notes, 0, note+" Read what your task needs, and leave the plan's checkboxes and statuses to detoks.")
 
-	list := &state.TaskList{Tag: outline.Tag, Marks: map[string]map[string]string{}}
+	list := &state.TaskList{Tag: outline.Tag, Issues: outline.OpenIssues(), Marks: map[string]map[string]string{}}
 	for id, marks := range outline.Marks() {
 		for _, mark := range marks {
 			if mark.Text != mark.Done {
@@ -76,14 +87,21 @@ func (a *App) compilePlan(in Input, outline *plans.Outline) (Compiled, error) {
 					list.Marks[id] = map[string]string{}
 				}
 				list.Marks[id][mark.Key] = mark.Text
+				if mark.File != "" {
+					list.Files = append(list.Files, mark.File)
+				}
 			}
 		}
 	}
+	list.Files = slices.Compact(slices.Sorted(slices.Values(list.Files)))
 	return Compiled{Graph: graph, Types: types, list: list}, nil
 }
 
 // specifications returns the files that the planning tools keep beside a plan.
 func specifications(plan string) []string {
+	if (planPlace{path: plan}).isFolder() {
+		return nil
+	}
 	var found []string
 	for name := range strings.FieldsSeq(`spec.md plan.md requirements.md design.md proposal.md research.md data-model.md quickstart.md contracts specs ../docs/prd.txt ../docs/prd.md`) {
 		path := filepath.Join(filepath.Dir(plan), name)

@@ -13,7 +13,6 @@ import (
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
 	"github.com/detoks/detoks/internal/result"
-	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -105,12 +104,14 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 
 // learnSecrets finds again, in a run's file, the secrets that its stored graph is without.
 func (a *App) learnSecrets(run *state.Run) {
-	source := run.Settings.Source
-	if source == "" {
+	if run.Settings.Source == "" {
 		return
 	}
-	if text, err := textfile.ReadFile(source, filepath.Join(a.Root, source), taskgraph.MaxFileSize); err == nil {
-		a.Secrets.Learn(string(text))
+	place, _ := usersPlan(filepath.Join(a.Root, run.Settings.Source))
+	source, _ := place.load()
+	a.Secrets.Learn(source.Text)
+	for _, text := range source.Files {
+		a.Secrets.Learn(text)
 	}
 }
 

@@ -115,9 +115,13 @@ func (a *App) planWorkspace(l *launch, hasUnlanded bool) (err error) {
 		return job.Place == executor.InCopy && node.Access == taskgraph.EditAccess
 	})
 	if how.List != nil && repository != nil {
-		l.workspace.TaskList, _ = filepath.Rel(repository.Top(), filepath.Join(a.Root, how.Source))
-		// If git ignores it, no diff would show that an agent has rewritten the plan.
-		l.workspace.Private = append(l.workspace.Private, workspace.ExactPattern(l.workspace.TaskList))
+		place := planPlace{path: filepath.Join(a.Root, how.Source)}
+		for _, file := range append([]string{""}, how.List.Files...) {
+			within, _ := filepath.Rel(repository.Top(), place.pathOf(file))
+			l.workspace.TaskList = append(l.workspace.TaskList, within)
+			// If git ignores it, no diff would show that an agent has rewritten the plan.
+			l.workspace.Private = append(l.workspace.Private, workspace.ExactPattern(within))
+		}
 	}
 	return nil
 }
@@ -258,6 +262,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		}
 	}
 	err = driver.Run(ctx)
+	a.tellBeads(journal.Run, closeIssues, nil)
 	if err := space.Load().Close(journal.Run.Status == state.Completed); err != nil {
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}

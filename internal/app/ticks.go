@@ -6,12 +6,13 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/plans"
-	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 )
 
@@ -53,8 +54,9 @@ func (a *App) planFileOf(how state.Settings) *planFile {
 	return &planFile{a, filepath.Join(a.Root, how.Source), how.List.Tag, !how.NoTick && how.Branch == ""}
 }
 
-func (p *planFile) outline(text string) *plans.Outline {
-	if outline, _ := plans.Read(plans.Source{Text: text, Tag: p.tag}); outline != nil {
+func (p *planFile) outline(source plans.Source) *plans.Outline {
+	source.Tag = p.tag
+	if outline, _ := plans.Read(source); outline != nil {
 		return outline
 	}
 	return &plans.Outline{}
@@ -62,24 +64,47 @@ func (p *planFile) outline(text string) *plans.Outline {
 
 // rewrite changes the marks in the user's plan.
 func (p *planFile) rewrite(changes func(*plans.Outline) []plans.Mark) error {
-	path, err := filepath.EvalSymlinks(p.path)
+	place, err := usersPlan(p.path)
 	if err != nil {
 		return err
 	}
-	return p.rewriteIn(filepath.Dir(path), filepath.Base(path), changes)
+	return p.rewriteIn(place, changes)
 }
 
-// rewriteIn changes the marks in a file within dir, which is the user's or a copy's.
-func (p *planFile) rewriteIn(dir, file string, changes func(*plans.Outline) []plans.Mark) error {
+func (p *planFile) rewriteIn(place planPlace, changes func(*plans.Outline) []plans.Mark) error {
 	return workspace.BetweenLandings(p.app.StateDir(), func() error {
-		return textfile.Patch(dir, file, func(text string) (edits []textfile.Edit) {
-			for _, mark := range changes(p.outline(text)) {
-				edits = append(edits, textfile.Edit{Start: mark.Start, End: mark.End, Text: mark.Text})
-			}
-			return edits
-		})
+		source, err := place.load()
+		if err != nil {
+			return err
+		}
+		return place.write(source, changes(p.outline(source)))
 	})
 }
+
+// tellBeads gives the bd command for those of a run's completed issues that are wanted, in an order that bd accepts.
+func (a *App) tellBeads(run *state.Run, opening string, wanted func(id string) bool) {
+	if run.Settings.List == nil || run.Settings.NoTick {
+		return
+	}
+	open := map[string]bool{}
+	for _, id := range run.Settings.List.Issues {
+		open[id] = true
+	}
+	var ids []string
+	for _, i := range run.Plan.Order {
+		if id := run.Plan.Nodes[i].ID; open[id] && run.Tasks[i].Status == state.Completed && (wanted == nil || wanted(id)) {
+			ids = append(ids, shell.Quote(id))
+		}
+	}
+	if len(ids) > 0 {
+		a.Notify(opening + " " + strings.Join(ids, " "))
+	}
+}
+
+const (
+	closeIssues  = "Beads keeps its issues in its own database, so close the completed ones with: bd close"
+	reopenIssues = "if you have closed these issues, open them again with: bd reopen"
+)
 
 func (p *planFile) takeBack(before map[string]string) error {
 	if p == nil || !p.writable || len(before) == 0 {

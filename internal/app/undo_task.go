@@ -134,8 +134,12 @@ func (a *App) undoer(journal *state.Journal, space *growing, awaitTicks func()) 
 
 // marksUndone returns the marks of a task list that an undo takes back.
 func marksUndone(run *state.Run, u state.Undoing) map[string]string {
+	return marksOf(run, isUndoneBy(run, u))
+}
+
+func isUndoneBy(run *state.Run, u state.Undoing) func(id string) bool {
 	ids := run.Plan.IDs(slices.Concat(u.Steps, u.Behind))
-	return marksOf(run, func(id string) bool { return slices.Contains(ids, id) })
+	return func(id string) bool { return slices.Contains(ids, id) }
 }
 
 // recordTaskUndo is the part of a task's undo that follows the files. It may be done twice.
@@ -146,6 +150,7 @@ func (a *App) recordTaskUndo(journal *state.Journal, repository *workspace.Repos
 		return err
 	}
 	a.untickUndone(run, marksUndone(run, run.UndoingOf(i)))
+	a.tellBeads(run, reopenIssues, isUndoneBy(run, run.UndoingOf(i)))
 	if err := errors.Join(record(&state.Event{Kind: state.Undone, Task: task}), journal.Summarize()); err != nil {
 		return err
 	}

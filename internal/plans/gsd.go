@@ -34,28 +34,19 @@ var (
 	gsdOwn      = regexp.MustCompile(`(?ms)^<execution_context>.*?</execution_context>|^<output>.*?</output>|^[ \t]*</?tasks>`)
 	attribute   = regexp.MustCompile(`(\w+)=["']([^"']*)`)
 	taskNumber  = regexp.MustCompile(`(?i)^task\s*[\w.-]+\s*(?:[:：]|[-–—]\s)\s*`)
+	planNumber  = regexp.MustCompile(`\b\d+(?:\.\d+)*[a-z]?\b`)
 	namedTask   = regexp.MustCompile(`\b[Tt]asks? (\d+)\b`)
 	blankLines  = regexp.MustCompile(`\n\s*\n\s*\n`)
 	listedFiles = regexp.MustCompile("[^\\s,;`]+")
 	fileRemark  = regexp.MustCompile(`(?:^|\s)\([^()]*\)(?:[\s,]|$)`)
 )
 
-func readGSD(source Source) (*Outline, error) {
-	o := &Outline{Format: GSD, name: source.Name}
-	plan := o.readGSDPlan(source.Name, source.Text, 1)
-	if plan == nil {
-		return nil, nil
-	}
-	o.note(plan.shared)
-	o.order = func() { o.orderGSDTasks(plan) }
-	return o, nil
-}
-
 // readGSDPlan returns nil for a file that is none.
-func (o *Outline) readGSDPlan(name, text string, firstLine int) *gsdPlan {
+func (o *Outline) readGSDPlan(name string, file sourceFile, isDone bool) *gsdPlan {
+	text, firstLine := file.text, file.firstLine
 	front := readFrontMatter(text, firstLine)
 	hasFields := front.get("phase") != nil && cmp.Or(front.get("plan"), front.get("type"), front.get("wave")) != nil
-	if !hasFields && !strings.HasSuffix(name, "PLAN.md") && !strings.HasPrefix(strings.TrimSpace(text[front.bodyStart:]), "<objective>") {
+	if !hasFields && !strings.HasSuffix(name, planEnding) && !strings.HasPrefix(strings.TrimSpace(text[front.bodyStart:]), "<objective>") {
 		return nil
 	}
 	body := text[front.bodyStart:]
@@ -66,7 +57,7 @@ func (o *Outline) readGSDPlan(name, text string, firstLine int) *gsdPlan {
 	if len(tasks) == 0 {
 		return nil
 	}
-	plan := &gsdPlan{item: &item{line: firstLine}, front: front}
+	plan := &gsdPlan{item: &item{line: firstLine, done: isDone}, front: front}
 	objective, _, _ := strings.Cut(element(body, "objective"), "\n")
 	plan.ID, plan.Title = gsdID(name, front), cmp.Or(objective, "the plan")
 	o.add(plan.item)
@@ -80,8 +71,15 @@ func (o *Outline) readGSDPlan(name, text string, firstLine int) *gsdPlan {
 		o.readGSDTask(plan, lines.at(front.bodyStart+at[0]), attributes, body[at[4]:at[5]])
 	}
 	shared.WriteString(body[end:])
-	if taskOpening.MatchString(shared.String()) {
+	if taskOpening.MatchString(shared.String()) && !isDone {
 		o.fail(plan.line, "a <task> of %s has no </task> at the end of a line", plan.ID)
+	}
+	var files []string
+	for _, it := range plan.children {
+		files = append(files, it.writes...)
+	}
+	for _, it := range plan.children {
+		it.check = checkOf(it, files)
 	}
 	prose := blankLines.ReplaceAllString(gsdOwn.ReplaceAllString(shared.String(), ""), "\n\n")
 	plan.shared = joinLines(prose, front.written["must_haves"]+front.written["user_setup"])
@@ -90,7 +88,7 @@ func (o *Outline) readGSDPlan(name, text string, firstLine int) *gsdPlan {
 
 // gsdID is "01-02" for 01-02-PLAN.md.
 func gsdID(name string, front frontMatter) string {
-	if id, isNamed := strings.CutSuffix(path.Base(name), "-PLAN.md"); isNamed && id != "" {
+	if id, isNamed := strings.CutSuffix(name, "-"+planEnding); isNamed && id != "" {
 		return id
 	}
 	phase, _, _ := strings.Cut(front.get("phase").String(), "-")
@@ -102,9 +100,9 @@ func (o *Outline) readGSDTask(plan *gsdPlan, line int, attributes, content strin
 	for _, match := range attribute.FindAllStringSubmatch(attributes, -1) {
 		given[match[1]] = match[2]
 	}
-	it := &item{line: line, parent: plan.item, manual: strings.HasPrefix(given["type"], "checkpoint")}
+	it := &item{line: line, parent: plan.item, done: plan.done, manual: strings.HasPrefix(given["type"], "checkpoint")}
 	it.ID = fmt.Sprint(plan.ID, ".", len(plan.children)+1)
-	if taskOpening.MatchString(content) {
+	if taskOpening.MatchString(content) && !it.done {
 		o.fail(line, "this <task> has no </task> at the end of a line")
 	}
 	// A decision's options have names of their own.

@@ -7,11 +7,15 @@ import (
 	"strings"
 )
 
-// Mark is a checkbox's sign or a status: the only bytes of a plan that detoks changes.
+// Mark is a checkbox's sign, a status or a summary: the only bytes of a plan that detoks changes.
 type Mark struct {
 	// Key finds the mark again after lines around it have come or gone.
 	Key string
-	// Start and End are offsets in Source.Text.
+	// File is the key in Source.Files of the file that it is in, or empty for Source.Text.
+	File string
+	// IsFile is set if the mark is that whole file, which does not exist while Text is empty.
+	IsFile bool
+	// Start and End are offsets in the file's text.
 	Start, End int
 	// Text is what stands there, and Done what does once the item is done.
 	Text, Done string
@@ -25,7 +29,7 @@ func (m *marker) of(words string, start, end int, text, done string) Mark {
 		m.seen = map[string]int{}
 	}
 	m.seen[words]++
-	return Mark{fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, m.seen[words], " ", words))), start, end, text, done}
+	return Mark{Key: fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, m.seen[words], " ", words))), Start: start, End: end, Text: text, Done: done}
 }
 
 func (m *marker) ofBox(b *box) Mark {
@@ -77,6 +81,15 @@ func (o *Outline) TextsIn(later *Outline) map[string]string {
 		}
 	}
 	return texts
+}
+
+// ByFile sorts the changes that Rewrite gave by their File.
+func ByFile(changes []Mark) map[string][]Mark {
+	files := map[string][]Mark{}
+	for _, mark := range changes {
+		files[mark.File] = append(files[mark.File], mark)
+	}
+	return files
 }
 
 // Apply returns the text with the changes that Rewrite gave.

@@ -25,14 +25,6 @@ const (
 	Taskmaster Format = "Taskmaster"
 )
 
-// Source is a file that may be a plan.
-type Source struct {
-	// Name is how positions and reasons call the file. Text is UTF-8 with LF line ends.
-	Name, Text string
-	// Tag picks one of a Taskmaster file's lists, and CurrentTag is the one that Taskmaster itself is on.
-	Tag, CurrentTag string
-}
-
 // Outline is a plan as it is written.
 type Outline struct {
 	Format   Format
@@ -41,6 +33,8 @@ type Outline struct {
 	Tag string
 
 	name string
+	// parts is set if the plan may be several files.
+	parts []sourceFile
 	// items is in file order, each parent before its children.
 	items    []*item
 	byID     map[string][]*item
@@ -70,6 +64,8 @@ type item struct {
 	fresh bool
 	// writes holds the files that the plan says it creates or changes. It is an edit if it has any.
 	writes []string
+	// background is what a group tells each of its tasks, in full.
+	background string
 	// marks are what to tick: the item's own, and those of its steps.
 	marks []Mark
 
@@ -92,9 +88,12 @@ func (it *item) isJoin() bool { return it.barrier || len(it.children) > 0 }
 
 // readers are tried in order. Each returns nil for a file that is not of its format.
 var readers = []func(Source) (*Outline, error){
+	readBeads,
 	readRalph,
 	readTaskmaster,
+	readCursor,
 	readGSD,
+	readBacklog,
 	func(source Source) (*Outline, error) {
 		if isJSON(source.Text) {
 			return nil, nil
@@ -192,11 +191,10 @@ func (it *item) text() string {
 	for group := it.parent; group != nil && len(inherited) < mostInherited; group = group.parent {
 		inherited += fmt.Sprintf("\n\nThis is one part of %s: %s", group.ID, joinLines(textfile.Clip(group.Title, mostInherited), textfile.Clip(group.Details, mostInherited)))
 	}
+	if it.parent != nil && it.parent.background != "" {
+		inherited += "\n\n" + it.parent.background
+	}
 	return text + inherited
-}
-
-func (o *Outline) at(line int) taskgraph.Position {
-	return taskgraph.Position{File: o.name, Line: line}
 }
 
 func (o *Outline) warn(line int, format string, args ...any) {
@@ -217,7 +215,7 @@ func (o *Outline) add(it *item) {
 		it.ID = fmt.Sprint(written, "-", n)
 	}
 	if it.ID != written {
-		o.warn(it.line, "%s is also on line %d, so this one is called %s", written, o.byID[written][0].line, it.ID)
+		o.warn(it.line, "%s is also on line %d, so this one is called %s", written, o.at(o.byID[written][0].line).Line, it.ID)
 		o.byID[it.ID] = []*item{it}
 	}
 	o.byID[written], o.items = append(o.byID[written], it), append(o.items, it)

@@ -26,6 +26,7 @@ func readRalph(source Source) (*Outline, error) {
 	}
 	o := &Outline{Format: Ralph, name: source.Name}
 	o.note(root.describe("userStories", "branchName"))
+	o.note("If a progress.txt is beside the plan, read what it says of the codebase first.")
 	var keys marker
 	priority, stated := map[*item]float64{}, map[*item][]reference{}
 	for n, story := range stories {

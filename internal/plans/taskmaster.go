@@ -64,18 +64,15 @@ func tagsOf(root *value) map[string][]*value {
 
 func chooseTag(lists map[string][]*value, source Source, current string) (string, error) {
 	tags := slices.Sorted(maps.Keys(lists))
-	wanted := []string{source.CurrentTag, current, "master"}
-	if source.Tag != "" {
-		wanted = []string{source.Tag}
-	} else if len(tags) == 1 {
+	wanted := cmp.Or(source.Tag, source.CurrentTag, current, "master")
+	// Taskmaster is on master until told otherwise, so that is no choice against the only list.
+	if source.Tag == "" && wanted == "master" && len(tags) == 1 {
 		return tags[0], nil
 	}
-	for _, tag := range wanted {
-		if lists[tag] != nil {
-			return tag, nil
-		}
+	if lists[wanted] == nil {
+		return "", fmt.Errorf("%s has no tasks under the tag %q; choose one with --tag: %s", source.Name, wanted, strings.Join(tags, ", "))
 	}
-	return "", fmt.Errorf("%s has no tasks under the tag %q; choose one with --tag: %s", source.Name, cmp.Or(wanted...), strings.Join(tags, ", "))
+	return wanted, nil
 }
 
 func (t *taskmaster) read(task *value, parent *item, position int) {
@@ -92,15 +89,15 @@ func (t *taskmaster) read(task *value, parent *item, position int) {
 			it.Details = joinLines(it.Details, field[1]+text)
 		}
 	}
-	if it.Title == "" {
-		it.Title, it.Details, _ = strings.Cut(it.Details, "\n")
-	}
-	if it.Title == "" {
-		t.warn(it.line, "left out, since it has no text: %s", it.ID)
+	if !t.hasText(it) {
 		return
 	}
 	it.manual = isForAPerson(it.Title, it.Details)
-	t.readStatus(it, task.get("status"))
+	status := task.get("status")
+	t.readStatus(it, status)
+	if status != nil && status.kind == textual {
+		it.marks = []Mark{t.marker.ofValue(it.ID, status, "done")}
+	}
 	if parent != nil {
 		it.done, it.gated = it.done || parent.done, it.gated || parent.gated
 		// Plain strings have no way to state their order, so they keep the written one.
@@ -112,31 +109,6 @@ func (t *taskmaster) read(task *value, parent *item, position int) {
 	t.written[it] = task.get("dependencies").elements()
 	for n, subtask := range task.get("subtasks").elements() {
 		t.read(subtask, it, n+1)
-	}
-}
-
-func (t *taskmaster) readStatus(it *item, status *value) {
-	if status == nil {
-		return
-	}
-	it.marks = []Mark{t.marker.of(it.ID, status.start+1, status.end-1, status.text, "done")}
-	if status.kind != textual {
-		it.marks = nil
-	}
-	switch strings.ToLower(status.String()) {
-	case "cancelled", "canceled":
-		it.cancelled = true
-	case "done", "completed", "complete":
-		it.done = true
-	case "deferred":
-		it.optional = true
-	case "blocked":
-		it.gated = true
-	case "review":
-		it.manual = true
-	case "pending", "todo", "in-progress", "in_progress", "":
-	default:
-		t.warn(status.line, "status %q of %s is not known, and is read as pending", status.text, it.ID)
 	}
 }
 

@@ -185,7 +185,7 @@ func (s *commandSite) record() (*state.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps = only(steps, func(step step) bool { return step.Path != s.TaskList })
+	steps = only(steps, func(step step) bool { return !slices.Contains(s.TaskList, step.Path) })
 	files := pathsOf(only(steps, step.hasFile))
 	if len(files) == 0 {
 		return nil, nil

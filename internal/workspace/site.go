@@ -144,7 +144,7 @@ func (s *copySite) take() (err error) {
 
 // isNoInput is true of what may change in the tree without a check coming out differently.
 func (w *Workspace) isNoInput(file string) bool {
-	return file == w.TaskList || copies.InGitFolder(file) || folders.IsInCache(file)
+	return slices.Contains(w.TaskList, file) || copies.InGitFolder(file) || folders.IsInCache(file)
 }
 
 func (s *copySite) prepare(ctx context.Context, changes []*record) error {

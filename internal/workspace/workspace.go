@@ -37,8 +37,8 @@ type Options struct {
 	Secrets            *state.Secrets
 	// HasEditors is set when the run can be undone, so that what its commands change has to be recorded.
 	HasEditors bool
-	// TaskList is the file, from the top of the repository, that detoks itself ticks meanwhile.
-	TaskList string
+	// TaskList holds the files, from the top of the repository, that detoks itself ticks meanwhile.
+	TaskList []string
 }
 
 // Workspace implements executor.Workspace.
