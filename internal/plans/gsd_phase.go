@@ -25,6 +25,8 @@ func readGSD(source Source) (*Outline, error) {
 		if plan := o.readGSDPlan(base, file, hasSummary); plan != nil {
 			plan.markSummary(base, source.Files)
 			plans = append(plans, plan)
+		} else if source.IsFolder && base == planEnding {
+			o.warn(file.firstLine, "left out, since it has no <task>")
 		} else if source.IsFolder && !hasSummary {
 			o.fail(file.firstLine, "this plan has no <task>; run it by itself, or move it out of the folder")
 		}
@@ -88,21 +90,19 @@ func (o *Outline) orderPhase(plans []*gsdPlan, files map[string]string) {
 		}
 		return waves[plan]
 	}
-	sorted := slices.Clone(plans)
+	for _, plan := range plans {
+		o.orderGSDTasks(plan)
+	}
+	sorted := slices.DeleteFunc(slices.Clone(plans), func(plan *gsdPlan) bool { return plan.done })
 	slices.SortStableFunc(sorted, func(a, b *gsdPlan) int { return waveOf(a) - waveOf(b) })
 	var previous, current []*item
 	for n, plan := range sorted {
-		o.orderGSDTasks(plan)
 		statesNothing := cmp.Or(plan.front.get("wave"), plan.front.get("depends_on")) == nil
 		if n > 0 && (waveOf(plan) > waveOf(sorted[n-1]) || statesNothing) {
 			previous, current = current, nil
 		}
 		current = append(current, plan.item)
-		if !plan.done {
-			o.waitAll(plan.work(), previous, func(*item) (int, string) { return plan.line, plan.ID + " is in a later wave" })
-		} else {
-			current = append(current, previous...) // a finished plan holds nothing back, so the next wave must wait for these itself
-		}
+		o.waitAll(plan.work(), previous, func(*item) (int, string) { return plan.line, plan.ID + " is in a later wave" })
 	}
 }
 
