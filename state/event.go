@@ -339,6 +339,6 @@ type TaskList struct {
 	Marks map[string]map[string]string `json:"marks"`
 	// Files holds the other files that those marks are in, from the folder that the plan is or is in.
 	Files []string `json:"files,omitempty"`
-	// Issues holds the ids that were open in Beads, whose file has no marks.
+	// Issues holds the ids that were open in Beads, whose file is never written.
 	Issues []string `json:"issues,omitempty"`
 }

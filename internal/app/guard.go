@@ -31,8 +31,11 @@ func (g markGuard) Enter(ctx context.Context, a *executor.Attempt, place executo
 	}
 	guarded := &guardedSite{Site: site, guard: g, attempt: a, place: planPlace{a.Files(), within}}
 	guarded.before, _ = guarded.place.load()
-	// In the user's own files, bd itself may be what changes it.
-	if a.Copy != nil && plans.IsBeads(guarded.before.Text) {
+	switch {
+	case !plans.IsBeads(guarded.before.Text):
+	case a.Copy == nil: // in the user's own files, bd itself may be what changes it
+		return site, nil
+	default:
 		guarded.putBack, err = textfile.Keep(a.Files(), within)
 	}
 	return guarded, err
@@ -45,7 +48,7 @@ type guardedSite struct {
 	attempt *executor.Attempt
 	place   planPlace
 	before  plans.Source
-	// putBack is set for a file that has no marks, since all of it is its tool's.
+	// putBack is set for a file that is its tool's alone.
 	putBack func() error
 }
 

@@ -51,7 +51,7 @@ func (a *App) planFileOf(how state.Settings) *planFile {
 	if how.List == nil {
 		return nil
 	}
-	return &planFile{a, filepath.Join(a.Root, how.Source), how.List.Tag, !how.NoTick && how.Branch == ""}
+	return &planFile{a, filepath.Join(a.Root, how.Source), how.List.Tag, !how.NoTick && how.Branch == "" && len(how.List.Issues) == 0}
 }
 
 func (p *planFile) outline(source plans.Source) *plans.Outline {

@@ -26,15 +26,17 @@ func readBeads(source Source) (*Outline, error) {
 	}
 	o := &Outline{Format: Beads, name: source.Name}
 	var records []*value
-	places := map[string]int{}
-	for n, line := range strings.Split(source.Text, "\n") {
+	places, end := map[string]int{}, 0
+	for n, line := range strings.SplitAfter(source.Text, "\n") {
+		end += len(line)
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		record, err := parseJSON(line, n+1)
+		record, err := parseJSON(strings.TrimSuffix(line, "\n"), n+1)
 		if err != nil {
 			return nil, fmt.Errorf("%s is not valid JSON: %w", source.Name, err)
 		}
+		record.start = end - len(line) // where its fields' places are counted from
 		// A merge may leave an issue twice, and an export holds memories too, which have no id.
 		switch id := record.get("id").String(); {
 		case id == "":
@@ -95,6 +97,10 @@ func (o *Outline) readBead(record *value) *issue {
 	it.manual = kind == "gate" || isForAPerson(it.Title, it.Details)
 	it.barrier = kind == "milestone"
 	o.readStatus(it, status)
+	// The mark is never written. It lets a resume know an issue that was closed because the run had completed it.
+	if status != nil && status.kind == textual {
+		it.marks = []Mark{{Key: it.ID, Start: record.start + status.start + 1, End: record.start + status.end - 1, Text: status.text, Done: "closed"}}
+	}
 	if until := record.get("defer_until").String(); until != "" && !it.done {
 		it.optional = true
 		o.warn(it.line, "%s is deferred until %s, so it runs only with --optional", it.ID, until)

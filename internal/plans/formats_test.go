@@ -128,7 +128,7 @@ func TestBeads(t *testing.T) {
 	assert.Equal(t, "s-1<s-1.1:join s-1.1<s-2 s-2 s-3:done s-4:gate s-5:optional s-7:done", sketch(g))
 	assert.Equal(t, "Add one\ndesign: Keep it small\n\nThis is one part of s-1: Cart", g.Tasks[1].Text)
 	assert.Equal(t, []string{"s-1", "s-1.1", "s-2", "s-4", "s-5"}, o.OpenIssues())
-	assert.Empty(t, o.Marks())
+	assert.Equal(t, 1, strings.Count(ticked(t, Source{Text: beadsSample}).Text, `"status":"open","updated_at"`))
 	assert.Len(t, o.Warnings, 2)
 
 	_, _, err = load(t, Source{Text: strings.Replace(beadsSample, "\n\n", "\n<<<<<<< HEAD\n", 1)})
