@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/executor"
@@ -163,6 +164,13 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 	compiled, err := a.Compile(ctx, in)
 	if err != nil {
 		return nil, err
+	}
+	// A plan whose format was not known yet was run as a request, and goes on as one.
+	if compiled.list != nil && recorded.Request != "" {
+		text, _ := planPlace{}.read(a.path(file), compiler.MaxRequestSize)
+		if strings.TrimSpace(text) == strings.TrimSpace(recorded.Request) {
+			return recorded, nil
+		}
 	}
 	// A newer compiler may cut the same request differently, which is no reason to run it again.
 	hasSameText := func(a, b taskgraph.Task) bool { return a.Text == b.Text && a.Type == b.Type }
