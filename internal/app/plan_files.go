@@ -115,8 +115,8 @@ func (p planPlace) write(source plans.Source, changes []plans.Mark) (err error) 
 
 func (p planPlace) writeFile(path, read string, marks []plans.Mark) error {
 	dir := p.copy
-	if real, err := filepath.EvalSymlinks(path); dir == "" && err == nil && !marks[0].IsFile {
-		path = real
+	if target, err := filepath.EvalSymlinks(path); dir == "" && err == nil && !marks[0].IsFile {
+		path = target
 	}
 	if dir == "" {
 		dir, path = filepath.Split(path)

@@ -96,7 +96,8 @@ func TestRalph(t *testing.T) {
 	assert.Equal(t, "plan:3", g.Tasks[0].Source)
 	assert.Equal(t, taskgraph.Fresh, g.Tasks[0].Context)
 	assert.Equal(t, "project: Shop\nA cart for the shop", g.Notes[0])
-	assert.Equal(t, strings.ReplaceAll(ralphSample, "false", "true"), ticked(t, Source{Text: ralphSample}).Text)
+	want := strings.ReplaceAll(ralphSample, "false", "true")
+	assert.Equal(t, want, ticked(t, Source{Text: ralphSample}).Text)
 
 	_, g, err = load(t, Source{Text: strings.Replace(ralphSample, `"hint"`, `"dependsOn": ["US-2"], "hint"`, 1)})
 	require.NoError(t, err)
