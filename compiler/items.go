@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"math/big"
 	"slices"
 
 	"github.com/detoks/detoks/classifier"
@@ -59,6 +60,35 @@ type Edge struct {
 
 // Order infers the edges of a list that has no order marks of its own. tasks is parallel to items.
 func Order(items []Item, tasks []taskgraph.Task) [][]Edge {
+	edges := make([][]Edge, len(items))
+	for i, inferred := range inferEdges(stepsOfItems(items, tasks)) {
+		for _, e := range inferred {
+			edges[i] = append(edges[i], Edge{e.on.index, e.why, e.isGuess()})
+		}
+	}
+	return edges
+}
+
+// Needs is Order with no guess, and so with the edges that Order leaves out because a guess implies them.
+// It compares all pairs.
+func Needs(items []Item, tasks []taskgraph.Task) [][]Edge {
+	order := newOrdering(stepsOfItems(items, tasks))
+	edges, ancestors := make([][]Edge, len(items)), make([]big.Int, len(items))
+	for j := range items {
+		for i := j - 1; i >= 0; i-- {
+			if ancestors[j].Bit(i) == 1 {
+				continue
+			}
+			if e := (edge{why: order.why(i, j)}); e.why != "" && !e.isGuess() {
+				edges[j] = append(edges[j], Edge{On: i, Why: e.why})
+				ancestors[j].Or(&ancestors[j], &ancestors[i]).SetBit(&ancestors[j], i, 1)
+			}
+		}
+	}
+	return edges
+}
+
+func stepsOfItems(items []Item, tasks []taskgraph.Task) []*step {
 	steps, list := make([]*step, len(items)), &splitter.Block{}
 	for i, item := range items {
 		s := newStep(splitter.Parse(opening(item.Title)))
@@ -69,11 +99,5 @@ func Order(items []Item, tasks []taskgraph.Task) [][]Edge {
 		}
 		steps[i] = s
 	}
-	edges := make([][]Edge, len(items))
-	for i, inferred := range inferEdges(steps) {
-		for _, e := range inferred {
-			edges[i] = append(edges[i], Edge{e.on.index, e.why, e.isGuess()})
-		}
-	}
-	return edges
+	return steps
 }

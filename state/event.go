@@ -341,4 +341,6 @@ type TaskList struct {
 	Files []string `json:"files,omitempty"`
 	// Issues holds the ids that were open in Beads, whose file is never written.
 	Issues []string `json:"issues,omitempty"`
+	// Needs holds the edges that a model proposed in place of the guessed ones, with their reasons.
+	Needs map[string]map[string]string `json:"needs,omitempty"`
 }

@@ -48,13 +48,15 @@ type Input struct {
 	Branch string
 	// Gate applies the compiler's gates to a graph that did not come from it.
 	Gate bool
-	// Planner, unless nil, has a model plan a request.
+	// Planner, unless nil, has a model plan a request, or order a plan.
 	Planner *Planner
 
 	// unticked holds the marks to read as they were before a run ticked them.
 	unticked map[string]string
 	// recorded is the graph of the run that is being resumed.
 	recorded *taskgraph.Graph
+	// needs holds the edges that a model gave that run.
+	needs plans.Needs
 }
 
 // Compiled is a valid graph and where it came from.
@@ -89,7 +91,7 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 		return Compiled{}, err
 	}
 	// A model would not give the same graph twice, so a resume keeps the one that it gave.
-	if a.isRereadable(in.File) && in.Planner == nil {
+	if a.isRereadable(in.File) && (in.Planner == nil || compiled.list != nil) {
 		compiled.Source, err = filepath.Rel(a.Root, a.path(in.File))
 		if err != nil {
 			return Compiled{}, err
@@ -151,21 +153,32 @@ func (a *App) compileWhole(ctx context.Context, in Input) (Compiled, error) {
 		return Compiled{}, err
 	}
 	outline, err := a.readPlan(in, name, string(data), isGraph)
+	// Numbered steps may be the work for each item.
+	if outline != nil && outline.Format == plans.Numbered && in.namesItems() {
+		outline = nil
+	}
 	switch {
 	case err != nil:
 		return Compiled{}, err
 	case in.Tag != "" && (outline == nil || outline.Tag == ""):
 		return Compiled{}, fmt.Errorf("--tag is for a Taskmaster file, which %s is not", name)
-	case in.Planner != nil && (isGraph || outline != nil):
-		return Compiled{}, fmt.Errorf("--planner model is for a goal, and %s has its tasks already", name)
+	case in.Planner != nil && isGraph && outline == nil:
+		return Compiled{}, fmt.Errorf("--planner model is for a goal or a plan, and %s is a graph already", name)
 	case in.namesItems() && (isGraph || outline != nil):
 		return Compiled{}, fmt.Errorf(`--each and --each-line are for a request, and %s has its tasks already; in a graph file, give a task "for_each"`, name)
 	case outline != nil:
-		return a.compilePlan(in, outline)
+		compiled, err := a.compilePlan(in, outline)
+		if err != nil {
+			return compiled, err
+		}
+		return a.reorder(ctx, in, outline, compiled)
 	case isGraph:
 		return a.compileGraph(name, data, in)
 	}
 	compiled, err := compileRequest(string(data))
+	if err == nil && in.Planner == nil && plans.IsDocument(string(data), len(compiled.Graph.Tasks)) {
+		return a.keepWhole(name, compiled, in)
+	}
 	if err != nil && a.settings != nil {
 		err = fmt.Errorf("%s: %w", name, err)
 	}
@@ -282,6 +295,36 @@ func (a *App) compileRequest(request string, each compiler.Each) (Compiled, erro
 		a.Notify(notice)
 	}
 	return Compiled{Graph: result.Graph, Types: result.Types, isRequest: true}, err
+}
+
+// keepWhole makes one task of a document that is no known plan, whatever the request compiler has made of it.
+func (a *App) keepWhole(name string, compiled Compiled, in Input) (Compiled, error) {
+	text, task := compiled.Graph.Request, compiled.Graph.Tasks[0]
+	isOneTask := len(compiled.Graph.Tasks) == 1 && task.NeedsAgent() && (task.ForEach == nil || in.namesItems())
+	if !isOneTask {
+		// An editor cannot deploy or publish, so it needs none of the parts' gates.
+		whole := taskgraph.Task{ID: "t1", Type: taskgraph.Modify}
+		if !slices.ContainsFunc(compiled.Graph.Tasks, func(t taskgraph.Task) bool { return t.AccessOrDefault() != taskgraph.ReadAccess }) {
+			whole.Type = taskgraph.Analyze
+		}
+		task, compiled.Types = whole, map[string]classifier.Result{whole.ID: {Type: whole.Type, Guess: true}}
+	}
+	task.Text = text
+	if in.namesItems() {
+		// Only the fan-out is wanted, which the flags alone decide.
+		each, err := a.compileRequest("Edit "+taskgraph.ItemMark, in.each())
+		if err != nil {
+			return Compiled{}, err
+		}
+		last := &each.Graph.Tasks[len(each.Graph.Tasks)-1]
+		last.Type, last.Access, last.Approval = task.Type, task.Access, task.Approval
+		last.Text, each.Graph.Request = "Do this for "+taskgraph.ItemMark+":\n\n"+text, text
+		return each, nil
+	}
+	compiled.Graph = &taskgraph.Graph{Request: text, Tasks: []taskgraph.Task{task}}
+	compiler.Complete(compiled.Graph, false)
+	a.Notify(name + " is no plan that detoks knows, so it is one task; --planner model has a model split it")
+	return compiled, nil
 }
 
 // withReviews returns the graph with a reviewer for each editing task that has none.

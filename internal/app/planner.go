@@ -44,7 +44,7 @@ A later step for the same items has for_each: {with: ID}. Write {item} in text o
 The goal:
 `
 
-// Planner asks a runner for the graph of a goal, in place of the rules.
+// Planner asks a runner for the graph of a goal, in place of the rules, or for the order of a plan.
 type Planner struct {
 	Adjust func(*state.Settings)
 	Hurry  <-chan struct{}
@@ -62,11 +62,7 @@ func (a *App) propose(ctx context.Context, goal string, planner *Planner) (compi
 		return Compiled{}, err
 	}
 	var spent state.Usage
-	defer func() {
-		if spent.Calls > 0 {
-			a.Notify("planning used " + spent.String())
-		}
-	}()
+	defer a.notifyOfPlanning(&spent)
 	brief, id := plannerBrief+goal, state.NewID(time.Now())
 	defer func() {
 		if compiled.planner == "" {
@@ -91,6 +87,12 @@ func (a *App) propose(ctx context.Context, goal string, planner *Planner) (compi
 			return Compiled{}, fmt.Errorf("the planner's graph is still not valid after one repair, so nothing was run:\n%s", err.Error())
 		}
 		brief += fmt.Sprintf("\n\nYour last answer was:\n%s\n\nIt is not valid. Give the whole graph again with these put right:\n%s", answer, err)
+	}
+}
+
+func (a *App) notifyOfPlanning(spent *state.Usage) {
+	if spent.Calls > 0 {
+		a.Notify("planning used " + spent.String())
 	}
 }
 
@@ -143,14 +145,19 @@ func (a *App) consult(ctx context.Context, id, brief string, how state.Settings,
 
 var codeBlock = regexp.MustCompile("(?ms)^ {0,3}```+\\w*[ \t]*\n(.*?)(?:^ {0,3}```|\\z)")
 
-// proposalIn validates a model's graph, and leaves it no say in who does what, how often or unasked.
-func proposalIn(answer string) (*taskgraph.Graph, error) {
+// blockWith returns the last code block of an answer that has a key, or else the whole answer.
+func blockWith(key, answer string) string {
 	for _, block := range codeBlock.FindAllStringSubmatch(answer, -1) {
-		if strings.Contains(block[1], "tasks") {
+		if strings.Contains(block[1], key) {
 			answer = block[1]
 		}
 	}
-	file, err := taskgraph.Read("proposal", []byte(answer))
+	return answer
+}
+
+// proposalIn validates a model's graph, and leaves it no say in who does what, how often or unasked.
+func proposalIn(answer string) (*taskgraph.Graph, error) {
+	file, err := taskgraph.Read("proposal", []byte(blockWith("tasks", answer)))
 	if err != nil {
 		return nil, err
 	} else if file.Graph == nil {

@@ -159,7 +159,7 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 	in := Input{File: file, Part: how.Part, Review: how.Review, Gate: how.Gate, Goals: how.Goals, unticked: marksOf(run, nil), recorded: recorded}
 	in.Each, in.EachLine, in.Batch, in.Branch = how.Each, how.EachLine, how.Batch, how.Branch
 	if how.List != nil {
-		in.Tag = how.List.Tag
+		in.Tag, in.needs = how.List.Tag, how.List.Needs
 	}
 	compiled, err := a.Compile(ctx, in)
 	if err != nil {
@@ -187,10 +187,21 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 	}
 	// A file that has since appeared beside the plan is no reason to run everything again.
 	if how.List != nil && compiled.list != nil {
+		// Nor is a newer detoks that reads the plan as another format, and so words its tasks differently.
+		if formatIn(compiled.Graph) != formatIn(recorded) {
+			a.Notify(file + " is now read as another format, so the run goes on with the graph that it recorded")
+			return recorded, nil
+		}
 		compiled.Graph.Notes[0] = run.Plan.Graph.Notes[0]
 	}
 	how.List = compiled.list
 	return compiled.Graph.WithAgain(run.Extensions), nil
+}
+
+// formatIn returns the words in which a plan's first note names its format.
+func formatIn(g *taskgraph.Graph) string {
+	words, _, _ := strings.Cut(g.Notes[0], " plan ")
+	return words
 }
 
 // clearLeftovers ends what a killed detoks left running, so that no attempt overlaps

@@ -57,13 +57,7 @@ func checkOf(it *item, files []string) string {
 		found := commandsIn(strings.TrimSpace(xmlEscapes.Replace(script)), areMarked, files)
 		commands = append(commands, found...)
 	}
-	// Each starts from the project's top, wherever the one before it went.
-	for n, command := range commands {
-		if len(commands) > 1 && strings.Contains(command, "cd ") {
-			commands[n] = "(" + command + ")"
-		}
-	}
-	return strings.Join(commands, " && ")
+	return allOf(commands)
 }
 
 // commandsIn takes a script whole or not at all, since one line may prepare for the next.

@@ -35,7 +35,7 @@ type fence struct {
 const deepestNesting = 200
 
 var (
-	headingMarks = regexp.MustCompile(`^#{1,6}\s+|\s+#+$`)
+	headingMarks = regexp.MustCompile(`^#{1,6}` + space + `+|\s+#+$`)
 	containers   = regexp.MustCompile(`^(?:\s|>|[-*+]\s|\d+[.)]\s)*`)
 )
 
@@ -48,6 +48,10 @@ func scanLines(source string) (lines []line, fences []fence) {
 		lines = append(lines, line{number: len(lines) + 1, offset: offset, raw: strings.TrimRightFunc(raw, unicode.IsSpace), text: strings.TrimSpace(content), indent: indent})
 		if len(containers.FindString(raw)) > deepestNesting {
 			parsed[offset+deepestNesting-1] = 'x'
+		}
+		// Text that was pasted from a page may have a no-break space after a heading's marks.
+		if rest := strings.TrimLeft(raw, "#"); rest != raw && strings.HasPrefix(rest, "\u00a0") {
+			copy(parsed[offset+len(raw)-len(rest):], "  ")
 		}
 		offset += len(raw)
 	}

@@ -74,16 +74,20 @@ func readMarkdown(source Source) *Outline {
 	for _, d := range m.drafts {
 		d.finish()
 	}
-	for _, f := range m.fences {
-		if !f.closed {
-			m.warn(f.line, "this code fence is never closed, so what follows is read as code")
-		}
-	}
-	m.order = m.orderItems
+	m.warnOfOpenFences(m.fences)
+	m.order, m.restate = m.orderItems, m.restateOrder
 	if m.Format == Checklist {
 		m.keepProse()
 	}
 	return m.Outline
+}
+
+func (o *Outline) warnOfOpenFences(fences []fence) {
+	for _, f := range fences {
+		if !f.closed {
+			o.warn(f.line, "this code fence is never closed, so what follows is read as code")
+		}
+	}
 }
 
 // recognise tells the format, and drops the entries that it does not count as items.

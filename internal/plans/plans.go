@@ -1,7 +1,7 @@
 // Package plans imports the task lists that people already have: Spec Kit, Kiro,
 // OpenSpec, Taskmaster and plain checklists. Every item becomes a task or is
 // reported with its line, and every edge says which line it comes from.
-// docs/plans.md describes each format.
+// docs/plan-formats.md describes each format.
 package plans
 
 import (
@@ -42,6 +42,8 @@ type Outline struct {
 	problems taskgraph.Diagnostics
 	// order adds the edges that the format implies.
 	order func()
+	// restate, unless nil, adds again what guessed edges implied, once they have been dropped.
+	restate func(followed ancestors)
 }
 
 // item is a task, or a group of them.
@@ -98,7 +100,7 @@ var readers = []func(Source) (*Outline, error){
 		if isJSON(source.Text) {
 			return nil, nil
 		}
-		if outline := readSuperpowers(source); outline != nil {
+		if outline := readDocument(source); outline != nil {
 			return outline, nil
 		}
 		return readMarkdown(source), nil

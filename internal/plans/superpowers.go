@@ -10,23 +10,52 @@ import (
 const Superpowers Format = "superpowers"
 
 var (
-	taskHeading = regexp.MustCompile(`(?i)^[^\pL\d]*task\s*#?([A-Z]?\d+(?:\.\d+)*[a-z]?)\b[\s.:：)\]|·,–—-]*(.*)$`)
-	stepLabel   = regexp.MustCompile(`^(?:[-*+] +)?(?:\[.?\] +)?\*\*Step \d`)
+	taskTitle = titlePattern("task", `[A-Z]?\d+(?:\.\d+)*[a-z]?`)
+	stepLabel = regexp.MustCompile(`^(?:[-*+]\s+)?(?:\[.?\]\s+)?(?:\*\*)?Step \d`)
 )
 
-func readSuperpowers(source Source) *Outline {
-	d := newDocument(source, Superpowers)
-	titles := d.titles(taskHeading)
-	if len(titles) == 0 {
-		return nil
+func readSuperpowers(d *document) bool {
+	titles := taskTitlesIn(d.lines)
+	if len(titles) == 0 || hasNumberedBoxes(d.lines) {
+		return false
 	}
-	hasSteps := slices.ContainsFunc(d.lines[titles[0].number:], func(l line) bool { return !l.hidden && stepLabel.MatchString(l.text) })
-	if !hasSteps && !strings.Contains(source.Text, "superpowers:") {
-		return nil
+	body := d.lines[titles[0].number:]
+	hasSteps := slices.ContainsFunc(body, func(l line) bool { return !l.hidden && stepLabel.MatchString(l.text) })
+	// OpenSpec has "Task 1.1" headings, which may list files too.
+	hasFiles := len(writesIn(body)) > 0 && !strings.Contains(titles[0].id, ".")
+	if !hasSteps && !hasFiles && !strings.Contains(d.text, "superpowers:") {
+		return false
 	}
-	for n, t := range titles {
-		d.addTask(t.id, t.words, d.section(titles, n)).fresh = true
+	d.addSections(titles)
+	for _, it := range d.items {
+		it.fresh = true
 	}
-	d.order = func() { d.inferOrder(slices.Clone(d.items)) }
-	return d.Outline
+	d.finish(nil, func() { d.orderByContent("task") })
+	return true
+}
+
+// taskTitlesIn returns the "Task 1" headings, without those that are part of a task or only look back at one.
+func taskTitlesIn(lines []line) (titles []title) {
+	levels := map[string]int{}
+	for _, t := range titlesIn(lines, taskTitle) {
+		whole, _, _ := strings.Cut(t.id, ".")
+		if level, isKnown := levels[whole]; !isKnown || t.level == level {
+			levels[t.id], titles = t.level, append(titles, t)
+		}
+	}
+	return titles
+}
+
+// hasNumberedBoxes reports whether the boxes are mostly a list's own items, as in Spec Kit, Kiro and OpenSpec.
+func hasNumberedBoxes(lines []line) bool {
+	boxes, numbered := 0, 0
+	for i := range lines {
+		if hasBox(&lines[i]) && lines[i].level == 0 {
+			boxes++
+			if e := lines[i].entry(); e.isSpecKit() || strings.Contains(e.id, ".") {
+				numbered++
+			}
+		}
+	}
+	return 2*numbered > boxes
 }

@@ -38,7 +38,7 @@ func writesIn(lines []line) []string {
 			if !onlyRead.MatchString(label) {
 				named := pathsIn(l.text[len(label):])
 				files = append(files, named...)
-				if len(named) == 0 {
+				if len(named) == 0 && !onlyRead.MatchString(l.text[len(label):]) {
 					listed = 0
 				}
 			}
@@ -91,4 +91,14 @@ func pathsIn(text string) []string {
 		}
 	}
 	return files
+}
+
+var fileTitle = regexp.MustCompile("(?i)^(?:(?:create|add|new|modify|update|edit|rewrite|delete|remove)(?: file)?:? )?(`[^`]+`|\\S+)(?:$|:| [(–—-])|\\((`[^`]+`)\\)$")
+
+// writesInTitle returns the file that a heading is about: "Update `a.go`", "Add the flag (`a.go`)".
+func writesInTitle(words string) []string {
+	if match := fileTitle.FindStringSubmatch(words); match != nil {
+		return pathsIn(match[1] + match[2])
+	}
+	return nil
 }
