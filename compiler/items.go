@@ -12,6 +12,8 @@ import (
 // Item is an entry of a task list, which stays one task however much it asks for.
 type Item struct {
 	ID, Title, Details string
+	// ByFiles, unless nil, says whether files and names decide that it needs an earlier item, and why. Only words such as "then" and "it" overrule it.
+	ByFiles func(earlier int) (why string, isDecided bool)
 }
 
 // Task types an item. A list's items are mostly edits, and one that was taken
@@ -97,7 +99,7 @@ func stepsOfItems(items []Item, tasks []taskgraph.Task) []*step {
 		for _, p := range splitter.Parse(opening(item.Details)).Phrases {
 			s.collect(p.Words, p.Verb)
 		}
-		steps[i] = s
+		s.byFiles, steps[i] = item.ByFiles, s
 	}
 	return steps
 }

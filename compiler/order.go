@@ -62,6 +62,10 @@ func (o *ordering) stated(i, j int) (why string, isStated bool) {
 	a, b := o.steps[i], o.steps[j]
 	isNext := i == j-1 || a.sharesLine(b) && a.sharesLine(o.steps[j-1])
 	writes := a.editsByType() || b.editsByType()
+	byFiles, isDecided := "", false
+	if b.byFiles != nil {
+		byFiles, isDecided = b.byFiles(a.index)
+	}
 	switch file := sharedFile(a.files, b.files); {
 	case slices.Contains(b.repairs, a):
 		return "runs only if " + a.id + " fails", true
@@ -73,7 +77,9 @@ func (o *ordering) stated(i, j int) (why string, isStated bool) {
 		return fmt.Sprintf("%q includes %s", b.Phrases[0].Words.Find("gather"), a.id), true
 	case b.isForeign:
 		return writtenOrder + ": the language is not known", true
-	case file != "" && writes:
+	case byFiles != "":
+		return byFiles, true
+	case file != "" && writes && !isDecided:
 		return "both name " + file, true
 	case b.namesItem(a) && len(b.orderWords) > 0 && b.Link != splitter.Meanwhile:
 		return "the request puts it after " + a.id, true
@@ -83,6 +89,8 @@ func (o *ordering) stated(i, j int) (why string, isStated bool) {
 		return "", true
 	case a.Link == splitter.First && i == j-1 && a.sharesLine(b):
 		return fmt.Sprintf("%s comes %q", a.id, a.Connective), true
+	case isDecided:
+		return "", true
 	case a.Head.Block.IsStep && b.Head.Block.IsStep && b.Link != splitter.Meanwhile:
 		return "the steps are numbered in order", true
 	case a.Type == taskgraph.Validate && b.Type == taskgraph.Validate && a.run != "" && b.run != "" && b.leadIn("in-order") == nil:

@@ -28,6 +28,8 @@ type step struct {
 	isRepaired bool
 	// rounds is set on a repair that goes on until its check passes.
 	rounds int
+	// byFiles is the ByFiles of a list's item.
+	byFiles func(earlier int) (why string, isDecided bool)
 	// chain is set on a step that is done for each item.
 	chain *chain
 

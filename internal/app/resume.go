@@ -193,9 +193,30 @@ func (a *App) currentGraph(ctx context.Context, run *state.Run, how *state.Setti
 			return recorded, nil
 		}
 		compiled.Graph.Notes[0] = run.Plan.Graph.Notes[0]
+		compiled.Graph = withRecordedEdges(compiled.Graph, run)
 	}
 	how.List = compiled.list
 	return compiled.Graph.WithAgain(run.Extensions), nil
+}
+
+// withRecordedEdges leaves a plan's completed tasks in the order in which they ran.
+// Inferred edges shift when another item is edited or a newer detoks reads the plan, and that is no reason to pay for a task again.
+func withRecordedEdges(g *taskgraph.Graph, run *state.Run) *taskgraph.Graph {
+	kept, ran := g.Clone(), map[string]*taskgraph.Task{}
+	for n, t := range run.Plan.Graph.Tasks {
+		if i, _ := run.Plan.Index(t.ID); run.Tasks[i].Status == state.Completed || t.Done {
+			ran[t.ID] = &run.Plan.Graph.Tasks[n]
+		}
+	}
+	for i := range kept.Tasks {
+		if t, was := &kept.Tasks[i], ran[kept.Tasks[i].ID]; was != nil && was.Text == t.Text && !t.Join {
+			t.DependsOn, t.Guessed, t.Why = was.DependsOn, was.Guessed, was.Why
+		}
+	}
+	if len(taskgraph.DAGValidator{}.Validate(kept)) > 0 {
+		return g // an item has been removed or moved
+	}
+	return kept
 }
 
 // formatIn returns the words in which a plan's first note names its format.

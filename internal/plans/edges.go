@@ -12,6 +12,12 @@ func (o *Outline) wait(it, on *item, line int, why string) {
 	it.needs = append(it.needs, need{on: on, why: fmt.Sprintf("%s (%s)", why, o.at(line))})
 }
 
+// guess is wait for an edge that only keeps the written order.
+func (o *Outline) guess(it, on *item, line int, why string) {
+	o.wait(it, on, line, why)
+	it.needs[len(it.needs)-1].guessed = true
+}
+
 // waitAll orders two sets of items, through a join if that would cost width x width edges.
 func (o *Outline) waitAll(items, on []*item, why func(*item) (line int, text string)) {
 	const mostEdges = 64
@@ -119,4 +125,18 @@ func (o *Outline) unknown(r reference, subject string) {
 		hint = taskgraph.Suggest(r.id, ids)
 	}
 	o.fail(r.line, "%s unknown task %q%s", subject, r.id, hint)
+}
+
+// markMayWait allows for a missed edge from the first task on that is not sure to follow all those above it.
+func markMayWait(g *taskgraph.Graph) {
+	previous, isChain := "", true
+	for i := range g.Tasks {
+		t := &g.Tasks[i]
+		if t.Join {
+			continue
+		}
+		follows := previous == "" || slices.Contains(t.DependsOn, previous) && !slices.Contains(t.Guessed, previous)
+		previous, isChain = t.ID, isChain && follows
+		t.MayWait = !isChain && !t.Done && (t.NeedsAgent() || t.Run != "" && t.Type == taskgraph.Validate)
+	}
 }

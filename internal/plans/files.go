@@ -46,27 +46,64 @@ func endings(file string) []string {
 	return all
 }
 
-// separateByFile orders the items that name one file. sorted is an order that the other edges allow, so this makes no cycle.
+// ownSegment marks an item whose edges have been inferred from its files already.
+const ownSegment = -1
+
+// separateByFile orders two items if one changes a file that the other names. sorted is an order that the other edges allow, so this makes no cycle.
 func (o *Outline) separateByFile(sorted []taskgraph.Task) {
-	// latest holds who last named a path exactly, and longer who has since named one that ends in it.
-	latest, longer := map[string]*item{}, map[string][]*item{}
-	for _, task := range sorted {
+	// readers holds those who have read a file since it was last written.
+	writers, readers := map[string][]written{}, map[string][]written{}
+	for n, task := range sorted {
 		it := o.byID[task.ID][0]
-		if it.isJoin() {
+		if it.isJoin() || it.segment == ownSegment {
 			continue
 		}
-		for _, file := range filesIn(it.Title + "\n" + it.Details) {
-			earlier := longer[file]
-			for _, ending := range endings(file) {
-				earlier = append(earlier, latest[ending])
-				longer[ending] = append(longer[ending], it)
+		text := joinLines(it.Title, it.Details)
+		changed := filesWrittenIn(text)
+		for _, file := range filesIn(text) {
+			earlier := lookUp(writers, file)
+			if _, isChanged := slices.BinarySearch(changed, file); isChanged {
+				earlier = append(earlier, readers[file]...)
+				delete(readers, file)
+				for _, ending := range endings(file) {
+					record(writers, ending, written{n, file})
+				}
+			} else {
+				readers[file] = append(readers[file], written{n, file})
 			}
-			latest[file], longer[file] = it, nil
-			for _, other := range earlier {
-				if other != nil && other != it && other.segment == it.segment {
+			for _, w := range earlier {
+				if other := o.byID[sorted[w.by].ID][0]; other != it && other.segment == it.segment {
 					o.wait(it, other, it.line, "both name "+file)
 				}
 			}
 		}
 	}
+}
+
+var (
+	// readCue stands before a file that is only looked at, and readCueAfter after one.
+	readCue      = regexp.MustCompile(`(?i)\b(?:from|see|per|read|like|following|using|based on|according to|against|(?:described|defined|specified|listed|documented|shown|as) in)\s+(?:the\s+)?(?:[\w./-]+\.\w+\W*(?:,|and|or)\s+)*[^\s\w.]*$`)
+	readCueAfter = regexp.MustCompile(`^\S{0,12} ?(?:참고|참조|기반|바탕|따라)`)
+	// takesAway is a verb after which "from a.go" changes a.go.
+	takesAway = regexp.MustCompile(`(?i)\b(?:remov|delet|drop|mov|extract|split|strip|pull|migrat|renam|export|return|cut|factor|lift|take)\w*\b`)
+)
+
+// filesWrittenIn returns the files that a text names, apart from those that it plainly only reads.
+func filesWrittenIn(text string) (files []string) {
+	const near = 160
+	for line := range strings.Lines(text) {
+		for _, at := range pathLike.FindAllStringIndex(line, -1) {
+			named := filesIn(line[at[0]:at[1]])
+			if len(named) == 0 {
+				continue
+			}
+			before := line[max(0, at[0]-near):at[0]]
+			isRead := readCue.MatchString(before) && !takesAway.MatchString(before) || readCueAfter.MatchString(line[at[1]:])
+			if !isRead {
+				files = append(files, named...)
+			}
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
 }

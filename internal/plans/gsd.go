@@ -6,11 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/detoks/detoks/internal/textfile"
-	"github.com/detoks/detoks/splitter"
 )
 
 // GSD is a PLAN.md of Get Shit Done, or a phase's folder of them.
@@ -35,7 +31,6 @@ var (
 	attribute   = regexp.MustCompile(`(\w+)=["']([^"']*)`)
 	taskNumber  = regexp.MustCompile(`(?i)^task\s*[\w.-]+\s*(?:[:：]|[-–—]\s)\s*`)
 	planNumber  = regexp.MustCompile(`\b\d+(?:\.\d+)*[a-z]?\b`)
-	namedTask   = regexp.MustCompile(`\b[Tt]asks? (\d+)\b`)
 	blankLines  = regexp.MustCompile(`\n\s*\n\s*\n`)
 	listedFiles = regexp.MustCompile("[^\\s,;`]+")
 	fileRemark  = regexp.MustCompile(`(?:^|\s)\([^()]*\)(?:[\s,]|$)`)
@@ -145,47 +140,10 @@ func declaredFiles(list string) []string {
 	})
 }
 
-// orderGSDTasks infers the order between checkpoints, which keep their place.
+// orderGSDTasks keeps the written order, in which GSD's one agent for the plan does them.
 func (o *Outline) orderGSDTasks(plan *gsdPlan) {
-	inOrder := saysInOrder(plan.shared)
-	var stretches [][]*item
-	for n, it := range plan.children {
-		if n == 0 || inOrder || it.manual || plan.children[n-1].manual {
-			stretches = append(stretches, nil)
-		}
-		stretches[len(stretches)-1] = append(stretches[len(stretches)-1], it)
+	for n := 1; n < len(plan.children); n++ {
+		it := plan.children[n]
+		o.wait(it, plan.children[n-1], it.line, "it is next in "+plan.ID)
 	}
-	why := "a checkpoint keeps its place"
-	if inOrder {
-		why = "the plan says that its tasks go in order"
-	}
-	for n, stretch := range stretches {
-		if n > 0 {
-			o.waitAll(stretch, stretches[n-1], func(it *item) (int, string) { return it.line, why })
-		}
-		o.inferOrder(stretch)
-	}
-	for n, it := range plan.children {
-		for _, named := range namedTask.FindAllStringSubmatch(it.Details, -1) {
-			if number, _ := strconv.Atoi(named[1]); number >= 1 && number <= n {
-				o.wait(it, plan.children[number-1], it.line, "it names "+named[0])
-			}
-		}
-	}
-}
-
-var tasksInOrder = regexp.MustCompile(`(?i)\btask \d+\b.{0,80}\b(?:before|after|depends on|then)\b.{0,40}\btask \d`)
-
-// saysInOrder reports whether a plan's notes put its tasks in an order.
-func saysInOrder(notes string) bool {
-	for line := range strings.Lines(notes) {
-		line = textfile.Clip(line, 400)
-		if !strings.Contains(strings.ToLower(line), "task") {
-			continue
-		}
-		if words := splitter.Scan(line); words.Has("in-order") && !words.Has("any-order") || tasksInOrder.MatchString(line) {
-			return true
-		}
-	}
-	return false
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/splitter"
-	"github.com/detoks/detoks/taskgraph"
 )
 
 func (m *markdown) orderItems() {
@@ -22,9 +21,21 @@ func (m *markdown) orderItems() {
 		m.infer(leaves)
 	default:
 		m.followFile(leaves)
+		if !marked && m.Format != SpecKit && m.Format != Checklist {
+			markAsGuessed(leaves)
+		}
 	}
 	for _, d := range m.drafts {
 		m.declare(d.item, m.referencesOf(d))
+	}
+}
+
+// markAsGuessed is for a format whose tool runs items in file order, and which has no way to say more.
+func markAsGuessed(items []*item) {
+	for _, it := range items {
+		for n := range it.needs {
+			it.needs[n].guessed = true
+		}
 	}
 }
 
@@ -73,13 +84,12 @@ func (m *markdown) infer(leaves []*item) {
 		members := leaves[:count]
 		leaves = leaves[count:]
 
-		items, tasks := make([]compiler.Item, count), make([]taskgraph.Task, count)
-		for i, it := range members {
-			items[i], tasks[i], it.segment = it.Item, it.task, segment
+		for _, it := range members {
+			it.segment = segment
 		}
 		var starts []*item
 		awaited := map[*item]bool{}
-		for i, edges := range compiler.Order(items, tasks) {
+		for i, edges := range compiler.Order(forCompiler(members)) {
 			if len(edges) == 0 {
 				starts = append(starts, members[i])
 			}

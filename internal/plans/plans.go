@@ -6,6 +6,7 @@ package plans
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/compiler"
@@ -147,6 +148,7 @@ func (o *Outline) Graph(commands compiler.Commands) (*taskgraph.Graph, map[strin
 	_ = o.Warnings.Err() // sorts them
 	graph := o.graph()
 	compiler.Complete(graph, false)
+	markMayWait(graph)
 	return graph, types, nil
 }
 
@@ -174,11 +176,15 @@ func (o *Outline) graph() *taskgraph.Graph {
 			if t.Why == nil {
 				t.Why = map[string]string{}
 			}
-			if t.Why[n.on.ID] == "" {
+			isKnown, guessAt := t.Why[n.on.ID] != "", slices.Index(t.Guessed, n.on.ID)
+			switch {
+			case !isKnown:
 				t.DependsOn, t.Why[n.on.ID] = append(t.DependsOn, n.on.ID), n.why
 				if n.guessed {
 					t.Guessed = append(t.Guessed, n.on.ID)
 				}
+			case !n.guessed && guessAt >= 0:
+				t.Why[n.on.ID], t.Guessed = n.why, slices.Delete(t.Guessed, guessAt, guessAt+1)
 			}
 		}
 		g.Tasks = append(g.Tasks, t)

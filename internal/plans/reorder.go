@@ -127,6 +127,7 @@ func (r *Reordering) Apply(accepted Needs) *taskgraph.Graph {
 	r.keepPlaces(isFixed, follows)
 	graph := r.graph()
 	compiler.Complete(graph, false)
+	markMayWait(graph)
 	return graph
 }
 
@@ -137,8 +138,7 @@ func (r *Reordering) keepPlaces(isFixed map[*item]bool, followed ancestors) {
 		now.add(it)
 		for _, on := range slices.Backward(r.open[:n]) {
 			if (isFixed[it] || isFixed[on]) && followed[it][on] && !now[it][on] {
-				r.wait(it, on, it.line, "it is later in the file, and one of the two keeps its written place")
-				it.needs[len(it.needs)-1].guessed = true
+				r.guess(it, on, it.line, "it is later in the file, and one of the two keeps its written place")
 				now.reach(it, on)
 			}
 		}
@@ -202,11 +202,7 @@ func (a ancestors) hasAll(it *item, others []*item) bool {
 }
 
 func (m *markdown) restateInferred(members []*item, followed ancestors) {
-	items, tasks := make([]compiler.Item, len(members)), make([]taskgraph.Task, len(members))
-	for i, it := range members {
-		items[i], tasks[i] = it.Item, it.task
-	}
-	for i, edges := range compiler.Needs(items, tasks) {
+	for i, edges := range compiler.Needs(forCompiler(members)) {
 		for _, e := range edges {
 			if followed[members[i]][members[e.On]] {
 				m.wait(members[i], members[e.On], members[i].line, e.Why)
