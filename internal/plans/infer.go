@@ -135,7 +135,7 @@ func (o *Outline) inferOrder(items []*item) {
 	fixed := -1
 	for n, it := range items {
 		it.segment = ownSegment
-		needs, nearest := in.needs(n, usageOf(it)), -1
+		needs, nearest, stated := in.needs(n, usageOf(it)), -1, len(it.needs)
 		for _, earlier := range slices.Backward(slices.Sorted(maps.Keys(needs))) {
 			if bit := uint64(1) << (n - earlier - 1); reach[n]&bit == 0 {
 				reach[n] |= bit | reach[earlier]<<(n-earlier)
@@ -143,7 +143,7 @@ func (o *Outline) inferOrder(items []*item) {
 			}
 			isAwaited[earlier], nearest = true, max(nearest, earlier)
 		}
-		slices.Reverse(it.needs)
+		slices.Reverse(it.needs[stated:])
 		if len(it.writes) > 0 {
 			if fixed > nearest {
 				o.guess(it, items[fixed], items[fixed].line, items[fixed].ID+" declares no files, so it keeps its place")
