@@ -16,8 +16,8 @@ type inference struct {
 	writers, creators, modules map[string][]written
 	// definers and producers hold who first had a name.
 	definers, producers, byID map[string]int
-	// installer is the latest to change the project's packages, or -1.
-	installer int
+	// installer is the latest to change the project's packages, or -1. gathered is the latest that needs all before it.
+	installer, gathered int
 }
 
 type written struct {
@@ -93,6 +93,12 @@ func (in *inference) needs(n int, u *usage) map[int]string {
 	}
 	if in.installer >= 0 {
 		add(in.installer, "it may need %s that %s installs", "a package")
+	}
+	if u.needsAll {
+		for earlier := in.gathered; earlier < n; earlier++ {
+			add(earlier, "it works on %s, and so on that of %s", "all earlier work")
+		}
+		in.gathered = n
 	}
 	in.learn(n, u)
 	return why

@@ -20,24 +20,26 @@ type usage struct {
 	defines, uses, produces, consumes []string
 	// cites holds the ids of the tasks that it mentions.
 	cites []string
-	// installs is set if it changes which packages the project has.
-	installs bool
+	// installs is set if it changes which packages the project has, and needsAll if it says that it needs all the work before it.
+	installs, needsAll bool
 }
 
 var (
 	importLine = regexp.MustCompile(`^\s*(?:import\b|from\s+\S+\s+import\b|(?:pub )?(?:use|mod)\s|using\s|#\s*include\b|@import\b|source\s)|` +
 		`\bfrom\s+['"]|\b(?:require|import|mock|include)\w*\s*\(?\s*['"]|^\s*(?:\w+ )?"[\w.-]+(?:/[\w.-]+)+"$`)
 	definition = regexp.MustCompile(`\b(?:def|fn|func|function|fun|class|struct|enum|interface|trait|protocol|record|type|model|TABLE(?: IF NOT EXISTS)?)\s+(?:\([^()]*\)\s*)?([A-Za-z_]\w*)|` +
-		`^(?:export\s+|pub\s+)?(?:const|let|var|static|val)\s+([A-Za-z_]\w*)|^\s*([A-Z][A-Z0-9_]{3,})\s*(?::[^=]+)?=[^=]`)
+		`^(?:(?:export|pub)\s+(?:const|let|var|static)|var|val)\s+([A-Za-z_]\w*)|^\s*([A-Z][A-Z0-9_]{3,})\s*(?::[^=]+)?=[^=]`)
 	// asideInCode is a comment, or a commit step, neither of which needs what it names.
 	asideInCode = regexp.MustCompile(`^\s*(?://|#(?:\s|$)|git (?:add|commit)\b)`)
 	identifier  = regexp.MustCompile(`[A-Za-z_]\w*`)
 	moduleWord  = regexp.MustCompile(`\w[\w-]*`)
 
 	saysItExists = regexp.MustCompile(`(?i)^\W*(?:modify|update|edit|change|delete)\b`)
-	contract     = regexp.MustCompile(`(?i)^\W*(?:(produces)|consumes)\b`)
-	citation     = regexp.MustCompile(`\b(?i:tasks?)\s+(\d+[a-z]?(?:\s*(?:,|and|&|/|\+|[-–])\s*\d+[a-z]?)*)\b|\b([A-Z]{1,4}-\d+)\b`)
-	citedID      = regexp.MustCompile(`\d+[a-z]?`)
+	// openEnded says that a task works on whatever the others have made.
+	openEnded = regexp.MustCompile(`(?i)^\W*(?:consumes\W+(?:the )?(?:all|every\w*|complete\w*|entire|full|whole|finished)|(?:modify|update)\W+(?:any|all|every|whatever))\b`)
+	contract  = regexp.MustCompile(`(?i)^\W*(?:(produces)|consumes)\b`)
+	citation  = regexp.MustCompile(`\b(?i:tasks?)\s+(\d+[a-z]?(?:\s*(?:,|and|&|/|\+|[-–])\s*\d+[a-z]?)*)\b|\b([A-Z]{1,4}-\d+)\b`)
+	citedID   = regexp.MustCompile(`\d+[a-z]?`)
 
 	manifest = regexp.MustCompile(`(?:^|/)(?:package\.json|pyproject\.toml|requirements[\w.-]*\.txt|go\.mod|cargo\.toml|gemfile|pom\.xml|` +
 		`build\.gradle(?:\.kts)?|composer\.json|pubspec\.yaml|mix\.exs|package\.swift|[^/]*\.csproj)$`)
@@ -84,6 +86,7 @@ func (u *usage) readProse(line string) {
 			u.isNew[file] = !saysItExists.MatchString(line)
 		}
 	}
+	u.needsAll = u.needsAll || openEnded.MatchString(line)
 	for _, match := range citation.FindAllStringSubmatch(line, -1) {
 		u.cites = append(append(u.cites, citedID.FindAllString(match[1], -1)...), match[2])
 	}
