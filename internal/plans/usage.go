@@ -20,7 +20,7 @@ type usage struct {
 	defines, uses, produces, consumes []string
 	// cites holds the ids of the tasks that it mentions.
 	cites []string
-	// installs is set if it changes which packages the project has, and needsAll if it says that it needs all the work before it.
+	// installs is set if it changes which packages the project has, and needsAll if it rests on all the work before it.
 	installs, needsAll bool
 }
 
@@ -36,10 +36,11 @@ var (
 
 	saysItExists = regexp.MustCompile(`(?i)^\W*(?:modify|update|edit|change|delete)\b`)
 	// openEnded says that a task works on whatever the others have made.
-	openEnded = regexp.MustCompile(`(?i)^\W*(?:consumes\W+(?:the )?(?:all|every\w*|complete\w*|entire|full|whole|finished)|(?:modify|update)\W+(?:any|all|every|whatever))\b`)
-	contract  = regexp.MustCompile(`(?i)^\W*(?:(produces)|consumes)\b`)
-	citation  = regexp.MustCompile(`\b(?i:tasks?)\s+(\d+[a-z]?(?:\s*(?:,|and|&|/|\+|[-–])\s*\d+[a-z]?)*)\b|\b([A-Z]{1,4}-\d+)\b`)
-	citedID   = regexp.MustCompile(`\d+[a-z]?`)
+	openEnded  = regexp.MustCompile(`(?i)^\W*(?:consumes\W+(?:the )?(?:all|every\w*|complete\w*|entire|full|whole|finished)|(?:modify|update)\W+(?:any|all|every|whatever))\b`)
+	testsWhole = regexp.MustCompile(`(?i)\b(?:acceptance|end-to-end|e2e|final|integration (?:test|scenario)s?)\b`)
+	contract   = regexp.MustCompile(`(?i)^\W*(?:(produces)|consumes)\b`)
+	citation   = regexp.MustCompile(`\b(?i:tasks?)\s+(\d+[a-z]?(?:\s*(?:,|and|&|/|\+|[-–])\s*\d+[a-z]?)*)\b|\b([A-Z]{1,4}-\d+)\b`)
+	citedID    = regexp.MustCompile(`\d+[a-z]?`)
 
 	manifest = regexp.MustCompile(`(?:^|/)(?:package\.json|pyproject\.toml|requirements[\w.-]*\.txt|go\.mod|cargo\.toml|gemfile|pom\.xml|` +
 		`build\.gradle(?:\.kts)?|composer\.json|pubspec\.yaml|mix\.exs|package\.swift|[^/]*\.csproj)$`)
@@ -56,6 +57,7 @@ func usageOf(it *item) *usage {
 		u.writes = filesWrittenIn(text)
 	}
 	slices.Sort(u.writes)
+	u.needsAll = testsWhole.MatchString(it.Title)
 	isCode := false
 	for line := range strings.SplitSeq(text, "\n") {
 		switch {
