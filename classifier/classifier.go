@@ -20,7 +20,7 @@ var weights string
 
 var (
 	types = taskgraph.Types()
-	model = scorer.Lazy(weights, len(types))
+	model = scorer.New(weights, len(types))
 )
 
 // Result is a type and the evidence for it.
@@ -69,7 +69,7 @@ func Clause(c *splitter.Clause) Result {
 	} else if head.IsGitStep() {
 		return Result{Type: taskgraph.Execute, By: head.Words.First(2).String()}
 	}
-	sums := model().Score(func(f *scorer.Features) { describe(f, c) })
+	sums := model.Score(func(f *scorer.Features) { describe(f, c) })
 	ranked := slices.Sorted(slices.Values(sums))
 	best, second := ranked[len(ranked)-1], ranked[len(ranked)-2]
 	asEdit := max(sums[slices.Index(types, taskgraph.Create)], sums[slices.Index(types, taskgraph.Modify)])

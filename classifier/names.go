@@ -2,15 +2,16 @@ package classifier
 
 import (
 	"path"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/splitter"
 )
 
-var documentName = regexp.MustCompile(`(?i)\.(md|mdx|rst|adoc)$|^(readme|changelog|contributing)$|^docs?/([^.]*|.*\.txt)$`)
+var documentName = lazy.Regexp(`(?i)\.(md|mdx|rst|adoc)$|^(readme|changelog|contributing)$|^docs?/([^.]*|.*\.txt)$`)
 
 // IsDocument reports whether a word names a file of prose.
 func IsDocument(w *splitter.Word) bool {

@@ -1,8 +1,9 @@
 package classifier
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/splitter"
 )
@@ -26,11 +27,11 @@ func Operates(c *splitter.Clause) bool {
 }
 
 var (
-	number = regexp.MustCompile(`^\d+(\.\d+)*$`)
+	number = lazy.Regexp(`^\d+(\.\d+)*$`)
 	// revision matches a version, the number of a pull request or a commit's hash.
-	revision = regexp.MustCompile(`^(v\d[\w.-]*|\d+\.\d+\.[\w.-]+|#\d+|[0-9a-f]{7,40})$`)
+	revision = lazy.Regexp(`^(v\d[\w.-]*|\d+\.\d+\.[\w.-]+|#\d+|[0-9a-f]{7,40})$`)
 	// identifier matches ParseFlags, parseFlags and parse(), but not iOS or PyPI.
-	identifier = regexp.MustCompile(`^[A-Za-z][a-z]+([A-Z][a-z]{2,})+$|\(\)$`)
+	identifier = lazy.Regexp(`^[A-Za-z][a-z]+([A-Z][a-z]{2,})+$|\(\)$`)
 )
 
 func isOperand(w splitter.Word) bool {

@@ -1,8 +1,9 @@
 package compiler
 
 import (
-	"regexp"
 	"slices"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/splitter"
@@ -137,8 +138,8 @@ func (s *step) writesDocs() bool {
 }
 
 // mentionsFailure matches a check that a failing command may answer, as in "run the new test and see it fail".
-var mentionsFailure = regexp.MustCompile(`(?i)\b(fail\w*|red|reproduc\w+|reject\w*)\b|실패|재현`)
+var mentionsFailure = lazy.Regexp(`(?i)\b(fail\w*|red|reproduc\w+|reject\w*)\b|실패|재현`)
 
 // asksForRun matches a check that reading cannot answer. "Passes" and "runs" count only where they take no object.
-var asksForRun = regexp.MustCompile(`(?i)^(please |then |now )*((re-?)?run|execute) (?:[^t]|t[^h]|th[^r])|` +
+var asksForRun = lazy.Regexp(`(?i)^(please |then |now )*((re-?)?run|execute) (?:[^t]|t[^h]|th[^r])|` +
 	`\b(pass(es)?|runs|builds|compiles|succeeds|(is|are) green)( (again|cleanly|locally|successfully|without|now)\b|[.,!]|$)|돌려|돌리[고기]|실행해|통과하는지`)

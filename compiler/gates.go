@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/splitter"
@@ -45,13 +46,13 @@ func (s *step) asksForRisk(p *splitter.Phrase) bool {
 }
 
 var (
-	outwardWord = regexp.MustCompile(`(^|[^a-z])(deploy|redeploy|publish|unpublish|push|upload|destroy|drop|dropdb|truncate|prune|purge|wipe|flushall|flushdb|uninstall)($|[^a-z])`)
+	outwardWord = lazy.Regexp(`(^|[^a-z])(deploy|redeploy|publish|unpublish|push|upload|destroy|drop|dropdb|truncate|prune|purge|wipe|flushall|flushdb|uninstall)($|[^a-z])`)
 	// namesTest matches a test of some such thing, as in test_upload.py or test:push, but not deploy:test or push-latest.
-	namesTest   = regexp.MustCompile(`(?i)^(-[\w-]+=)?(tests?|specs?)[:_.][^:-]*$|[._](test|spec)\.\w+$`)
-	forces      = regexp.MustCompile(`^--force(=true|-[a-z-]+)?$|^--?(auto-approve|accept-data-loss|force-with-lease=.*)$`)
-	resets      = regexp.MustCompile(`^(\w+:)?(reset|flush)$`)
-	sweeping    = regexp.MustCompile(`^-\w*[rR]|^--recursive|[*$]`)
-	destroysSQL = regexp.MustCompile(`\b(drop\s+(table|database|schema|index|view|column)|truncate\s|delete\s+from)`)
+	namesTest   = lazy.Regexp(`(?i)^(-[\w-]+=)?(tests?|specs?)[:_.][^:-]*$|[._](test|spec)\.\w+$`)
+	forces      = lazy.Regexp(`^--force(=true|-[a-z-]+)?$|^--?(auto-approve|accept-data-loss|force-with-lease=.*)$`)
+	resets      = lazy.Regexp(`^(\w+:)?(reset|flush)$`)
+	sweeping    = lazy.Regexp(`^-\w*[rR]|^--recursive|[*$]`)
+	destroysSQL = lazy.Regexp(`\b(drop\s+(table|database|schema|index|view|column)|truncate\s|delete\s+from)`)
 
 	// riskyCalls lists, by program, the arguments that make it reach out or destroy. None means always.
 	riskyCalls = map[string][]string{

@@ -15,7 +15,7 @@ import (
 //go:embed weights/apart.txt
 var apartWeights string
 
-var apartModel = scorer.Lazy(apartWeights, 1)
+var apartModel = scorer.New(apartWeights, 1)
 
 // apartAbove is odds of 20 to 1, since a missed edge is a wrong result and a spare one only slower.
 // Korean has fewer requests to learn from, and gets 33 to 1.
@@ -34,8 +34,8 @@ type ordering struct {
 func newOrdering(steps []*step) *ordering {
 	o := &ordering{steps, make([]int, len(steps)), make([]int, len(steps))}
 	for i := 0; i < len(steps) && len(steps) > 1; i++ {
-		o.asEarlier[i] = apartModel().Odds(func(f *scorer.Features) { o.describeStep(f, "a", i) })
-		o.asLater[i] = apartModel().Odds(func(f *scorer.Features) { o.describeStep(f, "b", i) })
+		o.asEarlier[i] = apartModel.Odds(func(f *scorer.Features) { o.describeStep(f, "a", i) })
+		o.asLater[i] = apartModel.Odds(func(f *scorer.Features) { o.describeStep(f, "b", i) })
 	}
 	return o
 }
@@ -45,7 +45,7 @@ func (o *ordering) why(i, j int) string {
 	if why, isStated := o.stated(i, j); isStated {
 		return why
 	}
-	odds := o.asEarlier[i] + o.asLater[j] + apartModel().Odds(func(f *scorer.Features) { o.describePair(f, i, j) })
+	odds := o.asEarlier[i] + o.asLater[j] + apartModel.Odds(func(f *scorer.Features) { o.describePair(f, i, j) })
 	if odds > apartAbove && (!o.steps[j].Head.IsKorean || odds > apartAboveInKorean) {
 		return ""
 	}

@@ -13,7 +13,7 @@ import (
 //go:embed weights/reversed.txt
 var reversedWeights string
 
-var reversedModel = scorer.Lazy(reversedWeights, 1)
+var reversedModel = scorer.New(reversedWeights, 1)
 
 // furthestMove is how many steps one can overtake.
 const furthestMove = 4
@@ -48,7 +48,7 @@ func isReversed(steps []*step, i, j int) bool {
 	case isSameSentence && b.Head.Words.At(0).Is("once") && (b.Link == splitter.Unlinked || b.Link == splitter.But) && b.Head.Cut == splitter.Bare: // deploy once you have tested it
 		return true
 	}
-	return mayBeReversed(steps, i, j) && reversedModel().Odds(func(f *scorer.Features) { describeReversal(f, steps, i, j) }) > 0
+	return mayBeReversed(steps, i, j) && reversedModel.Odds(func(f *scorer.Features) { describeReversal(f, steps, i, j) }) > 0
 }
 
 // mayBeReversed keeps the written order wherever the request says nothing of order.

@@ -1,9 +1,10 @@
 package compiler
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -16,15 +17,15 @@ type handedList struct {
 }
 
 var (
-	listLayouts = []*regexp.Regexp{
-		regexp.MustCompile(`(?m):?((?:\n[ \t]*(?:[-*•]|\d+[.)]) .+){2,})`),
-		regexp.MustCompile(`(?m):((?:\n[ \t]*\S+$){2,})`),
-		regexp.MustCompile(`(?m): (.+?)(\.(?: |$)|$)`),
-		regexp.MustCompile(` ?\((.+?)\)`),
+	listLayouts = []*lazy.Pattern{
+		lazy.Regexp(`(?m):?((?:\n[ \t]*(?:[-*•]|\d+[.)]) .+){2,})`),
+		lazy.Regexp(`(?m):((?:\n[ \t]*\S+$){2,})`),
+		lazy.Regexp(`(?m): (.+?)(\.(?: |$)|$)`),
+		lazy.Regexp(` ?\((.+?)\)`),
 	}
-	listSeparator = regexp.MustCompile(`\n\s*(?:[-*•]\s|\d+[.)]\s)?|,? (?:and|&) |[,;]`)
-	routeText     = regexp.MustCompile(`^[A-Z]{3,6} /\S*$`)
-	openEnd       = regexp.MustCompile(`\b(for|to|in|on)$`)
+	listSeparator = lazy.Regexp(`\n\s*(?:[-*•]\s|\d+[.)]\s)?|,? (?:and|&) |[,;]`)
+	routeText     = lazy.Regexp(`^[A-Z]{3,6} /\S*$`)
+	openEnd       = lazy.Regexp(`\b(for|to|in|on)$`)
 )
 
 // takeList returns a request without its first such list, or a nil list.

@@ -1,8 +1,9 @@
 package compiler
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // The vocabulary of sets. It is apart from the splitter's, whose words are the features of trained scorers.
@@ -47,7 +48,7 @@ var (
 	knownFolders = wordSet(`src lib docs tests test pkg cmd internal scripts packages apps services examples`)
 	// relativeFolders describe a folder, and are not its name.
 	relativeFolders = wordSet(`current root project parent main top top-level working source whole entire new old other`)
-	describingEnd   = regexp.MustCompile(`[는은된한쓴린난진운던중]$`)
+	describingEnd   = lazy.Regexp(`[는은된한쓴린난진운던중]$`)
 	placeWords      = wordSet(`in under inside within below 아래 밑 안 내 하위 있는`)
 	languages       = wordSet(`english french german spanish italian portuguese dutch polish russian ukrainian turkish arabic hindi chinese japanese
 		korean vietnamese thai indonesian swedish 영어 프랑스어 독일어 스페인어 이탈리아어 포르투갈어 러시아어 중국어 일본어 한국어 베트남어 태국어`)
@@ -94,13 +95,13 @@ var (
 		list table index overview report diagram summary entry link row section paragraph matrix
 		스크립트 함수 기능 명령 명령어 도구 프로그램 워크플로 옵션 버튼 로직 목록 리스트 표 목차 섹션 보고서 다이어그램 요약`)
 	// exceptions leave out some of a set, as the splitter's leaves-out words do. No glob would.
-	exceptions = regexp.MustCompile(`(?i)\b(exclude|skip|ignore|leave (out|the|\S+ (alone|as|un\w+))|besides|but not|only the|(don.?t|do not) touch)\b|제외|빼고|말고`)
+	exceptions = lazy.Regexp(`(?i)\b(exclude|skip|ignore|leave (out|the|\S+ (alone|as|un\w+))|besides|but not|only the|(don.?t|do not) touch)\b|제외|빼고|말고`)
 
-	jointAim       = regexp.MustCompile(`(?i)\bso (that )?they\b`)
-	eachOfThem     = regexp.MustCompile(`(?i)\b(each|every) (one( of (them|those|these))?|of (them|those|these))\b|\ball (two|three|four|five|six)\b|각각|하나씩`)
-	bareEach       = regexp.MustCompile(`(?i)(^\S+ |\b(?:for|to|of|in|on) )each($|[,.]| (?:to|for|in|with|into|as|an?|\w+ing)\b)`)
-	politeQuestion = regexp.MustCompile(`(줄래|주실래|주시겠|[줄실] 수 있)\S*$`)
-	itemReference  = regexp.MustCompile(`(?i)\beach\b|\b(the|this|that) (file|folder|package|module|item|issue)\b|각각|(이|각) (파일|폴더|패키지|모듈)`)
+	jointAim       = lazy.Regexp(`(?i)\bso (that )?they\b`)
+	eachOfThem     = lazy.Regexp(`(?i)\b(each|every) (one( of (them|those|these))?|of (them|those|these))\b|\ball (two|three|four|five|six)\b|각각|하나씩`)
+	bareEach       = lazy.Regexp(`(?i)(^\S+ |\b(?:for|to|of|in|on) )each($|[,.]| (?:to|for|in|with|into|as|an?|\w+ing)\b)`)
+	politeQuestion = lazy.Regexp(`(줄래|주실래|주시겠|[줄실] 수 있)\S*$`)
+	itemReference  = lazy.Regexp(`(?i)\beach\b|\b(the|this|that) (file|folder|package|module|item|issue)\b|각각|(이|각) (파일|폴더|패키지|모듈)`)
 	wholeWords     = wordSet(`project monorepo repo repository codebase whole entire overall everything changelog readme dependency deps
 		프로젝트 저장소 전체 체인지로그 리드미 의존성`)
 )

@@ -3,11 +3,12 @@ package compiler
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -26,7 +27,7 @@ type term struct {
 type terms []term
 
 var (
-	koreanParticle = regexp.MustCompile(`들?(에서|에도|에다|에는|마다|별로|으로|이랑|[을를은는이가에의도로와과랑별])?$`)
+	koreanParticle = lazy.Regexp(`들?(에서|에도|에다|에는|마다|별로|으로|이랑|[을를은는이가에의도로와과랑별])?$`)
 	nothing        = term{word: &splitter.Word{}}
 )
 
@@ -132,13 +133,13 @@ func (ts terms) has(words map[string]bool) bool {
 }
 
 var (
-	globText   = regexp.MustCompile(`^[\w.*{][\w./*?{},@-]*$`)
-	folderText = regexp.MustCompile(`^\.?\w[\w.@-]*(/[\w.@-]+)*/?$`)
-	endingText = regexp.MustCompile(`^\*?(\.\w+)+$`)
-	countText  = regexp.MustCompile(`^(\d+개?(의)?|two|three|four|five|six|seven|eight|nine|ten|twelve)$`)
-	issueText  = regexp.MustCompile(`^(#\d+|[A-Z]{2,}-\d+)번?$`)
-	numberText = regexp.MustCompile(`^\d+번?$`)
-	nameText   = regexp.MustCompile(`^[\pL_/][\pL\pN_./-]*$`)
+	globText   = lazy.Regexp(`^[\w.*{][\w./*?{},@-]*$`)
+	folderText = lazy.Regexp(`^\.?\w[\w.@-]*(/[\w.@-]+)*/?$`)
+	endingText = lazy.Regexp(`^\*?(\.\w+)+$`)
+	countText  = lazy.Regexp(`^(\d+개?(의)?|two|three|four|five|six|seven|eight|nine|ten|twelve)$`)
+	issueText  = lazy.Regexp(`^(#\d+|[A-Z]{2,}-\d+)번?$`)
+	numberText = lazy.Regexp(`^\d+번?$`)
+	nameText   = lazy.Regexp(`^[\pL_/][\pL\pN_./-]*$`)
 )
 
 // glob returns the glob that a term is, or "". A pattern with no folder matches at any depth, as people mean it.

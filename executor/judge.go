@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -82,9 +83,9 @@ func judgeWork(task *taskgraph.Task, result Result, changed bool) (remark string
 }
 
 var (
-	listItem = regexp.MustCompile(`^\s*([-*•]|\(?\w[.)])\s`)
+	listItem = lazy.Regexp(`^\s*([-*•]|\(?\w[.)])\s`)
 	// A question may be emphasised, or followed by the answers that it takes, as in "(y/n)".
-	lastQuestion = regexp.MustCompile(`[^.!。]*([.][^\s.][^.!。]*)*[?？][*_"'”)\s\p{So}\x{fe0f}]*([(\[][^()\[\]]{1,30}[)\]])?$`)
+	lastQuestion = lazy.Regexp(`[^.!。]*([.][^\s.][^.!。]*)*[?？][*_"'”)\s\p{So}\x{fe0f}]*([(\[][^()\[\]]{1,30}[)\]])?$`)
 )
 
 // closingQuestion returns the question that an answer ends with. A list of choices may follow it.

@@ -6,10 +6,11 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/shell"
 )
@@ -61,7 +62,7 @@ func hasMatchedNothing(command string, failure error) bool {
 	return slices.Contains(searches, program) || program == "git" && slices.Contains(last, "grep")
 }
 
-var colours = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+var colours = lazy.Regexp("\x1b\\[[0-9;]*[mK]")
 
 // linesOf also takes a NUL for the end of a line, as find -print0 writes it.
 func linesOf(text string) []string {

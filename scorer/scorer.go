@@ -11,25 +11,50 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Model holds the weights of one decision.
 type Model struct {
 	answers int
-	// weights are left as text, since a request needs few of them.
-	weights map[string]string
+	text    string
+	// A request needs few weights, and finds them sooner in the text than an index could be built. A long one builds it.
+	searches atomic.Int64
+	index    func() map[string]string
 }
 
-// Lazy returns a function that reads a model on first use. Each line of the text is a feature, a tab and its weights.
-func Lazy(text string, answers int) func() *Model {
-	return sync.OnceValue(func() *Model {
-		m := &Model{answers, make(map[string]string, strings.Count(text, "\n"))}
+// New returns a model. Each line of the text is a feature, a tab and its weights, and the lines are in the order of their features.
+func New(text string, answers int) *Model {
+	return &Model{answers: answers, text: text, index: sync.OnceValue(func() map[string]string {
+		index := make(map[string]string, strings.Count(text, "\n"))
 		for line := range strings.Lines(text) {
 			feature, numbers, _ := strings.Cut(line, "\t")
-			m.weights[feature] = strings.TrimSuffix(numbers, "\n")
+			index[feature] = strings.TrimSuffix(numbers, "\n")
 		}
-		return m
-	})
+		return index
+	})}
+}
+
+// weights returns those of a feature as text, which is empty if it has none.
+func (m *Model) weights(feature []byte) string {
+	const worthAnIndex = 10_000
+	if m.searches.Load() > worthAnIndex {
+		return m.index()[string(feature)]
+	}
+	m.searches.Add(1)
+	for lines := m.text; lines != ""; {
+		start := strings.LastIndexByte(lines[:len(lines)/2], '\n') + 1
+		line, after, _ := strings.Cut(lines[start:], "\n")
+		switch found, numbers, _ := strings.Cut(line, "\t"); {
+		case found == string(feature):
+			return numbers
+		case found < string(feature):
+			lines = after
+		default:
+			lines = lines[:start]
+		}
+	}
+	return ""
 }
 
 // Score returns the sum for each answer, over the features that describe adds.
@@ -68,7 +93,7 @@ func (f *Features) Add(parts ...string) {
 		f.names = append(f.names, string(name))
 		return
 	}
-	for answer, numbers := 0, f.model.weights[string(name)]; numbers != ""; answer++ {
+	for answer, numbers := 0, f.model.weights(name); numbers != ""; answer++ {
 		var number string
 		number, numbers, _ = strings.Cut(numbers, " ")
 		weight, _ := strconv.Atoi(number)

@@ -3,9 +3,10 @@ package shell
 import (
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -107,8 +108,8 @@ func dataWords(file *syntax.File) (words []*syntax.Word) {
 var (
 	// joinsArguments holds the programs that join their arguments and give them to a shell.
 	joinsArguments = []string{"eval", "ssh", "watch", "trap"}
-	interpreter    = regexp.MustCompile(`^((ba|z|da|k|fi)?sh|su|python[\d.]*|node|perl|ruby)$`)
-	scriptFlag     = regexp.MustCompile(`^(-[a-z]*c|-e|--eval|--command)$`)
+	interpreter    = lazy.Regexp(`^((ba|z|da|k|fi)?sh|su|python[\d.]*|node|perl|ruby)$`)
+	scriptFlag     = lazy.Regexp(`^(-[a-z]*c|-e|--eval|--command)$`)
 )
 
 func withoutCode(call []*syntax.Word) (words []*syntax.Word) {

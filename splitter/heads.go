@@ -12,7 +12,7 @@ import (
 //go:embed weights/heads.txt
 var headWeights string
 
-var headModel = scorer.Lazy(headWeights, 1)
+var headModel = scorer.New(headWeights, 1)
 
 const (
 	// A split has to earn its place: words that stay together are at worst as good as one agent.
@@ -81,7 +81,7 @@ func findHeads(phrases []*Phrase) {
 		// An editor cannot commit, so even a long request has its last "and commit" cut off.
 		shipsAtEnd := p.Block == phrases[len(phrases)-1].Block && p.Mood == Command && p.Verb.Has("ships")
 		if r.mayBeHead(p) && (!isLong || isList || r.heads == 0 || shipsAtEnd) {
-			odds := headModel().Odds(func(f *scorer.Features) { r.describe(f, i) })
+			odds := headModel.Odds(func(f *scorer.Features) { r.describe(f, i) })
 			opensJob := isList && p.Mood == Command && p.Block.indent == 0 && !r.hasHead[p.Block]
 			p.isHead = odds > headAbove || opensJob || r.isStatedStep(p)
 			if best == nil || odds > highest {

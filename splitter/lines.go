@@ -1,11 +1,12 @@
 package splitter
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // line is a line that is not empty, without the space around it.
@@ -47,13 +48,13 @@ func linesOf(request string) []*line {
 }
 
 var (
-	headingMark = regexp.MustCompile(`^#{1,6}\s+`)
-	boldLine    = regexp.MustCompile(`^(?:\*\*[^*]{1,60}\*\*|__[^_]{1,60}__|\[[^\]]{2,40}\]):?$`)
-	bullet      = regexp.MustCompile(`^(?:(?:[-*+–—ㅁㅇ]|->|=>)[\s\p{Zs}]+|[•·◦▪●○■□▶►→☐✅]\s*|[가나다라마바사][.)]\s+)`)
-	stepMark    = regexp.MustCompile(`^(?:(?i:step)\s*(\d{1,3})|(\d{1,3})\s*단계)\s*[-:.)]?\s+`)
-	numberMark  = regexp.MustCompile(`^(?:(\d{1,6})(?:\.\d{1,3})*(?:\.\)|[.)/:]|\s+[-–])[\s\p{Zs}]+|\((\d{1,3}|[a-h]|[iv]{1,4})\)\s*|([a-hA-H]|[iv]{1,4})[.)]\s+|([①-⑳])\s*)`)
-	tightMark   = regexp.MustCompile(`^(?:(\d{1,2})[.)]|-)[\p{Hangul}\p{Lu}]`)
-	checkbox    = regexp.MustCompile(`^\[([ xX✓✔]?)\]\s*`)
+	headingMark = lazy.Regexp(`^#{1,6}\s+`)
+	boldLine    = lazy.Regexp(`^(?:\*\*[^*]{1,60}\*\*|__[^_]{1,60}__|\[[^\]]{2,40}\]):?$`)
+	bullet      = lazy.Regexp(`^(?:(?:[-*+–—ㅁㅇ]|->|=>)[\s\p{Zs}]+|[•·◦▪●○■□▶►→☐✅]\s*|[가나다라마바사][.)]\s+)`)
+	stepMark    = lazy.Regexp(`^(?:(?i:step)\s*(\d{1,3})|(\d{1,3})\s*단계)\s*[-:.)]?\s+`)
+	numberMark  = lazy.Regexp(`^(?:(\d{1,6})(?:\.\d{1,3})*(?:\.\)|[.)/:]|\s+[-–])[\s\p{Zs}]+|\((\d{1,3}|[a-h]|[iv]{1,4})\)\s*|([a-hA-H]|[iv]{1,4})[.)]\s+|([①-⑳])\s*)`)
+	tightMark   = lazy.Regexp(`^(?:(\d{1,2})[.)]|-)[\p{Hangul}\p{Lu}]`)
+	checkbox    = lazy.Regexp(`^\[([ xX✓✔]?)\]\s*`)
 )
 
 func markerOf(text string) marker {
@@ -61,7 +62,7 @@ func markerOf(text string) marker {
 		return marker{size: len(mark), kind: Heading}
 	}
 	m := marker{size: len(bullet.FindString(text)), isStep: stepMark.MatchString(text), isDone: strings.HasPrefix(text, "✅")}
-	for _, numbered := range []*regexp.Regexp{stepMark, numberMark} {
+	for _, numbered := range []*lazy.Pattern{stepMark, numberMark} {
 		if found := numbered.FindStringSubmatch(text); found != nil {
 			m.size, m.number = len(found[0]), ordinal(strings.Join(found[1:], ""))
 		}

@@ -13,7 +13,7 @@ import (
 //go:embed weights/material.txt
 var materialWeights string
 
-var materialModel = scorer.Lazy(materialWeights, 1)
+var materialModel = scorer.New(materialWeights, 1)
 
 const (
 	// Prose that is taken for material still reaches its agent, so doubt counts as material.
@@ -31,7 +31,7 @@ func markMaterial(request string, lines []*line) {
 	for i, l := range lines {
 		odds := 0
 		if !l.isFenced {
-			odds = materialModel().Odds(func(f *scorer.Features) { above.describe(f, lines, i) })
+			odds = materialModel.Odds(func(f *scorer.Features) { above.describe(f, lines, i) })
 			l.isPasted = odds > pastedAbove || l.isPasted
 		}
 		l.mayBePasted = odds > mayBePastedAbove && i > 0 || first >= 0

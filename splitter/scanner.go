@@ -2,10 +2,11 @@ package splitter
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/detoks/detoks/lazy"
 
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
@@ -111,9 +112,9 @@ func (s *scanner) startsWord(r rune, size int) bool {
 
 var (
 	// latinWord may hold marks, as don't, a.go:12, --flag=x and 1,000 do, but does not end in one.
-	latinWord = regexp.MustCompile(`^(?:\w+://[^\s<>"` + "`" + `\p{Hangul}]*[\w/]|\d+(?:,\d{3})+\b|` +
+	latinWord = lazy.Regexp(`^(?:\w+://[^\s<>"` + "`" + `\p{Hangul}]*[\w/]|\d+(?:,\d{3})+\b|` +
 		`(?:(?:\.\./|[-./\\'’:@#=+*%&~$]{1,2}|/\*\*/\*\.)?(?:[^\PL\p{Hangul}]|[\pN\p{Mn}_/%+]|\{item\})(?:/\.\.\.)?)+(?:\(\))?)`)
-	hangulWord = regexp.MustCompile(`^\p{Hangul}+`)
+	hangulWord = lazy.Regexp(`^\p{Hangul}+`)
 )
 
 func (s *scanner) word() {
@@ -135,8 +136,8 @@ func (s *scanner) word() {
 
 var (
 	apostrophes  = strings.NewReplacer("'", "", "’", "")
-	fileEnding   = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9]{0,11}(:\d+)*$`)
-	innerCapital = regexp.MustCompile(`[a-z][A-Z]`)
+	fileEnding   = lazy.Regexp(`\.[A-Za-z][A-Za-z0-9]{0,11}(:\d+)*$`)
+	innerCapital = lazy.Regexp(`[a-z][A-Z]`)
 	wellKnown    = map[string]bool{"readme": true, "changelog": true, "dockerfile": true, "makefile": true, "gemfile": true, "codeowners": true}
 	shorthand    = map[string]bool{"e.g": true, "i.e": true, "p.s": true, "w/": true, "w/o": true, "and/or": true, "b/c": true}
 )

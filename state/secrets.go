@@ -3,10 +3,11 @@ package state
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // Secrets keeps the values of keys out of everything that is stored or shown. Each is replaced by
@@ -23,11 +24,11 @@ type secret struct{ name, value, inJSON string }
 func (s secret) placeholder() string { return "[secret:" + s.name + "]" }
 
 var (
-	secretName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|AUTH)$|_(PAT|PWD?)$|(SECRET|API)_(ACCESS_)?KEY|PGPASSWORD`)
+	secretName = lazy.Regexp(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|AUTH)$|_(PAT|PWD?)$|(SECRET|API)_(ACCESS_)?KEY|PGPASSWORD`)
 	// With more words after it, as in STRIPE_KEY_LIVE, a name may only be about a secret, as in TOKEN_URL.
-	qualifiedName = regexp.MustCompile(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT)_`)
-	aboutSecret   = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|UR[LI]|ENDPOINT|HOST|NAME|ID|TYPE|HEADER|PREFIX|REGION|ARN|CMD|COMMAND|HELPER|TTL|MS)$|^GIT_CONFIG_KEY_`)
-	looksRandom   = regexp.MustCompile(`^\S*([A-Za-z]\S*\d|\d\S*[A-Za-z])\S*$|^\S{24,}$`)
+	qualifiedName = lazy.Regexp(`(?i)(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT)_`)
+	aboutSecret   = lazy.Regexp(`(?i)_(FILE|PATH|DIR|UR[LI]|ENDPOINT|HOST|NAME|ID|TYPE|HEADER|PREFIX|REGION|ARN|CMD|COMMAND|HELPER|TTL|MS)$|^GIT_CONFIG_KEY_`)
+	looksRandom   = lazy.Regexp(`^\S*([A-Za-z]\S*\d|\d\S*[A-Za-z])\S*$|^\S{24,}$`)
 )
 
 // SecretsIn picks the keys out of an environment, by the names of their variables and the shapes of their values.
@@ -120,8 +121,8 @@ func (s *Secrets) hideBeginnings(text string) string {
 }
 
 var (
-	keyCharacter = regexp.MustCompile(`^[\w-]`)
-	colour       = regexp.MustCompile(`\x1b\[[\d;]*[mK]`)
+	keyCharacter = lazy.Regexp(`^[\w-]`)
+	colour       = lazy.Regexp(`\x1b\[[\d;]*[mK]`)
 )
 
 func (s *Secrets) hideWhole(text string) string {

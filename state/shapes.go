@@ -4,9 +4,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // This file finds secrets by their look, wherever they come from.
@@ -16,12 +17,11 @@ type shape struct {
 	opening string
 	// mayFollow reports whether one can begin after some text.
 	mayFollow func(before string) bool
-	// pattern is compiled when an opening is first seen, which most commands never do.
-	pattern func() *regexp.Regexp
+	pattern   *lazy.Pattern
 }
 
 func newShape(opening string, mayFollow func(string) bool, pattern string) shape {
-	return shape{opening, mayFollow, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + pattern) })}
+	return shape{opening, mayFollow, lazy.Regexp("^" + pattern)}
 }
 
 func token(opening, rest string) shape {
@@ -57,11 +57,11 @@ var shapes = []shape{
 
 var (
 	// standIn is what a template or a manual has in place of a password.
-	standIn = regexp.MustCompile(`(?i)^([$%{*\[].*|pass(word)?|secret|x+)$`)
+	standIn = lazy.Regexp(`(?i)^([$%{*\[].*|pass(word)?|secret|x+)$`)
 
 	// A key's lines may be indented, quoted, part of a diff, or in a JSON string.
-	privateKey = regexp.MustCompile(`^PRIVATE KEY(?: BLOCK)?-----((?:\\[rn]|[\s"',+>|#-]|[\w-]+: [\w,. -]*|[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]*=+[A-Za-z0-9+/]*|[A-Za-z0-9+/]{4,}(?:\r?\n|\\n))*)`)
-	keyLine    = regexp.MustCompile(`(?:\\[rn]|\+|([A-Za-z0-9/][A-Za-z0-9+/]{15,}=*|[A-Za-z0-9/][A-Za-z0-9+/]+=+))`)
+	privateKey = lazy.Regexp(`^PRIVATE KEY(?: BLOCK)?-----((?:\\[rn]|[\s"',+>|#-]|[\w-]+: [\w,. -]*|[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]*=+[A-Za-z0-9+/]*|[A-Za-z0-9+/]{4,}(?:\r?\n|\\n))*)`)
+	keyLine    = lazy.Regexp(`(?:\\[rn]|\+|([A-Za-z0-9/][A-Za-z0-9+/]{15,}=*|[A-Za-z0-9/][A-Za-z0-9+/]+=+))`)
 )
 
 const (
@@ -90,7 +90,7 @@ func findShapes(text string) (found []span) {
 			if !s.mayFollow(text[:at]) {
 				return 0
 			}
-			match := s.pattern().FindStringSubmatchIndex(rest)
+			match := s.pattern.FindStringSubmatchIndex(rest)
 			if match == nil && s.opening != afterScheme {
 				// Another try within the same word would read it all again.
 				return len(rest) - len(strings.TrimLeftFunc(rest, func(r rune) bool { return r == '-' || r < 128 && isKeyByte(byte(r)) }))

@@ -5,9 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // This file keeps secrets out of stored events, and puts them back into a graph that is to run again.
@@ -15,10 +16,10 @@ import (
 var (
 	// freeText finds the members of an event that hold a user's words. Ids and
 	// statuses are left alone: a password such as "postgres" may also name a task.
-	freeText = regexp.MustCompile(`"(?:request|text|run|check|until|files|hint|tell|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why|items)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
-	hidden   = regexp.MustCompile(`\[stored without:(\w+)\]`)
+	freeText = lazy.Regexp(`"(?:request|text|run|check|until|files|hint|tell|reason|detail)":"(?:[^"\\]|\\.)*"|"(?:notes|why|items)":[\[{](?:"(?:[^"\\]|\\.)*"[,:]?)*`)
+	hidden   = lazy.Regexp(`\[stored without:(\w+)\]`)
 
-	userBefore, hostAfter = regexp.MustCompile(`://[^/:]*:$`), regexp.MustCompile(`^@[\w.:-]*`)
+	userBefore, hostAfter = lazy.Regexp(`://[^/:]*:$`), lazy.Regexp(`^@[\w.:-]*`)
 )
 
 // typedPrefix begins the name of a secret that was typed into a graph, and is no variable's value.
@@ -107,7 +108,7 @@ func inJSON(text string) string {
 	return string(quoted[1 : len(quoted)-1])
 }
 
-var hiddenInText = regexp.MustCompile(`\[secret(?::(\w+))?\]`)
+var hiddenInText = lazy.Regexp(`\[secret(?::(\w+))?\]`)
 
 // Restore puts the values of variables back into a text that Hide was given. isWhole is false if it lacks one, or a secret of no variable.
 func (s *Secrets) Restore(text string) (restored string, isWhole bool) {

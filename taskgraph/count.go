@@ -3,10 +3,11 @@ package taskgraph
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
+
+	"github.com/detoks/detoks/lazy"
 )
 
-var tasksKey = regexp.MustCompile(`(?m)^\{? *["']?tasks["']? *:(?:\s|#.*)*`)
+var tasksKey = lazy.Regexp(`(?m)^\{? *["']?tasks["']? *:(?:\s|#.*)*`)
 
 // countTasks counts a file's tasks without parsing it, which takes some fifty times its size. Of odd YAML it may count too few.
 func countTasks(data []byte) int {

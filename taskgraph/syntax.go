@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/detoks/detoks/lazy"
 
 	"gopkg.in/yaml.v3"
 )
@@ -48,7 +49,7 @@ func parseTree(name string, data []byte) (*yaml.Node, error) {
 
 var errEmpty = errors.New("the file is empty")
 
-var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+var yamlErrorPrefix = lazy.Regexp(`^yaml: (?:line (\d+): )?`)
 
 // syntaxError makes a Diagnostics of an error from the YAML library, which gives the line only as text.
 func syntaxError(name string, err error) error {

@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/detoks/detoks/lazy"
 
 	"gopkg.in/yaml.v3"
 )
@@ -22,7 +23,7 @@ const (
 	JSON Format = "json"
 )
 
-var terminalControl = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+var terminalControl = lazy.Regexp(`[\x{7f}-\x{9f}]`)
 
 // Write prints a valid graph with its stages. Read gives the same graph back.
 func Write(w io.Writer, g *Graph, format Format) error {

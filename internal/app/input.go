@@ -11,10 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/compiler"
@@ -224,9 +225,9 @@ func (a *App) read(in Input) (name string, data []byte, isGraph bool, err error)
 }
 
 var (
-	graphOpening = regexp.MustCompile(`^(?:\s*#.*\n|\s*---\s*\n)*\s*(?:\{\s*)?["']?(version|request|notes|tasks|stages|sentences)["']?\s*:\s*(\d+\s*[,\n])?`)
-	tasksKey     = regexp.MustCompile(`(?m)(?:^|[\s{,])["']?(?:tasks|sentences|userStories)["']?\s*:`)
-	idKey        = regexp.MustCompile(`(?m)(?:^|[\s{,])["']?(?:id|run|sentences)["']?\s*:`)
+	graphOpening = lazy.Regexp(`^(?:\s*#.*\n|\s*---\s*\n)*\s*(?:\{\s*)?["']?(version|request|notes|tasks|stages|sentences)["']?\s*:\s*(\d+\s*[,\n])?`)
+	tasksKey     = lazy.Regexp(`(?m)(?:^|[\s{,])["']?(?:tasks|sentences|userStories)["']?\s*:`)
+	idKey        = lazy.Regexp(`(?m)(?:^|[\s{,])["']?(?:id|run|sentences)["']?\s*:`)
 )
 
 // opensAsGraph tells a graph or a JSON plan from a request that merely starts with "tasks:", or with pasted JSON or YAML.

@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/executor"
@@ -143,7 +144,7 @@ func (a *App) consult(ctx context.Context, id, brief string, how state.Settings,
 	return end.Answer, errors.Join(err, space.Close(true))
 }
 
-var codeBlock = regexp.MustCompile("(?ms)^ {0,3}```+\\w*[ \t]*\n(.*?)(?:^ {0,3}```|\\z)")
+var codeBlock = lazy.Regexp("(?ms)^ {0,3}```+\\w*[ \t]*\n(.*?)(?:^ {0,3}```|\\z)")
 
 // blockWith returns the last code block of an answer that has a key, or else the whole answer.
 func blockWith(key, answer string) string {

@@ -13,11 +13,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/internal/disk"
 	"github.com/detoks/detoks/state"
@@ -43,7 +44,7 @@ type Pool struct {
 	overlays func() error
 }
 
-var plainPath = regexp.MustCompile(`^[\pL\pN_./@+-]+$`)
+var plainPath = lazy.Regexp(`^[\pL\pN_./@+-]+$`)
 
 // Folder returns where copies are kept. It is outside the project, or test runners and watchers there would
 // find every file twice. Its path replaces the project's in scripts, so it holds nothing that needs quoting.

@@ -2,9 +2,10 @@ package plans
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // Backlog is a task's file in Backlog.md, or a folder of them.
@@ -13,10 +14,10 @@ const Backlog Format = "Backlog.md"
 var (
 	// backlogConfigs are where the settings may be, seen from the backlog's folder or from its tasks folder.
 	backlogConfigs = []string{"config.yml", "../config.yml", "../backlog.config.yml", "../../backlog.config.yml"}
-	backlogID      = regexp.MustCompile(`^(?:[A-Za-z]+-)?(\d+(?:\.\d+)*)$`)
-	sectionMarks   = regexp.MustCompile(`(?m)^<!-- [A-Z_:]+:(?:BEGIN|END) -->\n?`)
+	backlogID      = lazy.Regexp(`^(?:[A-Za-z]+-)?(\d+(?:\.\d+)*)$`)
+	sectionMarks   = lazy.Regexp(`(?m)^<!-- [A-Z_:]+:(?:BEGIN|END) -->\n?`)
 	// plainStatus reads the same in YAML with and without quotes.
-	plainStatus = regexp.MustCompile(`^[\pL\p{So}][^:#'"\\\n]*$`)
+	plainStatus = lazy.Regexp(`^[\pL\p{So}][^:#'"\\\n]*$`)
 )
 
 func isBacklogTask(front frontMatter) bool {

@@ -1,18 +1,19 @@
 package plans
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // BMAD is a story file of the BMAD method.
 const BMAD Format = "BMAD"
 
 var (
-	storyTasks   = regexp.MustCompile(`(?i)^\W*(?:tasks(?: ?(?:/|&|and) ?sub-?tasks)?\W*$|review follow-ups)`)
-	storySection = regexp.MustCompile(`(?i)^\W*(?:tasks ?/ ?subtasks|dev agent record|dev notes)\b`)
-	storyRecords = regexp.MustCompile(`(?i)^\W*(?:status|dev agent record|file list|change log|qa results|senior developer review)\b`)
+	storyTasks   = lazy.Regexp(`(?i)^\W*(?:tasks(?: ?(?:/|&|and) ?sub-?tasks)?\W*$|review follow-ups)`)
+	storySection = lazy.Regexp(`(?i)^\W*(?:tasks ?/ ?subtasks|dev agent record|dev notes)\b`)
+	storyRecords = lazy.Regexp(`(?i)^\W*(?:status|dev agent record|file list|change log|qa results|senior developer review)\b`)
 )
 
 func readBMAD(d *document) bool {

@@ -2,26 +2,27 @@ package plans
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/shell"
 )
 
 var (
-	runLabel = regexp.MustCompile("(?i)^[-*+\\s]*(run|then|verify|verification)\\**:\\**\\s*(?:`([^`]+)`\\.?\\s*)?(.*)$")
-	expected = regexp.MustCompile(`(?i)^[-*+\s(—–→]*expect(?:ed)?(?: output| result)?\**:\**\s*(.*)`)
+	runLabel = lazy.Regexp("(?i)^[-*+\\s]*(run|then|verify|verification)\\**:\\**\\s*(?:`([^`]+)`\\.?\\s*)?(.*)$")
+	expected = lazy.Regexp(`(?i)^[-*+\s(—–→]*expect(?:ed)?(?: output| result)?\**:\**\s*(.*)`)
 	// noFailure is taken out of an expectation before it is searched for a failure.
-	noFailure = regexp.MustCompile(`(?i)\b(?:no|zero|0|without)(?: \w+)? (?:errors?|failures?|failed)\b`)
-	success   = regexp.MustCompile(`(?i)\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean(?:ly)?|compiles|exits? (?:code )?0|ok)\b`)
-	failure   = regexp.MustCompile(`(?i)fail|error|\b(?:not|except|but|only|red|until|some|most|others?|known|remain\w*|pre-?existing)\b|n't`)
+	noFailure = lazy.Regexp(`(?i)\b(?:no|zero|0|without)(?: \w+)? (?:errors?|failures?|failed)\b`)
+	success   = lazy.Regexp(`(?i)\b(?:pass(?:es|ed|ing)?|green|succe\w+|clean(?:ly)?|compiles|exits? (?:code )?0|ok)\b`)
+	failure   = lazy.Regexp(`(?i)fail|error|\b(?:not|except|but|only|red|until|some|most|others?|known|remain\w*|pre-?existing)\b|n't`)
 	// knownFailure counts in any sentence, where "If it fails, …" does not.
-	knownFailure = regexp.MustCompile(`(?i)pre-?existing|\bexcept\b|(?:known|still|will|may|to|unrelated|expected) fail|failures?\b|(?-i:\bFAIL)`)
-	checkingStep = regexp.MustCompile(`(?i)Step \d+\w?\W+(?:run|re-?run|verify|confirm|check|commit|lint|format|manual|smoke)`)
-	namesFolder  = regexp.MustCompile(`^\(?cd | (?:--prefix|--dir|--directory|--cwd|--manifest-path|-C)[ =]`)
+	knownFailure = lazy.Regexp(`(?i)pre-?existing|\bexcept\b|(?:known|still|will|may|to|unrelated|expected) fail|failures?\b|(?-i:\bFAIL)`)
+	checkingStep = lazy.Regexp(`(?i)Step \d+\w?\W+(?:run|re-?run|verify|confirm|check|commit|lint|format|manual|smoke)`)
+	namesFolder  = lazy.Regexp(`^\(?cd | (?:--prefix|--dir|--directory|--cwd|--manifest-path|-C)[ =]`)
 	// runsElsewhere says that a plan's commands are not written for the project's root.
-	runsElsewhere = regexp.MustCompile("(?i)(?:commands?\\b.{0,40}\\b(?:from|in|inside)|working dir(?:ectory)?\\W*(?:is)?)[ *]*`[^`]+`")
+	runsElsewhere = lazy.Regexp("(?i)(?:commands?\\b.{0,40}\\b(?:from|in|inside)|working dir(?:ectory)?\\W*(?:is)?)[ *]*`[^`]+`")
 )
 
 // verification is a command that a task says to run.
@@ -175,15 +176,15 @@ func portable(command string, writes []string) string {
 
 var (
 	// unfit has pipes, which hide an exit code, expansions, placeholders, comments, and paths outside a task's copy.
-	unfit = regexp.MustCompile("[|;<>$`#…\u00a0]|(?:^|[^&])&(?:[^&]|$)|(?:^|[\\s=\"'])(?:[/~]|\\w:[/\\\\]|\\.\\.(?:[/\\s]|$)|\\.\\.\\.)")
+	unfit = lazy.Regexp("[|;<>$`#…\u00a0]|(?:^|[^&])&(?:[^&]|$)|(?:^|[\\s=\"'])(?:[/~]|\\w:[/\\\\]|\\.\\.(?:[/\\s]|$)|\\.\\.\\.)")
 	// launcher is what may stand before the program that verifies.
-	launcher = regexp.MustCompile(`^(?:(?:mise exec --|(?:uv|poetry|pipenv|pdm|hatch|pixi) run(?: --\S+)*|bundle exec|(?:pnpm|npm|yarn) exec|npx|bunx|python[\d.]* -m|php) )+`)
-	verifier = regexp.MustCompile(`^(?:(?:(?:pnpm|yarn) )?(?:pytest|unittest|tox|mypy|pyright|flake8|pylint|jest|vitest|mocha|tsc|vue-tsc|eslint|rspec|rubocop|phpunit|pest|phpstan|ctest|shellcheck|bats)|` +
+	launcher = lazy.Regexp(`^(?:(?:mise exec --|(?:uv|poetry|pipenv|pdm|hatch|pixi) run(?: --\S+)*|bundle exec|(?:pnpm|npm|yarn) exec|npx|bunx|python[\d.]* -m|php) )+`)
+	verifier = lazy.Regexp(`^(?:(?:(?:pnpm|yarn) )?(?:pytest|unittest|tox|mypy|pyright|flake8|pylint|jest|vitest|mocha|tsc|vue-tsc|eslint|rspec|rubocop|phpunit|pest|phpstan|ctest|shellcheck|bats)|` +
 		`(?:ruff|ty|biome) check|ruff format --check|golangci-lint run|node --(?:test|check)|(?:ba)?sh -n|playwright test|(?:artisan|rails|manage\.py) test|` +
 		`(?:go|cargo|swift|zig|dotnet|mix|deno|dart|flutter|mvnw?|gradlew?|make|just|task|(?:npm|pnpm|yarn|bun|mise|composer)(?: run)?)(?: -\S+(?: [^-\s]\S*)??)* ` +
 		`(?:\S*:)?(?:test|tests|nextest|build|check|vet|clippy|lint|type-?check|analyze|compile|verify)(?:[:-]\S+)?)(?: |$)`)
 	// unending commands wait for a person, or change the files that they check.
-	unending = regexp.MustCompile(`(?i)(?:^|[\s:-])(?:watch\w*|serve|dev|start|ui|fix|write|looponfail|pdb|headed|debug|deploy|publish|install|updateSnapshot)(?:\s|$)|\s-[wu](?:\s|$)`)
+	unending = lazy.Regexp(`(?i)(?:^|[\s:-])(?:watch\w*|serve|dev|start|ui|fix|write|looponfail|pdb|headed|debug|deploy|publish|install|updateSnapshot)(?:\s|$)|\s-[wu](?:\s|$)`)
 )
 
 // isVerifier reports whether a command only builds, lints or tests, within the project, and ends.

@@ -2,16 +2,17 @@ package plans
 
 import (
 	"fmt"
-	"regexp"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // Conductor is the plan.md of a conductor track.
 const Conductor Format = "conductor"
 
 var (
-	trackTask = regexp.MustCompile(`^\**Task\**\s*:`)
+	trackTask = lazy.Regexp(`^\**Task\**\s*:`)
 	// A phase ends with the user's own check of it.
-	trackCheckpoint = regexp.MustCompile(`(?i)Conductor\W+User Manual Verification|Phase Verification (?:&|and) Checkpoint`)
+	trackCheckpoint = lazy.Regexp(`(?i)Conductor\W+User Manual Verification|Phase Verification (?:&|and) Checkpoint`)
 )
 
 func readConductor(d *document) bool {

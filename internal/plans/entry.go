@@ -1,8 +1,9 @@
 package plans
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // entry is a line that may be an item: one with a checkbox, or a heading that names a task.
@@ -19,11 +20,11 @@ type entry struct {
 const specKitID = `T-?\d+(?:\.\d+)*[a-z]?`
 
 var (
-	leadingTID    = regexp.MustCompile("^[*_`\\[]*(?:Task )?(" + specKitID + `)\b[*_` + "`" + `\]]*(?:[:.]|\s+[-–—]\s)?[*_]*\s*`)
-	leadingNumber = regexp.MustCompile(`^[*_]*((?i:task)\s+)?(\d+(?:\.\d+)*[a-z]?)([.:)])?(\\?\*\s)?(?:[*_]{2}:?)?(?:\s+[-–—]\s)?(\s*)`)
-	parallelMark  = regexp.MustCompile("[*`]*[\\[(]P[\\])][*`]*\\s*")
-	leadingLabels = regexp.MustCompile(`^(?:[*` + "`" + `]*\[[A-Z][\w,+/ -]{0,20}\][*` + "`" + `]*\s+)+`)
-	optionalMark  = regexp.MustCompile(`(?i)^\W*optional\W*[:\])]|[(\[]optional[)\]]|[（(](?:可选|任意|オプション|선택)[）)]`)
+	leadingTID    = lazy.Regexp("^[*_`\\[]*(?:Task )?(" + specKitID + `)\b[*_` + "`" + `\]]*(?:[:.]|\s+[-–—]\s)?[*_]*\s*`)
+	leadingNumber = lazy.Regexp(`^[*_]*((?i:task)\s+)?(\d+(?:\.\d+)*[a-z]?)([.:)])?(\\?\*\s)?(?:[*_]{2}:?)?(?:\s+[-–—]\s)?(\s*)`)
+	parallelMark  = lazy.Regexp("[*`]*[\\[(]P[\\])][*`]*\\s*")
+	leadingLabels = lazy.Regexp(`^(?:[*` + "`" + `]*\[[A-Z][\w,+/ -]{0,20}\][*` + "`" + `]*\s+)+`)
+	optionalMark  = lazy.Regexp(`(?i)^\W*optional\W*[:\])]|[(\[]optional[)\]]|[（(](?:可选|任意|オプション|선택)[）)]`)
 )
 
 func (l *line) entry() *entry {
@@ -76,13 +77,13 @@ func (e *entry) readID() (named bool) {
 func (e *entry) isSpecKit() bool { return strings.HasPrefix(e.id, "T") }
 
 var (
-	manualWork = regexp.MustCompile(`(?i)^\W*manual(?:ly)?\b|[(\[](?:manual|human|user)(?: \w+)?[)\]]|\bmanual(?:ly)? (?:\w+ )?(?:test|verif|check|qa|review|validat|confirm|inspect)|` +
+	manualWork = lazy.Regexp(`(?i)^\W*manual(?:ly)?\b|[(\[](?:manual|human|user)(?: \w+)?[)\]]|\bmanual(?:ly)? (?:\w+ )?(?:test|verif|check|qa|review|validat|confirm|inspect)|` +
 		`\b(?:test|verify|check|review|validate|confirm)\b.*\b(?:manually|by hand)\b|\b(?:get|obtain|await|wait for)\b.{0,30}\b(?:sign-?off|approval)\b|^\W*ask (?:the )?user\b|` +
 		`user acceptance test|(?:手动|手動|수동)(?:で|으로)? ?(?:测试|验证|检查|テスト|確認|検証|테스트|확인|검증)`)
 	// "Add a manual refresh button" and "Write the manual test guide" are for an agent.
-	making     = regexp.MustCompile(`(?i)^\W*(?:add|create|write|implement|document|update|remove|replace|automate|build|support|allow|fix)\b`)
-	checkpoint = regexp.MustCompile(`(?i)checkpoint|检查点|チェックポイント|체크포인트`)
-	asksPerson = regexp.MustCompile(`(?i)\bask(?:ing)? (?:the )?user|(?:confirm|check|review) with (?:the )?user|user (?:approval|confirmation)|用户|ユーザー|사용자`)
+	making     = lazy.Regexp(`(?i)^\W*(?:add|create|write|implement|document|update|remove|replace|automate|build|support|allow|fix)\b`)
+	checkpoint = lazy.Regexp(`(?i)checkpoint|检查点|チェックポイント|체크포인트`)
+	asksPerson = lazy.Regexp(`(?i)\bask(?:ing)? (?:the )?user|(?:confirm|check|review) with (?:the )?user|user (?:approval|confirmation)|用户|ユーザー|사용자`)
 )
 
 func isForAPerson(title, details string) bool {

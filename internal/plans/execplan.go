@@ -1,17 +1,18 @@
 package plans
 
 import (
-	"regexp"
 	"strconv"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // ExecPlan is a design document whose Progress section lists the work.
 const ExecPlan Format = "ExecPlan"
 
 var (
-	progressSection = regexp.MustCompile(`(?i)^\W*progress\W*$`)
-	execPlanSection = regexp.MustCompile(`(?i)^\W*(?:plan of work|concrete steps)\b`)
-	execPlanRecords = regexp.MustCompile(`(?i)^\W*(?:surprises|decision log|outcomes|artifacts)\b`)
+	progressSection = lazy.Regexp(`(?i)^\W*progress\W*$`)
+	execPlanSection = lazy.Regexp(`(?i)^\W*(?:plan of work|concrete steps)\b`)
+	execPlanRecords = lazy.Regexp(`(?i)^\W*(?:surprises|decision log|outcomes|artifacts)\b`)
 )
 
 func readExecPlan(d *document) bool {

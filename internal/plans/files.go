@@ -2,20 +2,21 @@ package plans
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/taskgraph"
 )
 
 var (
-	pathLike = regexp.MustCompile(`(?:https?://)?(?:[\w.@$~+-]|\[[\w.]+\]|\(\w+\)/|[/\\]|\p{L}+[/.]\b)+\(?`)
+	pathLike = lazy.Regexp(`(?:https?://)?(?:[\w.@$~+-]|\[[\w.]+\]|\(\w+\)/|[/\\]|\p{L}+[/.]\b)+\(?`)
 	// A bare name is a file only with an ending that files have: user.name is none.
-	fileName = regexp.MustCompile(`(?i)\.(?:[ch]|cc|cpp|hpp|cs|csproj|sln|go|mod|rs|py|pyi|ipynb|rb|php|java|kts?|gradle|scala|swift|m|mm|dart|exs?|erl|hs|lua|pl|r|jl|zig|` +
+	fileName = lazy.Regexp(`(?i)\.(?:[ch]|cc|cpp|hpp|cs|csproj|sln|go|mod|rs|py|pyi|ipynb|rb|php|java|kts?|gradle|scala|swift|m|mm|dart|exs?|erl|hs|lua|pl|r|jl|zig|` +
 		`[cm]?[jt]sx?|vue|svelte|astro|html?|s?css|less|xaml|axaml|razor|cshtml|erb|json[cl5]?|ya?ml|toml|ini|cfg|conf|properties|xml|plist|lock|env|example|` +
 		`sql|prisma|proto|graphql|tf|nix|cmake|mk|sh|bash|zsh|ps1|bat|mdx?|rst|txt|csv|svg|png|tex|gd|tscn)$|^\.[a-z][\w.-]+$|^(?:makefile|dockerfile|gemfile|justfile|procfile|readme|changelog|license)$`)
-	notAFile = regexp.MustCompile(`^(?:(?:Node|Next|Nuxt|Vue|React|Express|Three|Chart|Nest|D3)\.js|\.NET|license|changelog)$|^https?:|\($`)
+	notAFile = lazy.Regexp(`^(?:(?:Node|Next|Nuxt|Vue|React|Express|Three|Chart|Nest|D3)\.js|\.NET|license|changelog)$|^https?:|\($`)
 )
 
 // filesIn returns the files that a text names, in lower case, since some file systems make no difference.
@@ -82,10 +83,10 @@ func (o *Outline) separateByFile(sorted []taskgraph.Task) {
 
 var (
 	// readCue stands before a file that is only looked at, and readCueAfter after one.
-	readCue      = regexp.MustCompile(`(?i)\b(?:from|see|per|read|like|following|using|based on|according to|against|(?:described|defined|specified|listed|documented|shown|as) in)\s+(?:the\s+)?(?:[\w./-]+\.\w+\W*(?:,|and|or)\s+)*[^\s\w.]*$`)
-	readCueAfter = regexp.MustCompile(`^\S{0,12} ?(?:참고|참조|기반|바탕|따라)`)
+	readCue      = lazy.Regexp(`(?i)\b(?:from|see|per|read|like|following|using|based on|according to|against|(?:described|defined|specified|listed|documented|shown|as) in)\s+(?:the\s+)?(?:[\w./-]+\.\w+\W*(?:,|and|or)\s+)*[^\s\w.]*$`)
+	readCueAfter = lazy.Regexp(`^\S{0,12} ?(?:참고|참조|기반|바탕|따라)`)
 	// takesAway is a verb after which "from a.go" changes a.go.
-	takesAway = regexp.MustCompile(`(?i)\b(?:remov|delet|drop|mov|extract|split|strip|pull|migrat|renam|export|return|cut|factor|lift|take)\w*\b`)
+	takesAway = lazy.Regexp(`(?i)\b(?:remov|delet|drop|mov|extract|split|strip|pull|migrat|renam|export|return|cut|factor|lift|take)\w*\b`)
 )
 
 // filesWrittenIn returns the files that a text names, apart from those that it plainly only reads.

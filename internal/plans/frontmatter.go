@@ -2,9 +2,10 @@ package plans
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"gopkg.in/yaml.v3"
 )
@@ -21,8 +22,8 @@ type frontMatter struct {
 }
 
 var (
-	frontMatterBlock = regexp.MustCompile(`(?s)^\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)`)
-	fieldOpening     = regexp.MustCompile(`(?m)^([A-Za-z_][\w-]*):`)
+	frontMatterBlock = lazy.Regexp(`(?s)^\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|$)`)
+	fieldOpening     = lazy.Regexp(`(?m)^([A-Za-z_][\w-]*):`)
 )
 
 // readFrontMatter returns one with no fields if the text has none. The text starts on firstLine.

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // GSD is a PLAN.md of Get Shit Done, or a phase's folder of them.
@@ -22,18 +23,18 @@ type gsdPlan struct {
 
 // A plan only looks like XML: its code is not escaped, and holds tags of its own.
 var (
-	gsdTask = regexp.MustCompile(`(?ms)(?:^[ \t]*(?:<tasks>[ \t]*)?)<task(\s[^>]*)?>(.*?)</task>[ \t]*(?:</tasks>[ \t]*)?(?:<!--[^\n]*)?$`)
+	gsdTask = lazy.Regexp(`(?ms)(?:^[ \t]*(?:<tasks>[ \t]*)?)<task(\s[^>]*)?>(.*?)</task>[ \t]*(?:</tasks>[ \t]*)?(?:<!--[^\n]*)?$`)
 	// A plan of the type "tdd" has a feature in place of tasks.
-	gsdFeature  = regexp.MustCompile(`(?ms)^[ \t]*<feature(\s[^>]*)?>(.*?)</feature>`)
-	taskOpening = regexp.MustCompile(`(?m)^[ \t]*<task\s+(?:type|id|name)=`)
+	gsdFeature  = lazy.Regexp(`(?ms)^[ \t]*<feature(\s[^>]*)?>(.*?)</feature>`)
+	taskOpening = lazy.Regexp(`(?m)^[ \t]*<task\s+(?:type|id|name)=`)
 	// gsdOwn is what tells GSD's own agent how to keep its books.
-	gsdOwn      = regexp.MustCompile(`(?ms)^<execution_context>.*?</execution_context>|^<output>.*?</output>|^[ \t]*</?tasks>`)
-	attribute   = regexp.MustCompile(`(\w+)=["']([^"']*)`)
-	taskNumber  = regexp.MustCompile(`(?i)^task\s*[\w.-]+\s*(?:[:：]|[-–—]\s)\s*`)
-	planNumber  = regexp.MustCompile(`\b\d+(?:\.\d+)*[a-z]?\b`)
-	blankLines  = regexp.MustCompile(`\n\s*\n\s*\n`)
-	listedFiles = regexp.MustCompile("[^\\s,;`]+")
-	fileRemark  = regexp.MustCompile(`(?:^|\s)\([^()]*\)(?:[\s,]|$)`)
+	gsdOwn      = lazy.Regexp(`(?ms)^<execution_context>.*?</execution_context>|^<output>.*?</output>|^[ \t]*</?tasks>`)
+	attribute   = lazy.Regexp(`(\w+)=["']([^"']*)`)
+	taskNumber  = lazy.Regexp(`(?i)^task\s*[\w.-]+\s*(?:[:：]|[-–—]\s)\s*`)
+	planNumber  = lazy.Regexp(`\b\d+(?:\.\d+)*[a-z]?\b`)
+	blankLines  = lazy.Regexp(`\n\s*\n\s*\n`)
+	listedFiles = lazy.Regexp("[^\\s,;`]+")
+	fileRemark  = lazy.Regexp(`(?:^|\s)\([^()]*\)(?:[\s,]|$)`)
 )
 
 // readGSDPlan returns nil for a file that is none.

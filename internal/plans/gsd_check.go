@@ -2,9 +2,10 @@ package plans
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/shell"
 )
@@ -13,21 +14,21 @@ import (
 // What does not become a check is still in the task's text.
 
 var (
-	automated   = regexp.MustCompile(`(?s)<automated>(.*?)</automated>`)
+	automated   = lazy.Regexp(`(?s)<automated>(.*?)</automated>`)
 	xmlEscapes  = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">", "&quot;", `"`, "&apos;", "'", "<![CDATA[", "", "]]>", "")
-	codeFence   = regexp.MustCompile("(?s)^```(?:bash|sh|shell)?\n(.*?)\\s*```$")
-	saidToPass  = regexp.MustCompile("(?i)^(?:[-*] )?(?:run:? )?(`[^`]+`|[^`]+?)(?: (?:(?:should |must )?(?:pass(?:es)?|succeeds?|compiles?)|exits (?:with )?(?:code )?0)(?: (?:with no|without) errors| cleanly)?\\.?)?$")
-	meantToFail = regexp.MustCompile(`\bRED\b|(?i:failing tests?|tests? (?:\w+ ){0,2}fail\b|(?:should|must|expected to) fail)`)
-	meantToPass = regexp.MustCompile(`\bGREEN\b`)
-	absoluteCd  = regexp.MustCompile(`^cd +("[/~][^"]*"|[/~]\S*) *&& *`)
-	quoted      = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'`)
+	codeFence   = lazy.Regexp("(?s)^```(?:bash|sh|shell)?\n(.*?)\\s*```$")
+	saidToPass  = lazy.Regexp("(?i)^(?:[-*] )?(?:run:? )?(`[^`]+`|[^`]+?)(?: (?:(?:should |must )?(?:pass(?:es)?|succeeds?|compiles?)|exits (?:with )?(?:code )?0)(?: (?:with no|without) errors| cleanly)?\\.?)?$")
+	meantToFail = lazy.Regexp(`\bRED\b|(?i:failing tests?|tests? (?:\w+ ){0,2}fail\b|(?:should|must|expected to) fail)`)
+	meantToPass = lazy.Regexp(`\bGREEN\b`)
+	absoluteCd  = lazy.Regexp(`^cd +("[/~][^"]*"|[/~]\S*) *&& *`)
+	quoted      = lazy.Regexp(`"(?:[^"\\]|\\.)*"|'[^']*'`)
 	// notPlain is, outside quotes: a fallback, a list, a background job, a comment, a placeholder, a substitution or prose.
-	notPlain = regexp.MustCompile("\\|\\||;|(?:^|[^&>])&(?:[^&>]|$)|(?:^|\\s)#|[<{(`$]|[^[:ascii:]]|\\w[.,:]$|\\w[,:] | - |->|=>")
+	notPlain = lazy.Regexp("\\|\\||;|(?:^|[^&>])&(?:[^&>]|$)|(?:^|\\s)#|[<{(`$]|[^[:ascii:]]|\\w[.,:]$|\\w[,:] | - |->|=>")
 	// elsewhere is a path that leaves the task's copy.
-	elsewhere = regexp.MustCompile(`(?:^|[\s=:])(?:/\w|~|\.\.(?:/|\s|$))`)
-	machine   = regexp.MustCompile(`/(?:home|Users|root|mnt|workspaces?|opt|var|srv|tmp|Volumes)/|\$\{?HOME|\b[A-Za-z]:[\\/]|localhost|127\.0\.0\.1`)
-	onlyWord  = regexp.MustCompile(`^[A-Za-z]+$`)
-	quietFlag = regexp.MustCompile(`^-\w*q|^--quiet`)
+	elsewhere = lazy.Regexp(`(?:^|[\s=:])(?:/\w|~|\.\.(?:/|\s|$))`)
+	machine   = lazy.Regexp(`/(?:home|Users|root|mnt|workspaces?|opt|var|srv|tmp|Volumes)/|\$\{?HOME|\b[A-Za-z]:[\\/]|localhost|127\.0\.0\.1`)
+	onlyWord  = lazy.Regexp(`^[A-Za-z]+$`)
+	quietFlag = lazy.Regexp(`^-\w*q|^--quiet`)
 
 	checkers = strings.Fields(`npm npx pnpm yarn bun bunx node deno tsc vitest jest eslint biome go gofmt golangci-lint cargo python python3 pytest uv poetry
 		ruff mypy pyright tox make just cmake ctest mvn gradle dotnet swift flutter dart mix bundle rake rspec php composer zig bash sh shellcheck test [ grep rg cd echo`)

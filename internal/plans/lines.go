@@ -1,10 +1,11 @@
 package plans
 
 import (
-	"regexp"
 	"sort"
 	"strings"
 	"unicode"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
@@ -35,8 +36,8 @@ type fence struct {
 const deepestNesting = 200
 
 var (
-	headingMarks = regexp.MustCompile(`^#{1,6}` + space + `+|\s+#+$`)
-	containers   = regexp.MustCompile(`^(?:\s|>|[-*+]\s|\d+[.)]\s)*`)
+	headingMarks = lazy.Regexp(`^#{1,6}` + space + `+|\s+#+$`)
+	containers   = lazy.Regexp(`^(?:\s|>|[-*+]\s|\d+[.)]\s)*`)
 )
 
 func scanLines(source string) (lines []line, fences []fence) {
@@ -111,12 +112,12 @@ type box struct {
 const space = `[\s\p{Zs}]`
 
 var (
-	checkbox = regexp.MustCompile(`^` + space + `*(?:#{1,6} +)?(?:[-*+•]` + space + `*)?(?:(\d+(?:\.\d+)*)[.)]?` + space + `*)?` +
+	checkbox = lazy.Regexp(`^` + space + `*(?:#{1,6} +)?(?:[-*+•]` + space + `*)?(?:(\d+(?:\.\d+)*)[.)]?` + space + `*)?` +
 		`\[(` + space + `{0,3}|` + space + `?[xX✓✔~/>!?-]` + space + `?)\](\\?\*` + space + `)?(.*)$`)
 	// strayBox is one in a quotation, a table or a code fence.
-	strayBox = regexp.MustCompile(`^[>|\s]*(?:[-*+]|[\d.]+)?\s*\[[ xX~-]?\][\s|]+\S|\|\s*\[[ xX]\]\s`)
-	bullet   = regexp.MustCompile(`^(?:[-*+•]|\d+[.)])` + space + `+`)
-	ruleLine = regexp.MustCompile(`^(?:[-*_=]\s*){3,}$`)
+	strayBox = lazy.Regexp(`^[>|\s]*(?:[-*+]|[\d.]+)?\s*\[[ xX~-]?\][\s|]+\S|\|\s*\[[ xX]\]\s`)
+	bullet   = lazy.Regexp(`^(?:[-*+•]|\d+[.)])` + space + `+`)
+	ruleLine = lazy.Regexp(`^(?:[-*_=]\s*){3,}$`)
 )
 
 func (l *line) box() *box {

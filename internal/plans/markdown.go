@@ -2,9 +2,10 @@ package plans
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/splitter"
@@ -46,12 +47,12 @@ type draft struct {
 }
 
 var (
-	phaseHeading = regexp.MustCompile(`(?i)^\W*(?:\d+(?:\.\d+)*[.:)]?\s|(?:\w+ )?(?:phase|step|stage|sprint|milestone|week|day|wave|part) ?[\dA-Z]\b|(?:\w+ )?(?:phase|step|stage|sprint|milestone) ?\d)|\d ?(?:단계|阶段)|(?:フェーズ|阶段|階段) ?[\d一二三四五]`)
+	phaseHeading = lazy.Regexp(`(?i)^\W*(?:\d+(?:\.\d+)*[.:)]?\s|(?:\w+ )?(?:phase|step|stage|sprint|milestone|week|day|wave|part) ?[\dA-Z]\b|(?:\w+ )?(?:phase|step|stage|sprint|milestone) ?\d)|\d ?(?:단계|阶段)|(?:フェーズ|阶段|階段) ?[\d一二三四五]`)
 	// struckOut is a whole title, with at most a remark after it: "~~Old way~~ New way" is still to do.
-	struckOut = regexp.MustCompile(`(?i)^\**~~.*~~\W*$|^\**~~.*~~\W*(?:\(|cancel|drop|skip|obsolete|won.?t|not\b|no longer|n/a|done|removed|deferred|superseded|duplicate|moved|replaced)`)
+	struckOut = lazy.Regexp(`(?i)^\**~~.*~~\W*$|^\**~~.*~~\W*(?:\(|cancel|drop|skip|obsolete|won.?t|not\b|no longer|n/a|done|removed|deferred|superseded|duplicate|moved|replaced)`)
 	// criteria say how to judge the work, and asides in a numbered plan keep track of it.
-	criteria = regexp.MustCompile(`(?i)acceptance|criteria|definition of done|완료 (?:조건|기준)`)
-	asides   = regexp.MustCompile(`(?i)checklist|prerequisite|status|progress|legend|\bnotes\b|summary`)
+	criteria = lazy.Regexp(`(?i)acceptance|criteria|definition of done|완료 (?:조건|기준)`)
+	asides   = lazy.Regexp(`(?i)checklist|prerequisite|status|progress|legend|\bnotes\b|summary`)
 )
 
 func readMarkdown(source Source) *Outline {

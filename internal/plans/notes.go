@@ -1,19 +1,20 @@
 package plans
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/internal/textfile"
 )
 
 var (
 	// handOver and handOverHeading address the agent that would hand out the tasks, which is detoks's own job.
-	handOver = regexp.MustCompile(`(?i)^\W*for (?:claude|codex|agentic workers|agents?)\W*:.*\b(?:skill|plan)\b|required sub-skill|` +
+	handOver = lazy.Regexp(`(?i)^\W*for (?:claude|codex|agentic workers|agents?)\W*:.*\b(?:skill|plan)\b|required sub-skill|` +
 		`superpowers:(?:executing-plans|subagent-driven|finishing-a|using-git-worktrees|dispatching)`)
-	handOverHeading = regexp.MustCompile(`(?i)^\W*(?:execution (?:hand-?off|options|choice)|subagent execution)`)
-	commitStep      = regexp.MustCompile(`\bgit (?:add|commit)\b|Step \d+\W+Commit\b`)
+	handOverHeading = lazy.Regexp(`(?i)^\W*(?:execution (?:hand-?off|options|choice)|subagent execution)`)
+	commitStep      = lazy.Regexp(`\bgit (?:add|commit)\b|Step \d+\W+Commit\b`)
 )
 
 const commitNote = "If your task changes files, skip its steps that stage or commit them. " +
@@ -21,7 +22,7 @@ const commitNote = "If your task changes files, skip its steps that stage or com
 
 // finish gives the tasks their checks, and every agent the rest of the plan. records, unless nil, matches the
 // headings of sections in which agents log their work: a change to a note would make a resume run everything again.
-func (d *document) finish(records *regexp.Regexp, order func()) {
+func (d *document) finish(records *lazy.Pattern, order func()) {
 	d.order = order
 	for _, run := range d.outside() {
 		kept := d.noteLines(run, records)
@@ -38,7 +39,7 @@ func (d *document) finish(records *regexp.Regexp, order func()) {
 	}
 }
 
-func (d *document) noteLines(run []line, records *regexp.Regexp) (kept []line) {
+func (d *document) noteLines(run []line, records *lazy.Pattern) (kept []line) {
 	for i := 0; i < len(run); i++ {
 		l := &run[i]
 		isRecord := records != nil && records.MatchString(l.text)

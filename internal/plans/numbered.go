@@ -1,9 +1,10 @@
 package plans
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/splitter"
@@ -17,13 +18,13 @@ var (
 	numberedTitle = titlePattern("step|phase|stage|part|change|", `\d{1,2}(?:\.\d+)*[a-z]?`)
 	phaseTitle    = titlePattern("phase|stage|part|milestone|chunk|increment", `\d+[a-z]?|[A-Z]`)
 	// workHeading leads to the things to do, and otherHeading to things that are numbered for another reason.
-	workHeading = regexp.MustCompile(`(?i)^[\W\d]*(?:(?:detailed|proposed|planned|required|code|the) )?` +
+	workHeading = lazy.Regexp(`(?i)^[\W\d]*(?:(?:detailed|proposed|planned|required|code|the) )?` +
 		`(?:implementation(?: (?:steps|plan|tasks|details))?|steps|plan|tasks|changes(?: required)?|files to (?:modify|change|create)\S*)\W*$`)
-	otherHeading = regexp.MustCompile(`(?i)reproduc|question|\brisks?\b|decision|alternative|\boptions\b|background|context|verification|` +
+	otherHeading = lazy.Regexp(`(?i)reproduc|question|\brisks?\b|decision|alternative|\boptions\b|background|context|verification|` +
 		`findings|\bcauses?\b|examples?\b|usage|future|consideration|requirements|out of scope|current|how it works|\bflow\b`)
-	summaryHeading = regexp.MustCompile(`(?i)file|summary|overview|structure|scope|problem`)
-	planTitle      = regexp.MustCompile(`(?i)\bplan\b`)
-	listNumber     = regexp.MustCompile(`^(\d+)[.)]` + space + `+(.+)`)
+	summaryHeading = lazy.Regexp(`(?i)file|summary|overview|structure|scope|problem`)
+	planTitle      = lazy.Regexp(`(?i)\bplan\b`)
+	listNumber     = lazy.Regexp(`^(\d+)[.)]` + space + `+(.+)`)
 )
 
 func readNumbered(d *document) bool {
@@ -140,7 +141,7 @@ func (d *document) isChecklist() bool {
 	return hasBoxes && !slices.ContainsFunc(d.parts, func(p part) bool { return p.lines[0].level > 0 && hasBox(&p.lines[0]) || len(writesIn(p.lines)) > 0 })
 }
 
-var toDoHeading = regexp.MustCompile(`(?i)^[\W\d]*(?:tasks|to-? ?do|action items|next steps)\W*$`)
+var toDoHeading = lazy.Regexp(`(?i)^[\W\d]*(?:tasks|to-? ?do|action items|next steps)\W*$`)
 
 // leavesWorkOut reports whether a section without a number declares files too, whose change no task would make.
 func (d *document) leavesWorkOut() bool {

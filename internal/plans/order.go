@@ -2,9 +2,10 @@ package plans
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/textfile"
@@ -109,13 +110,13 @@ func (m *markdown) infer(leaves []*item) {
 const numberID = `\d+(?:\.\d+)*`
 
 var (
-	dependsCue       = regexp.MustCompile(`(?i)(?:\b|_)(depends(?: on)?|dependent on|depend on|blocked by|dependenc(?:y|ies)|deps|prerequisites?|requires|needs|after)[*_]*:?[*_]*\s*(?:tasks?\s+)?|(依赖于?|依存|의존)[:：]?\s*`)
-	statedDependency = regexp.MustCompile(`(?im)(?:[(\[_,;—-]|^)\s*(?:depends on|blocked by|(?:after|needs|requires) (?:task |item |#)?\d+[),.])`)
+	dependsCue       = lazy.Regexp(`(?i)(?:\b|_)(depends(?: on)?|dependent on|depend on|blocked by|dependenc(?:y|ies)|deps|prerequisites?|requires|needs|after)[*_]*:?[*_]*\s*(?:tasks?\s+)?|(依赖于?|依存|의존)[:：]?\s*`)
+	statedDependency = lazy.Regexp(`(?im)(?:[(\[_,;—-]|^)\s*(?:depends on|blocked by|(?:after|needs|requires) (?:task |item |#)?\d+[),.])`)
 	// A list of ids may hold ranges, and a remark after each: "T012 (the model), T014-T016".
-	listedTID    = regexp.MustCompile("^[*`]*(" + specKitID + `)\b(?:\s*(?:[-–~]|to|through)\s*(` + specKitID + `|\d+)\b)?[*` + "`" + `]*(?:\s*\([^()]{0,60}\))?(?:[\s,&+/、，]|and\b)*`)
-	listedNumber = regexp.MustCompile(`^(?i:tasks?\s+)?(` + numberID + `)(?:\s*[-–~]\s*(` + numberID + `))?(?:\s*(?:[,&、，]|and\b)\s*|\s*$|[)_*;:）]|\.(?:\s|$)|\s*\()`)
-	anyTIDs      = regexp.MustCompile(`\b(` + specKitID + `)\b(?:\s*[-–~]\s*(` + specKitID + `)\b)?`)
-	proseCue     = regexp.MustCompile(`(?i)\b(?:(before|blocks?|then|precedes?)|(after|depends? on|requires?|needs?|blocked by))\b|(→|->)`)
+	listedTID    = lazy.Regexp("^[*`]*(" + specKitID + `)\b(?:\s*(?:[-–~]|to|through)\s*(` + specKitID + `|\d+)\b)?[*` + "`" + `]*(?:\s*\([^()]{0,60}\))?(?:[\s,&+/、，]|and\b)*`)
+	listedNumber = lazy.Regexp(`^(?i:tasks?\s+)?(` + numberID + `)(?:\s*[-–~]\s*(` + numberID + `))?(?:\s*(?:[,&、，]|and\b)\s*|\s*$|[)_*;:）]|\.(?:\s|$)|\s*\()`)
+	anyTIDs      = lazy.Regexp(`\b(` + specKitID + `)\b(?:\s*[-–~]\s*(` + specKitID + `)\b)?`)
+	proseCue     = lazy.Regexp(`(?i)\b(?:(before|blocks?|then|precedes?)|(after|depends? on|requires?|needs?|blocked by))\b|(→|->)`)
 )
 
 // referencesOf reads "(depends on T012, T013)" and "_Depends: 1.2_". "_Requirements: 1.2_" cites no task.

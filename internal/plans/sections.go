@@ -2,9 +2,10 @@ package plans
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // document is a Markdown plan whose tasks are runs of whole lines, which reach an agent as they are written.
@@ -81,12 +82,12 @@ type title struct {
 }
 
 // titlePattern matches a heading by its noun and id, whatever stands before and after them.
-func titlePattern(noun, id string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(?:\[x\])?[^\pL\d]*(` + noun + `)` + space + `*#?(` + id + `)\b[\s\p{Zs}.:：)\]|·,–—-]*(.*)$`)
+func titlePattern(noun, id string) *lazy.Pattern {
+	return lazy.Regexp(`(?i)^(?:\[x\])?[^\pL\d]*(` + noun + `)` + space + `*#?(` + id + `)\b[\s\p{Zs}.:：)\]|·,–—-]*(.*)$`)
 }
 
 // titlesIn returns the headings that match a titlePattern.
-func titlesIn(lines []line, pattern *regexp.Regexp) []title {
+func titlesIn(lines []line, pattern *lazy.Pattern) []title {
 	var found []title
 	for i := range lines {
 		if l := &lines[i]; l.level > 0 {
@@ -108,7 +109,7 @@ func (d *document) under(heading *line) []line {
 }
 
 // sectionsNamed returns the lines under each outermost heading that matches.
-func (d *document) sectionsNamed(name *regexp.Regexp) (sections [][]line) {
+func (d *document) sectionsNamed(name *lazy.Pattern) (sections [][]line) {
 	for i := 0; i < len(d.lines); i++ {
 		if l := &d.lines[i]; l.level > 0 && name.MatchString(l.text) {
 			sections = append(sections, d.under(l))
@@ -143,7 +144,7 @@ func continues(first, l, previous *line, opens func(*line) bool) bool {
 
 func hasBox(l *line) bool { return l.box() != nil }
 
-var stepHeading = regexp.MustCompile(`(?i)^\W*(?:step\s*\d|(?:files?|commit)\W*$)`)
+var stepHeading = lazy.Regexp(`(?i)^\W*(?:step\s*\d|(?:files?|commit)\W*$)`)
 
 // section returns the lines of the nth title. Up to the next title, only a heading that leads to that one ends it,
 // since a code fence within another lets headings out that are none.
@@ -186,7 +187,7 @@ func (d *document) written(lines []line) string {
 	return d.text[lines[0].offset : last.offset+len(last.raw)]
 }
 
-var markedDone = regexp.MustCompile(`✅|(?i:[(\[](?:done|completed?)[)\]])|[–—:-] (?:DONE|COMPLETED?)\W*$`)
+var markedDone = lazy.Regexp(`✅|(?i:[(\[](?:done|completed?)[)\]])|[–—:-] (?:DONE|COMPLETED?)\W*$`)
 
 // addTask makes a task of some lines. It is done when its own box is ticked or, if it has none, those of all its steps.
 func (d *document) addTask(id, words string, lines []line) *item {
@@ -223,7 +224,7 @@ func (d *document) addSections(titles []title) {
 	}
 }
 
-var boxTitle = regexp.MustCompile(`(?i)^(?:task\s*(\d+(?:\.\d+)*[a-z]?)\b|task\s*:|(\d+(?:\.\d+)*)[.:)]\s)[\s\p{Zs}.:：–—-]*`)
+var boxTitle = lazy.Regexp(`(?i)^(?:task\s*(\d+(?:\.\d+)*[a-z]?)\b|task\s*:|(\d+(?:\.\d+)*)[.:)]\s)[\s\p{Zs}.:：–—-]*`)
 
 // addBox makes a task of a list item with a box. place is its id if it has no number.
 func (d *document) addBox(place string, lines []line) *item {

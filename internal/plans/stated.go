@@ -2,17 +2,18 @@ package plans
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/internal/textfile"
 )
 
 // inOrder matches prose that says that things of some name are done one after another.
-func inOrder(noun string) *regexp.Regexp {
+func inOrder(noun string) *lazy.Pattern {
 	const order = `(?:strictly )?(?:in (?:strict |this |the (?:given|listed|written) )?(?:order|sequence)|sequential(?:ly)?)\b`
-	return regexp.MustCompile(`(?i)\b(?:` + noun + `)s (?:(?:must|should|are|be|to|run|done|executed|completed|implemented|below) )*` + order +
+	return lazy.Regexp(`(?i)\b(?:` + noun + `)s (?:(?:must|should|are|be|to|run|done|executed|completed|implemented|below) )*` + order +
 		`|\b(?:complete|finish) each (?:` + noun + `) before\b`)
 }
 
@@ -48,7 +49,7 @@ func (d *document) orderByContent(nouns string) {
 }
 
 // lineSaying returns the first line outside the tasks that matches.
-func (d *document) lineSaying(pattern *regexp.Regexp) *line {
+func (d *document) lineSaying(pattern *lazy.Pattern) *line {
 	for _, run := range d.outside() {
 		for i := range run {
 			if l := &run[i]; !l.hidden && pattern.MatchString(l.text) && !handOver.MatchString(l.text) {
@@ -71,17 +72,17 @@ func (d *document) phases(tasks []*item) [][]*item {
 }
 
 var (
-	dependsLabel = regexp.MustCompile(`(?i)(?:^[-*+_>\s]*(?:depends on|dependenc(?:y|ies)|blocked by|prerequisites?|requires|after)[*_]*:|` +
+	dependsLabel = lazy.Regexp(`(?i)(?:^[-*+_>\s]*(?:depends on|dependenc(?:y|ies)|blocked by|prerequisites?|requires|after)[*_]*:|` +
 		`(?:^[-*+_>\s]*|\()(?:depends on|blocked by|requires|after)\b)[*_\s]*([^;]*)`)
 	// notNeeded opens a label's text, or a remark in it, that names tasks for another reason.
-	notNeeded = regexp.MustCompile(`(?i)\b(?:none|nothing|not|independent|parallel|blocks|before)\b.*|\.\s.*`)
-	namedID   = regexp.MustCompile(`(?i)(\d+(?:\.\d+)*[a-z]?)(?:\s*(?:[-–]|to|through)\s*(\d+(?:\.\d+)*[a-z]?))?`)
+	notNeeded = lazy.Regexp(`(?i)\b(?:none|nothing|not|independent|parallel|blocks|before)\b.*|\.\s.*`)
+	namedID   = lazy.Regexp(`(?i)(\d+(?:\.\d+)*[a-z]?)(?:\s*(?:[-–]|to|through)\s*(\d+(?:\.\d+)*[a-z]?))?`)
 )
 
 // declareAll adds the dependencies that tasks state, and returns the tasks with each after those that it needs.
 func (d *document) declareAll(nouns string) []*item {
 	const id = `\d+(?:\.\d+)*[a-z]?\b`
-	list := regexp.MustCompile(`(?i)(?:\b(?:` + nouns + `)s? #?|^#?)` + id + `(?:(?:[\s,&+/–-]|and|to|through)+` + id + `)*`)
+	list := lazy.Regexp(`(?i)(?:\b(?:` + nouns + `)s? #?|^#?)` + id + `(?:(?:[\s,&+/–-]|and|to|through)+` + id + `)*`)
 	for _, p := range d.parts {
 		var references []reference
 		for _, l := range p.lines {

@@ -1,9 +1,10 @@
 package plans
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // Superpowers is the format of the writing-plans skill: "Task 1" headings, each with its files and its steps.
@@ -11,7 +12,7 @@ const Superpowers Format = "superpowers"
 
 var (
 	taskTitle = titlePattern("task", `[A-Z]?\d+(?:\.\d+)*[a-z]?`)
-	stepLabel = regexp.MustCompile(`^(?:[-*+]\s+)?(?:\[.?\]\s+)?(?:\*\*)?Step \d`)
+	stepLabel = lazy.Regexp(`^(?:[-*+]\s+)?(?:\[.?\]\s+)?(?:\*\*)?Step \d`)
 )
 
 func readSuperpowers(d *document) bool {

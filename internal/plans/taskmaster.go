@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 type taskmaster struct {
@@ -17,7 +18,7 @@ type taskmaster struct {
 }
 
 // Taskmaster's tasks have a title, which is no key of a graph file.
-var titleKey = regexp.MustCompile(`"title"\s*:`)
+var titleKey = lazy.Regexp(`"title"\s*:`)
 
 func readTaskmaster(source Source) (*Outline, error) {
 	if !isJSON(source.Text) || !titleKey.MatchString(source.Text) || !strings.Contains(source.Text, `"tasks"`) {

@@ -1,8 +1,9 @@
 package plans
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // issue is a task of a tracker, which lists them in no order and has each name its parent and its dependencies.
@@ -16,8 +17,8 @@ type issue struct {
 }
 
 var (
-	digits       = regexp.MustCompile(`\d+`)
-	leadingZeros = regexp.MustCompile(`\b0+(\d)`)
+	digits       = lazy.Regexp(`\d+`)
+	leadingZeros = lazy.Regexp(`\b0+(\d)`)
 )
 
 // addIssues makes a group of each open issue that has open parts, and returns the issues by their keys.

@@ -3,10 +3,11 @@ package plans
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // usage is what a task's words and code show that it makes and needs.
@@ -25,27 +26,27 @@ type usage struct {
 }
 
 var (
-	importLine = regexp.MustCompile(`^\s*(?:import\b|from\s+\S+\s+import\b|(?:pub )?(?:use|mod)\s|using\s|#\s*include\b|@import\b|source\s)|` +
+	importLine = lazy.Regexp(`^\s*(?:import\b|from\s+\S+\s+import\b|(?:pub )?(?:use|mod)\s|using\s|#\s*include\b|@import\b|source\s)|` +
 		`\bfrom\s+['"]|\b(?:require|import|mock|include)\w*\s*\(?\s*['"]|^\s*(?:\w+ )?"[\w.-]+(?:/[\w.-]+)+"$`)
-	definition = regexp.MustCompile(`\b(?:def|fn|func|function|fun|class|struct|enum|interface|trait|protocol|record|type|model|TABLE(?: IF NOT EXISTS)?)\s+(?:\([^()]*\)\s*)?([A-Za-z_]\w*)|` +
+	definition = lazy.Regexp(`\b(?:def|fn|func|function|fun|class|struct|enum|interface|trait|protocol|record|type|model|TABLE(?: IF NOT EXISTS)?)\s+(?:\([^()]*\)\s*)?([A-Za-z_]\w*)|` +
 		`^(?:(?:export|pub)\s+(?:const|let|var|static)|var|val)\s+([A-Za-z_]\w*)|^\s*([A-Z][A-Z0-9_]{3,})\s*(?::[^=]+)?=[^=]`)
 	// asideInCode is a comment, or a commit step, neither of which needs what it names.
-	asideInCode = regexp.MustCompile(`^\s*(?://|#(?:\s|$)|git (?:add|commit)\b)`)
-	identifier  = regexp.MustCompile(`[A-Za-z_]\w*`)
-	moduleWord  = regexp.MustCompile(`\w[\w-]*`)
+	asideInCode = lazy.Regexp(`^\s*(?://|#(?:\s|$)|git (?:add|commit)\b)`)
+	identifier  = lazy.Regexp(`[A-Za-z_]\w*`)
+	moduleWord  = lazy.Regexp(`\w[\w-]*`)
 
-	saysItExists = regexp.MustCompile(`(?i)^\W*(?:modify|update|edit|change|delete)\b`)
+	saysItExists = lazy.Regexp(`(?i)^\W*(?:modify|update|edit|change|delete)\b`)
 	// openEnded says that a task works on whatever the others have made.
-	openEnded  = regexp.MustCompile(`(?i)^\W*(?:consumes\W+(?:the )?(?:all|every\w*|complete\w*|entire|full|whole|finished)|(?:modify|update)\W+(?:any|all|every|whatever))\b`)
-	testsWhole = regexp.MustCompile(`(?i)\b(?:acceptance|end-to-end|e2e|final|integration (?:test|scenario)s?)\b`)
-	contract   = regexp.MustCompile(`(?i)^\W*(?:(produces)|consumes)\b`)
-	citation   = regexp.MustCompile(`\b(?i:tasks?)\s+(\d+[a-z]?(?:\s*(?:,|and|&|/|\+|[-–])\s*\d+[a-z]?)*)\b|\b([A-Z]{1,4}-\d+)\b`)
-	citedID    = regexp.MustCompile(`\d+[a-z]?`)
+	openEnded  = lazy.Regexp(`(?i)^\W*(?:consumes\W+(?:the )?(?:all|every\w*|complete\w*|entire|full|whole|finished)|(?:modify|update)\W+(?:any|all|every|whatever))\b`)
+	testsWhole = lazy.Regexp(`(?i)\b(?:acceptance|end-to-end|e2e|final|integration (?:test|scenario)s?)\b`)
+	contract   = lazy.Regexp(`(?i)^\W*(?:(produces)|consumes)\b`)
+	citation   = lazy.Regexp(`\b(?i:tasks?)\s+(\d+[a-z]?(?:\s*(?:,|and|&|/|\+|[-–])\s*\d+[a-z]?)*)\b|\b([A-Z]{1,4}-\d+)\b`)
+	citedID    = lazy.Regexp(`\d+[a-z]?`)
 
-	manifest = regexp.MustCompile(`(?:^|/)(?:package\.json|pyproject\.toml|requirements[\w.-]*\.txt|go\.mod|cargo\.toml|gemfile|pom\.xml|` +
+	manifest = lazy.Regexp(`(?:^|/)(?:package\.json|pyproject\.toml|requirements[\w.-]*\.txt|go\.mod|cargo\.toml|gemfile|pom\.xml|` +
 		`build\.gradle(?:\.kts)?|composer\.json|pubspec\.yaml|mix\.exs|package\.swift|[^/]*\.csproj)$`)
-	addsPackage      = regexp.MustCompile(`\b(?:(?:npm|pnpm|yarn|bun|pip3?) (?:install|i|add)|(?:uv|cargo|poetry|bundle) add|go get|composer require)(?: -[\w-]+)* [@a-z]`)
-	mentionsPackages = regexp.MustCompile(`(?i)depend|\binstall|\bgo mod\b|requirements`)
+	addsPackage      = lazy.Regexp(`\b(?:(?:npm|pnpm|yarn|bun|pip3?) (?:install|i|add)|(?:uv|cargo|poetry|bundle) add|go get|composer require)(?: -[\w-]+)* [@a-z]`)
+	mentionsPackages = lazy.Regexp(`(?i)depend|\binstall|\bgo mod\b|requirements`)
 )
 
 func usageOf(it *item) *usage {

@@ -2,24 +2,25 @@ package plans
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 var (
 	// filesLabel opens a list of files, or is followed by them: "**Files:**", "New file: `a.go`", "#### Files to modify".
-	filesLabel = regexp.MustCompile(`(?i)^[-*+\s]*(?:(?:new|modified|changed|affected|target|test|create|modify|update|edit|delete) )?(?:files?|file\(s\))` +
+	filesLabel = lazy.Regexp(`(?i)^[-*+\s]*(?:(?:new|modified|changed|affected|target|test|create|modify|update|edit|delete) )?(?:files?|file\(s\))` +
 		`(?: (?:to \w+(?:(?:/| or | and )\w+)?|changed|modified|created|touched|affected))?(?: \([^)]*\))?\**(?:[:：]\**|$)`)
 	// fileAction is a label that needs no list around it: "**Create:** `a.go`".
-	fileAction = regexp.MustCompile(`(?i)^[-*+\s]*(?:create|modify|update|edit|delete|new)\**[:：]`)
-	onlyRead   = regexp.MustCompile(`(?i)^\W*(?:files? to )?(?:read|ref|reference[sd]?|see|consult|inspect|review|check|verify|uses?|consumes?|context|docs? to check|run|none|no|n/a|unchanged|keep|do not|don't)(?:[\s:*(]|$)|` +
+	fileAction = lazy.Regexp(`(?i)^[-*+\s]*(?:create|modify|update|edit|delete|new)\**[:：]`)
+	onlyRead   = lazy.Regexp(`(?i)^\W*(?:files? to )?(?:read|ref|reference[sd]?|see|consult|inspect|review|check|verify|uses?|consumes?|context|docs? to check|run|none|no|n/a|unchanged|keep|do not|don't)(?:[\s:*(]|$)|` +
 		`(?i)[(—–] ?(?:read[- ]only|(?:for )?reference(?: only)?|no changes?(?: needed)?|unchanged)(?:[).,;]|$)`)
-	codeSpan  = regexp.MustCompile("`([^`]+)`")
-	lineRange = regexp.MustCompile(`(?::|#L).*$`)
+	codeSpan  = lazy.Regexp("`([^`]+)`")
+	lineRange = lazy.Regexp(`(?::|#L).*$`)
 	// remark is what follows the files of a line, and may name others.
-	remark = regexp.MustCompile("(?:`|\\.\\w+)\\**(\\s+\\(|:\\s|\\s+[-–—]+\\s)")
-	aside  = regexp.MustCompile(`\s\([^()]*\)`)
+	remark = lazy.Regexp("(?:`|\\.\\w+)\\**(\\s+\\(|:\\s|\\s+[-–—]+\\s)")
+	aside  = lazy.Regexp(`\s\([^()]*\)`)
 )
 
 // writesIn returns the files that a task's labels say it creates, changes or deletes.
@@ -93,7 +94,7 @@ func pathsIn(text string) []string {
 	return files
 }
 
-var fileTitle = regexp.MustCompile("(?i)^(?:(?:create|add|new|modify|update|edit|rewrite|delete|remove)(?: file)?:? )?(`[^`]+`|\\S+)(?:$|:| [(–—-])|\\((`[^`]+`)\\)$")
+var fileTitle = lazy.Regexp("(?i)^(?:(?:create|add|new|modify|update|edit|rewrite|delete|remove)(?: file)?:? )?(`[^`]+`|\\S+)(?:$|:| [(–—-])|\\((`[^`]+`)\\)$")
 
 // writesInTitle returns the file that a heading is about: "Update `a.go`", "Add the flag (`a.go`)".
 func writesInTitle(words string) []string {

@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -102,9 +103,9 @@ var commandSources = []struct {
 	files []string
 	read  func(dir, text string) (declared, error)
 }{
-	{[]string{"GNUmakefile", "makefile", "Makefile"}, recipes("make", regexp.MustCompile(`(?m)^([\w./ -]+?)\s*::?(?:[^=:\n][^=\n]*)?(?:[#;].*)?$`))},
+	{[]string{"GNUmakefile", "makefile", "Makefile"}, recipes("make", lazy.Regexp(`(?m)^([\w./ -]+?)\s*::?(?:[^=:\n][^=\n]*)?(?:[#;].*)?$`))},
 	{[]string{"Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml", "Taskfile.dist.yml", "Taskfile.dist.yaml"}, taskfile},
-	{[]string{"justfile", "Justfile", ".justfile"}, recipes("just", regexp.MustCompile(`(?m)^@?([\w-]+)(?: +(?:\*\S+|\S+=\S+))* *:(?:[^=\n].*)?$`))},
+	{[]string{"justfile", "Justfile", ".justfile"}, recipes("just", lazy.Regexp(`(?m)^@?([\w-]+)(?: +(?:\*\S+|\S+=\S+))* *:(?:[^=\n].*)?$`))},
 	{[]string{"package.json"}, packageJSON},
 	{[]string{"go.mod"}, goModule},
 	{[]string{"Cargo.toml"}, func(string, string) (declared, error) {
@@ -125,7 +126,7 @@ func named(prefix string, targets []string) declared {
 	return declared{Commands{pick("test", "tests"), pick("lint"), pick("build"), pick("format", "fmt"), pick("deps", "install-deps")}, prefix, targets, nil}
 }
 
-func recipes(program string, rule *regexp.Regexp) func(dir, text string) (declared, error) {
+func recipes(program string, rule *lazy.Pattern) func(dir, text string) (declared, error) {
 	return func(_, text string) (declared, error) {
 		var targets []string
 		for _, match := range rule.FindAllStringSubmatch(text, -1) {
@@ -226,7 +227,7 @@ func pyproject(dir, text string) (declared, error) {
 		prefix = ".venv/bin/"
 	}
 	uses := func(tool string) bool {
-		return regexp.MustCompile(`(?m)(\[tool\.|["']|^)` + tool + `\b`).MatchString(text)
+		return lazy.Regexp(`(?m)(\[tool\.|["']|^)` + tool + `\b`).MatchString(text)
 	}
 	if uses("pytest") || has(dir, "pytest.ini") {
 		commands.Test = prefix + "pytest"

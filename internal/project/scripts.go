@@ -2,15 +2,16 @@ package project
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 var (
-	plainTarget = regexp.MustCompile(`^\w[\w:./-]*$`)
+	plainTarget = lazy.Regexp(`^\w[\w:./-]*$`)
 	// installs matches the targets that usually write outside the project.
-	installs = regexp.MustCompile(`^(pre|post|un)?install\b`)
+	installs = lazy.Regexp(`^(pre|post|un)?install\b`)
 )
 
 // Scripts returns the command for each script and target that the project declares.

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 func calculator() Tool {
@@ -35,7 +36,7 @@ func calculator() Tool {
 		})
 }
 
-var token = regexp.MustCompile(`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?|\S`)
+var token = lazy.Regexp(`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?|\S`)
 
 // mostBits keeps 9^9^9 from taking all memory.
 const mostBits = 50_000

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/lazy"
+
 	"github.com/detoks/detoks/internal/textfile"
 	"github.com/detoks/detoks/state"
 )
@@ -18,15 +20,15 @@ import (
 type markdown struct {
 	secrets *state.Secrets
 	// root matches the project's folder, and elsewhere a path in another of this machine's.
-	root, elsewhere *regexp.Regexp
+	root, elsewhere *lazy.Pattern
 }
 
 func newMarkdown(secrets *state.Secrets, root string, others []string) markdown {
 	const before, rest = `(^|[^\pL\pN_.~-])(?:`, `[^\s"'` + "`" + `:,;)]*`
 	return markdown{
 		secrets:   secrets,
-		root:      regexp.MustCompile(before + anyFolder([]string{root}) + `)(/|$|[^\pL\pN_-])`),
-		elsewhere: regexp.MustCompile(before + anyFolder(others) + `)(?:/(?:` + rest + `/)?|\b)`),
+		root:      lazy.Regexp(before + anyFolder([]string{root}) + `)(/|$|[^\pL\pN_-])`),
+		elsewhere: lazy.Regexp(before + anyFolder(others) + `)(?:/(?:` + rest + `/)?|\b)`),
 	}
 }
 
@@ -68,7 +70,7 @@ func codeSpan(text string) string {
 	return fence + text + fence
 }
 
-var backticks = regexp.MustCompile("`+")
+var backticks = lazy.Regexp("`+")
 
 func fenceFor(text string, shortest int) string {
 	for _, run := range backticks.FindAllString(text, -1) {
@@ -78,9 +80,9 @@ func fenceFor(text string, shortest int) string {
 }
 
 var (
-	plainWord = regexp.MustCompile(`^\(?[\pL\pM\pN]+(['’-]\pL+)*\)?[.,;:!?…]?$`)
+	plainWord = lazy.Regexp(`^\(?[\pL\pM\pN]+(['’-]\pL+)*\)?[.,;:!?…]?$`)
 	// A word is what stands between spaces, or a code span of the writer's own with the mark that follows it.
-	word = regexp.MustCompile("`([^`]+)`([.,;:]?)(?: |$)|[^ ]+")
+	word = lazy.Regexp("`([^`]+)`([.,;:]?)(?: |$)|[^ ]+")
 )
 
 // prose writes text on one line. It must not begin the line, where a number would begin a list.
