@@ -1,13 +1,10 @@
 package plans
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/detoks/detoks/lazy"
-
-	"github.com/detoks/detoks/shell"
 )
 
 var (
@@ -61,12 +58,12 @@ func checkIn(lines []line, writes []string) string {
 	var pending []verification
 	settle := func(expects string) {
 		for _, v := range pending {
-			command := portable(v.command, writes)
+			command := asCheck(v.command, writes)
 			switch {
 			case expects == "" && !v.isPlain:
 			case expects != "" && !expectsSuccess(expects):
 				passing = slices.DeleteFunc(passing, func(other string) bool { return other == command })
-			case isVerifier(command) && !slices.Contains(passing, command):
+			case command != "" && !slices.Contains(passing, command):
 				passing = append(passing, command)
 			}
 		}
@@ -118,16 +115,6 @@ func checkIn(lines []line, writes []string) string {
 	return allOf(passing)
 }
 
-// allOf joins commands so that each starts from the project's top, wherever the one before it went.
-func allOf(commands []string) string {
-	for n, command := range commands {
-		if len(commands) > 1 && strings.Contains(command, "cd ") {
-			commands[n] = "(" + command + ")"
-		}
-	}
-	return strings.Join(commands, " && ")
-}
-
 // wraps reports whether a line carries on the sentence above it.
 func wraps(l line) bool {
 	return l.text != "" && l.level == 0 && !isFenceMark(l.text) && !runLabel.MatchString(l.text) && !stepLabel.MatchString(l.text)
@@ -158,47 +145,4 @@ func expectsSuccess(expects string) bool {
 	rest := noFailure.ReplaceAllString(words, "ok")
 	first, _, _ := strings.Cut(rest, ". ")
 	return success.MatchString(first) && !failure.MatchString(first) && !knownFailure.MatchString(rest)
-}
-
-// portable drops a leading cd into the author's own checkout. That is known to be the project's root only where
-// the command goes on to name one of the task's files as the plan does.
-func portable(command string, writes []string) string {
-	rest := absoluteCd.ReplaceAllString(command, "")
-	namesOwnFile := slices.ContainsFunc(strings.Fields(rest), func(word string) bool {
-		file, _, _ := strings.Cut(word, "::")
-		return slices.Contains(writes, file)
-	})
-	if namesOwnFile {
-		return rest
-	}
-	return command
-}
-
-var (
-	// unfit has pipes, which hide an exit code, expansions, placeholders, comments, and paths outside a task's copy.
-	unfit = lazy.Regexp("[|;<>$`#…\u00a0]|(?:^|[^&])&(?:[^&]|$)|(?:^|[\\s=\"'])(?:[/~]|\\w:[/\\\\]|\\.\\.(?:[/\\s]|$)|\\.\\.\\.)")
-	// launcher is what may stand before the program that verifies.
-	launcher = lazy.Regexp(`^(?:(?:mise exec --|(?:uv|poetry|pipenv|pdm|hatch|pixi) run(?: --\S+)*|bundle exec|(?:pnpm|npm|yarn) exec|npx|bunx|python[\d.]* -m|php) )+`)
-	verifier = lazy.Regexp(`^(?:(?:(?:pnpm|yarn) )?(?:pytest|unittest|tox|mypy|pyright|flake8|pylint|jest|vitest|mocha|tsc|vue-tsc|eslint|rspec|rubocop|phpunit|pest|phpstan|ctest|shellcheck|bats)|` +
-		`(?:ruff|ty|biome) check|ruff format --check|golangci-lint run|node --(?:test|check)|(?:ba)?sh -n|playwright test|(?:artisan|rails|manage\.py) test|` +
-		`(?:go|cargo|swift|zig|dotnet|mix|deno|dart|flutter|mvnw?|gradlew?|make|just|task|(?:npm|pnpm|yarn|bun|mise|composer)(?: run)?)(?: -\S+(?: [^-\s]\S*)??)* ` +
-		`(?:\S*:)?(?:test|tests|nextest|build|check|vet|clippy|lint|type-?check|analyze|compile|verify)(?:[:-]\S+)?)(?: |$)`)
-	// unending commands wait for a person, or change the files that they check.
-	unending = lazy.Regexp(`(?i)(?:^|[\s:-])(?:watch\w*|serve|dev|start|ui|fix|write|looponfail|pdb|headed|debug|deploy|publish|install|updateSnapshot)(?:\s|$)|\s-[wu](?:\s|$)`)
-)
-
-// isVerifier reports whether a command only builds, lints or tests, within the project, and ends.
-func isVerifier(command string) bool {
-	verifies := false
-	for _, words := range shell.Calls(command) {
-		call := strings.Join(append([]string{path.Base(words[0])}, words[1:]...), " ")
-		switch {
-		case words[0] == "cd" && len(words) == 2:
-		case verifier.MatchString(launcher.ReplaceAllString(call, "")) && !unending.MatchString(call):
-			verifies = true
-		default:
-			return false
-		}
-	}
-	return verifies && !unfit.MatchString(command)
 }
