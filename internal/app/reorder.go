@@ -63,6 +63,9 @@ func (a *App) reorder(ctx context.Context, in Input, outline *plans.Outline, com
 	return compiled, nil
 }
 
+// MayBeReordered reports whether the graph is that of a task list which no model has ordered yet.
+func (c Compiled) MayBeReordered() bool { return c.list != nil && c.list.Needs == nil }
+
 func (a *App) askOnce(ctx context.Context, brief string, planner *Planner, spent *state.Usage) (string, error) {
 	how, err := a.Settings(planner.Adjust)
 	if err != nil {

@@ -85,7 +85,7 @@ func (c *cli) inspect() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.printInspection(view.Inspect(plan, compiled.Types), format.value)
+		return c.printInspection(view.Inspect(plan, compiled.Types, compiled.MayBeReordered()), format.value)
 	}
 	return cmd
 }

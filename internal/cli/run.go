@@ -79,7 +79,7 @@ func (c *cli) dryRun(cmd *cobra.Command, flags *sessionFlags, compiled app.Compi
 	if flags.json {
 		format = "json"
 	}
-	return c.printInspection(view.Inspect(plan, compiled.Types), format)
+	return c.printInspection(view.Inspect(plan, compiled.Types, compiled.MayBeReordered()), format)
 }
 
 func (c *cli) resume() *cobra.Command {

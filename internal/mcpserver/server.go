@@ -140,7 +140,7 @@ func inspect(ctx context.Context, c *call, in input) error {
 	if err != nil {
 		return err
 	}
-	return taskgraph.Encode(&c.out, view.Inspect(plan, compiled.Types).Folded(), taskgraph.JSON)
+	return taskgraph.Encode(&c.out, view.Inspect(plan, compiled.Types, compiled.MayBeReordered()).Folded(), taskgraph.JSON)
 }
 
 func run(ctx context.Context, c *call, in runInput) error {

@@ -112,7 +112,7 @@ func (in *Inspection) Folded() *Inspection {
 	if in.plan == nil || len(in.plan.FanOuts) == 0 {
 		return in
 	}
-	plan, folded := foldPlan(in.plan), &Inspection{Version: in.Version, Request: in.Request, Notes: in.Notes}
+	plan, folded := foldPlan(in.plan), &Inspection{Version: in.Version, Request: in.Request, Notes: in.Notes, Width: in.Width}
 	for _, stage := range plan.Stages {
 		folded.Stages = append(folded.Stages, plan.IDs(stage))
 	}

@@ -21,6 +21,7 @@ type Inspection struct {
 	Tasks        []InspectedTask `json:"tasks"`
 	Stages       [][]string      `json:"stages"`
 	CriticalPath []string        `json:"critical_path"`
+	Width        *InspectedWidth `json:"width,omitempty"`
 
 	// plan is nil once the inspection is folded.
 	plan *taskgraph.Plan
@@ -41,11 +42,11 @@ type InspectedTask struct {
 	FanOut        *InspectedFanOut `json:"fan_out,omitempty"`
 }
 
-// Inspect explains an assigned plan.
-func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result) *Inspection {
+// Inspect explains an assigned plan. If it mayBeReordered, a model could replace its guessed edges.
+func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result, mayBeReordered bool) *Inspection {
 	plan := s.Plan
 	in := &Inspection{Version: taskgraph.Version, Request: plan.Graph.Request, Notes: plan.Graph.Notes, CriticalPath: plan.IDs(plan.CriticalPath())}
-	in.plan = plan
+	in.plan, in.Width = plan, inspectWidth(plan, mayBeReordered)
 	for _, stage := range plan.Stages {
 		in.Stages = append(in.Stages, plan.IDs(stage))
 	}
@@ -142,7 +143,7 @@ func (in *Inspection) WriteText(w io.Writer) error {
 	for stage, tasks := range in.byStage() {
 		say("Stage %d\n", stage)
 		for _, t := range tasks {
-			say("  %s  %s  %s\n", t.ID, cmp.Or(string(t.Type), "join"), strings.ReplaceAll(t.Title(), "\n", "\n        "))
+			say("  %s  %s  %s\n", t.ID, cmp.Or(string(t.Type), "join"), strings.ReplaceAll(firstLines(t.Title()), "\n", "\n        "))
 			if t.Evidence != "" {
 				say("      type: %s\n", t.Evidence)
 			}
@@ -170,10 +171,22 @@ func (in *Inspection) WriteText(w io.Writer) error {
 		say("\nNotes\n")
 	}
 	for _, note := range in.Notes {
-		say("  - %s\n", strings.ReplaceAll(note, "\n", "\n    "))
+		say("  - %s\n", strings.ReplaceAll(firstLines(note), "\n", "\n    "))
 	}
 	say("\nCritical path: %s (%d of %s)\n", strings.Join(in.CriticalPath, " -> "), len(in.CriticalPath), count(len(in.Tasks), "task"))
+	say("%s", in.Width.text())
 	return out.Flush()
+}
+
+// firstLines shortens a long text, since a plan's task may have pages of steps and code.
+func firstLines(text string) string {
+	const shown = 6
+	more := strings.Count(text, "\n") + 1 - shown
+	if more < 2 {
+		return text
+	}
+	first := strings.Join(strings.SplitN(text, "\n", shown+1)[:shown], "\n")
+	return fmt.Sprintf("%s\n… and %d more lines, which --format yaml shows", strings.TrimSpace(first), more)
 }
 
 // mostListed is how many tasks a plan or a summary shows before it abridges.
