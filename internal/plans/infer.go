@@ -137,11 +137,12 @@ func (o *Outline) inferOrder(items []*item) {
 	in := newInference(items)
 	// reach has a bit for each of the 64 tasks before a task that it needs, near or far. So implied edges can be left out.
 	reach, isAwaited := make([]uint64, len(items)), make([]bool, len(items))
-	// fixed is the latest task that keeps its written place.
-	fixed := -1
+	// fixed is the latest task that keeps its written place, and gathering the latest that waits for all before it.
+	fixed, gathering := -1, 0
 	for n, it := range items {
 		it.segment = ownSegment
-		needs, nearest, stated := in.needs(n, usageOf(it)), -1, len(it.needs)
+		u := usageOf(it)
+		needs, nearest, stated := in.needs(n, u), -1, len(it.needs)
 		for _, earlier := range slices.Backward(slices.Sorted(maps.Keys(needs))) {
 			if bit := uint64(1) << (n - earlier - 1); reach[n]&bit == 0 {
 				reach[n] |= bit | reach[earlier]<<(n-earlier)
@@ -150,19 +151,23 @@ func (o *Outline) inferOrder(items []*item) {
 			isAwaited[earlier], nearest = true, max(nearest, earlier)
 		}
 		slices.Reverse(it.needs[stated:])
-		if len(it.writes) > 0 {
+		if len(it.writes) > 0 && !u.isSketch() {
 			if fixed > nearest {
 				o.guess(it, items[fixed], items[fixed].line, items[fixed].ID+" declares no files, so it keeps its place")
 				isAwaited[fixed] = true
 			}
 			continue
 		}
-		for earlier := max(0, fixed); earlier < n; earlier++ {
+		why := "the plan shows too little of its code to tell what it needs"
+		if len(it.writes) == 0 {
+			why, fixed = "it declares no files, so it keeps its place", n
+		}
+		for earlier := gathering; earlier < n; earlier++ {
 			if !isAwaited[earlier] {
-				o.guess(it, items[earlier], it.line, "it declares no files, so it keeps its place")
+				o.guess(it, items[earlier], it.line, why)
 			}
 		}
-		fixed = n
+		gathering = n
 	}
 }
 

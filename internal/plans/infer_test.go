@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // edgesOf gives each edge as "later<earlier", with a question mark if it is a guess.
@@ -72,4 +73,18 @@ func TestOnlyAChangedFileJoinsItems(t *testing.T) {
 	} {
 		assert.Equal(t, want, edgesOf(t, text), text)
 	}
+}
+
+func TestASketchWaitsForAllAboveIt(t *testing.T) {
+	const first = "### Task 1: Add it\n**Files:**\n- Create: ´a.go´\n\n### Task 2: Add them\n**Files:**\n- Create: ´b.go´\n- Create: ´c.go´\n- Create: ´d.go´\n\n"
+	const last = "### Task 3: Add more\n**Files:**\n- Create: ´e.go´\n"
+	assert.Equal(t, []string{"2<1?"}, edgesOf(t, first+last))
+	assert.Empty(t, edgesOf(t, first+"´´´go\n"+strings.Repeat("x++\n", 30)+"´´´\n\n"+last))
+}
+
+func TestATaskInABrokenFenceIsRefused(t *testing.T) {
+	outline, err := Read(Source{Name: "plan.md", Text: "```\ntree\n```---\n### Task 1: Add it\n```\n\n### Task 2: Add it\n**Files:**\n- Create: `a.go`\n"})
+	require.NoError(t, err)
+	_, _, err = outline.Graph(nil)
+	assert.ErrorContains(t, err, "plan.md:4: task 1 is inside a code fence")
 }

@@ -28,11 +28,27 @@ func readSuperpowers(d *document) bool {
 		return false
 	}
 	d.addSections(titles)
+	d.refuseHidden(titles)
 	for _, it := range d.items {
 		it.fresh = true
 	}
 	d.finish(nil, func() { d.orderByContent("task") })
 	return true
+}
+
+// refuseHidden finds a task that a broken code fence has made into code, so that it would never be done.
+// A heading in an example has a number that one of the real tasks has too.
+func (d *document) refuseHidden(titles []title) {
+	marks := strings.Repeat("#", titles[0].level) + " "
+	for _, l := range d.lines {
+		words, isHeading := strings.CutPrefix(l.raw, marks)
+		if !l.hidden || !isHeading {
+			continue
+		}
+		if match := taskTitle.FindStringSubmatch(words); match != nil && d.byID[match[2]] == nil {
+			d.fail(l.number, "task %s is inside a code fence, so it would not be done; close the fence above it, or indent the heading if it is only an example", match[2])
+		}
+	}
 }
 
 // taskTitlesIn returns the "Task 1" headings, without those that are part of a task or only look back at one.

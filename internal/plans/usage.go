@@ -23,6 +23,7 @@ type usage struct {
 	cites []string
 	// installs is set if it changes which packages the project has, and needsAll if it rests on all the work before it.
 	installs, needsAll bool
+	codeLines          int
 }
 
 var (
@@ -39,7 +40,7 @@ var (
 	// openEnded says that a task works on whatever the others have made.
 	openEnded  = lazy.Regexp(`(?i)^\W*(?:consumes\W+(?:the )?(?:all|every\w*|complete\w*|entire|full|whole|finished)|(?:modify|update)\W+(?:any|all|every|whatever))\b`)
 	testsWhole = lazy.Regexp(`(?i)\b(?:acceptance|end-to-end|e2e|final|integration (?:test|scenario)s?)\b`)
-	contract   = lazy.Regexp(`(?i)^\W*(?:(produces)|consumes)\b`)
+	contract   = lazy.Regexp(`(?i)^\W*(?:(produces?)|consumes?)\b`)
 	citation   = lazy.Regexp(`\b(?i:tasks?)\s+(\d+[a-z]?(?:\s*(?:,|and|&|/|\+|[-–])\s*\d+[a-z]?)*)\b|\b([A-Z]{1,4}-\d+)\b`)
 	citedID    = lazy.Regexp(`\d+[a-z]?`)
 
@@ -68,6 +69,7 @@ func usageOf(it *item) *usage {
 			u.readProse(line)
 		case !asideInCode.MatchString(line):
 			u.read(line, line)
+			u.codeLines++
 		}
 	}
 	for _, list := range []*[]string{&u.names, &u.imports, &u.defines, &u.uses, &u.cites} {
@@ -80,6 +82,12 @@ func usageOf(it *item) *usage {
 	}
 	u.installs = addsPackage.MatchString(text) || slices.ContainsFunc(u.writes, listsPackages)
 	return u
+}
+
+// isSketch is true of a large task whose code the plan leaves to its agent. What that code will use cannot be seen.
+func (u *usage) isSketch() bool {
+	const severalFiles, linesForEach = 3, 8
+	return len(u.writes) >= severalFiles && u.codeLines < linesForEach*len(u.writes)
 }
 
 func (u *usage) readProse(line string) {
