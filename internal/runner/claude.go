@@ -75,7 +75,7 @@ func launchClaude(ctx context.Context, p *Program, a *executor.Attempt, l *launc
 	if a.Context.ReadFor != 0 {
 		return empowerClaudeToRead(ctx, p, a, l)
 	}
-	return empowerClaude(p, a, l)
+	return empowerClaude(ctx, p, a, l)
 }
 
 type claudeUsage struct {

@@ -146,14 +146,14 @@ func empowerClaudeToRead(ctx context.Context, p *Program, a *executor.Attempt, l
 	fork.Task.Access = a.Context.ReadFor
 	l.isSandboxed = p.runsCommands(&fork) && p.trySandbox(ctx, a) == nil
 	if !l.isSandboxed {
-		return empowerClaude(p, a, l)
+		return empowerClaude(ctx, p, a, l)
 	}
 	defer func() { l.isSandboxed = false }()
-	return empowerClaude(p, &fork, l)
+	return empowerClaude(ctx, p, &fork, l)
 }
 
 // empowerClaude gives a task its access, under the user's and the project's deny and ask rules.
-func empowerClaude(p *Program, a *executor.Attempt, l *launch) error {
+func empowerClaude(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error {
 	setup, err := readClaudeSetup(p, a)
 	if err != nil {
 		return err
@@ -169,6 +169,10 @@ func empowerClaude(p *Program, a *executor.Attempt, l *launch) error {
 			"filesystem": object{"allowWrite": append([]string{}, sandboxWrites(a)...), "disabled": false},
 		})
 		l.removePlaceholders(a, claudePlaceholders...)
+	}
+	if a.Task.Access == taskgraph.ShellAccess {
+		// This matters only if the user's own settings turn the sandbox on.
+		confinement["filesystem"] = object{"allowWrite": append([]string{}, p.gitFolders(ctx, a)...)}
 	}
 	if l.isSandboxed && a.Copy != nil {
 		// Claude Code describes its sandbox, in 10 KB, whenever that has changed. One more folder pushes

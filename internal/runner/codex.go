@@ -20,7 +20,7 @@ func codexKind() Kind {
 	}, dialect{login: "run codex login", launch: launchCodex, rule: ruleAsCodex, read: readCodex, readLast: readCodexRefusals, sandbox: sandbox{isBuiltIn: true}})
 }
 
-func launchCodex(_ context.Context, p *Program, a *executor.Attempt, l *launch) error {
+func launchCodex(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error {
 	// Without the last setting it retries a refused connection for ever.
 	l.add("exec", "--json", "--skip-git-repo-check", "-C", a.Dir, "-c", `approval_policy="never"`, "-c", "features.unbounded_connection_retries=false")
 	l.takesText = true
@@ -30,7 +30,7 @@ func launchCodex(_ context.Context, p *Program, a *executor.Attempt, l *launch) 
 	if p.Model != "" {
 		l.add("-m", p.Model)
 	}
-	return empowerCodex(p, a, l)
+	return empowerCodex(ctx, p, a, l)
 }
 
 // readCodexRefusals finds what Codex refused without an event. Only the transcript has the command.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,7 +15,7 @@ import (
 )
 
 // empowerCodex gives a task its access. Whatever an allow rule matches runs outside the sandbox, so none may be loaded.
-func empowerCodex(p *Program, a *executor.Attempt, l *launch) error {
+func empowerCodex(ctx context.Context, p *Program, a *executor.Attempt, l *launch) error {
 	usersHome := agentHome("CODEX_HOME", ".codex")
 	var projectFiles []string
 	for _, dir := range projectFolders(a) {
@@ -35,7 +36,7 @@ func empowerCodex(p *Program, a *executor.Attempt, l *launch) error {
 		_, _ = fmt.Fprintln(a.Log, "> the project's .codex folder is not loaded, since its allow rules would leave the sandbox")
 	}
 	trustInCodex(a, l, isTrusted)
-	confineCodex(p, a, l)
+	confineCodex(ctx, p, a, l)
 
 	all := slices.Concat(users, projects)
 	switch {
@@ -80,14 +81,14 @@ func trustInCodex(a *executor.Attempt, l *launch, isTrusted bool) {
 }
 
 // confineCodex names every part of the sandbox, so that no setting widens it.
-func confineCodex(p *Program, a *executor.Attempt, l *launch) {
+func confineCodex(ctx context.Context, p *Program, a *executor.Attempt, l *launch) {
 	if a.Task.Access == taskgraph.ReadAccess {
 		l.add("-s", "read-only")
 		return
 	}
 	writable := append([]string{}, sandboxWrites(a)...)
 	if a.Task.Access == taskgraph.ShellAccess {
-		writable = append(writable, filepath.Join(a.Root, ".git"))
+		writable = append(writable, p.gitFolders(ctx, a)...)
 	}
 	l.add("-s", "workspace-write", "-c", fmt.Sprint("sandbox_workspace_write.network_access=", p.freeShell(a)))
 	l.add("-c", "sandbox_workspace_write.writable_roots="+asJSON(writable))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -74,6 +75,22 @@ func sandboxWrites(a *executor.Attempt) []string {
 		folders = append(folders, a.Root, filepath.Join(a.Root, ".git"))
 	}
 	return folders
+}
+
+// gitFolders lists what a commit writes to. For a linked worktree, a submodule or a part of a repository, that is outside the project.
+// It is empty for a copy, whose own repository sandboxWrites has.
+func (p *Program) gitFolders(ctx context.Context, a *executor.Attempt) []string {
+	if a.Copy != nil {
+		return nil
+	}
+	var output strings.Builder
+	command := p.command(a, []string{"git", "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir"})
+	command.Stdout, command.Stderr = &output, io.Discard
+	if proc.Run(ctx, command) != nil {
+		return []string{filepath.Join(a.Root, ".git")} // for git init
+	}
+	// Codex protects the folder that a .git file names, unless that very folder is listed.
+	return slices.Compact(strings.Split(strings.TrimSuffix(output.String(), "\n"), "\n"))
 }
 
 // toolCaches lists the caches of build tools. It names each, since their parent folders also hold programs and settings.
