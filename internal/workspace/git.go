@@ -24,6 +24,8 @@ var ownSettings = []string{
 	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "index.sparse=false",
 	"core.untrackedCache=false", "core.safecrlf=false", "core.ignoreStat=false", "gc.auto=0",
 	"merge.directoryRenames=false", "submodule.recurse=false", "core.quotePath=false",
+	// detoks writes and reads messages in UTF-8, and git would label them with the user's encoding unconverted.
+	"i18n.commitEncoding=UTF-8", "i18n.logOutputEncoding=UTF-8",
 	// By default git syncs neither loose objects nor refs, and a power cut could leave a ref that names nothing.
 	"core.fsync=committed", "core.fsyncMethod=batch",
 }
@@ -138,27 +140,19 @@ func (g git) feedList(items []string, args ...string) error {
 
 var ownIdentity = []string{"GIT_AUTHOR_NAME=detoks", "GIT_AUTHOR_EMAIL=detoks@localhost", "GIT_COMMITTER_NAME=detoks", "GIT_COMMITTER_EMAIL=detoks@localhost"}
 
-// commit makes a commit that is on no branch.
+// commit makes a commit that is on no branch, and so is never signed.
 func (g git) commit(tree, message string, parents ...string) (string, error) {
-	args := []string{"commit-tree", "--no-gpg-sign", tree + "^{tree}"}
+	return g.with(ownIdentity...).feed(message+"\n", append(commitTree(tree, parents), "--no-gpg-sign")...)
+}
+
+func commitTree(tree string, parents []string) []string {
+	args := []string{"commit-tree", tree + "^{tree}"}
 	for _, parent := range parents {
 		if parent != "" {
 			args = append(args, "-p", parent)
 		}
 	}
-	return g.with(ownIdentity...).feed(message+"\n", args...)
-}
-
-// userCommit makes a commit for a branch, under the user's name if git knows it.
-func (g git) userCommit(files, message, parent string) (string, error) {
-	if _, err := g.run("var", "GIT_COMMITTER_IDENT"); err != nil {
-		return g.commit(files, message, parent)
-	}
-	args := []string{"commit-tree", files}
-	if parent != "" {
-		args = append(args, "-p", parent)
-	}
-	return g.feed(message+"\n", args...)
+	return args
 }
 
 // head returns the commit that is checked out, or "" before the first.

@@ -155,7 +155,7 @@ func (r *Remote) join(ours, theirs, branch string) (joined string, err error) {
 		if err != nil || len(conflicts) > 0 {
 			return "", cmp.Or(err, fmt.Errorf("what was pushed to it conflicts in %s; merge the two there, and resume", Brief(conflicts)))
 		}
-		joined, err = r.local.commit(files, "Merge the work of detoks run "+r.RunID, theirs, ours)
+		joined, err = r.local.userCommit(files, "Merge the work of detoks run "+r.RunID, theirs, ours)
 		if err != nil {
 			return "", err
 		}
