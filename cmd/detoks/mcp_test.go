@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -62,6 +64,72 @@ func TestMCP(t *testing.T) {
 	assert.Contains(t, use("undo", map[string]any{"task": "edit"}), "Undone.")
 	assert.NoFileExists(t, s.dir+"/made")
 	assert.Equal(t, []string{"pending", "pending"}, s.detoks("status").statuses(), "a check of work that is gone is no pass")
+}
+
+// heldGraph goes on until the file $WORK/go exists.
+const heldGraph = `tasks: [{id: held, run: "touch $WORK/began; await test -e $WORK/go; echo $((6 * 7))"}, {id: next, run: "true", depends_on: held}]`
+
+func TestMCPRunOutlivesItsClient(t *testing.T) {
+	t.Parallel()
+	for name, leave := range map[string]func(session *mcp.ClientSession, pid int) error{
+		"cancel":     func(*mcp.ClientSession, int) error { return nil },
+		"close":      func(session *mcp.ClientSession, _ int) error { return session.Close() },
+		"terminate":  func(_ *mcp.ClientSession, pid int) error { return syscall.Kill(pid, syscall.SIGTERM) },
+		"kill group": func(_ *mcp.ClientSession, pid int) error { return syscall.Kill(-pid, syscall.SIGKILL) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, map[string]string{"file": ""})
+			server := s.command("detoks", "mcp")
+			server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+			ctx, cancel := context.WithCancel(t.Context())
+			client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
+				ProgressNotificationHandler: func(_ context.Context, progress *mcp.ProgressNotificationClientRequest) {
+					if strings.HasPrefix(progress.Params.Message, "waiting for run ") {
+						cancel()
+					}
+				},
+			})
+			session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: server}, nil)
+			require.NoError(t, err)
+			call := &mcp.CallToolParams{Name: "run", Arguments: map[string]any{"graph": heldGraph}}
+			call.SetProgressToken("token")
+			_, err = session.CallTool(ctx, call)
+			require.ErrorIs(t, err, context.Canceled, "progress comes before the result")
+			require.NoError(t, leave(session, server.Process.Pid))
+			if name == "cancel" {
+				defer func() { assert.NoError(t, session.Close()) }()
+			} else {
+				_ = session.Close() // it reports the signal
+			}
+
+			use := s.connectMCP()
+			assert.Contains(t, use("status", map[string]any{"wait": 1}), `"status":"running"`)
+			s.sh("touch $WORK/go")
+			assert.Contains(t, use("status", map[string]any{"wait": 60}), `"output":"42\n"`)
+			assert.Equal(t, "completed", s.detoks("status").Status)
+		})
+	}
+}
+
+func TestMCPRunIsStoppedOnPurpose(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, map[string]string{"file": ""})
+	use := s.connectMCP()
+	assert.Contains(t, use("run", map[string]any{"graph": "tasks: [{id: a, depends_on: absent}]"}), `absent`)
+	for _, stop := range []func() string{
+		func() string { return use("stop", map[string]any{"all": true}) },
+		func() string { return s.sh("detoks stop --all") },
+	} {
+		assert.Contains(t, use("run", map[string]any{"graph": heldGraph, "wait": 0}), `"status":"running"`)
+		s.sh("await rm $WORK/began")
+		assert.Contains(t, use("stop", nil), "error: give exactly one")
+		assert.Contains(t, stop(), "Stopped run ")
+		assert.Equal(t, "interrupted", s.detoks("status").Status)
+	}
+	assert.Contains(t, use("stop", map[string]any{"all": true}), "is not going")
+	s.sh("touch $WORK/go")
+	assert.Equal(t, []string{"completed", "completed"}, s.detoks("resume").statuses())
 }
 
 func TestMCPFanOut(t *testing.T) {

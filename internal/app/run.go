@@ -204,6 +204,8 @@ func (a *App) forget(journal *state.Journal, repository *workspace.Repository) e
 }
 
 func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Journal, l *launch, session Session, again []*state.Event) (*result.Outcome, error) {
+	ctx, release := journal.Interruptible(ctx)
+	defer release()
 	earlier, err := earlierRuns(store, l.how.Continues)
 	if err != nil {
 		return nil, err

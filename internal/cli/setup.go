@@ -2,7 +2,10 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/spf13/cobra"
@@ -47,13 +50,21 @@ func (c *cli) schema() *cobra.Command {
 }
 
 func (c *cli) mcp() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "mcp", Short: "Serve compile, inspect, run and status over MCP on standard input and output", Args: cobra.NoArgs,
 		Example: "  claude mcp add detoks -- detoks mcp",
-		RunE: func(cmd *cobra.Command, _ []string) error {
+	}
+	isDetached := cmd.Flags().Bool(mcpserver.DetachedFlag, false, "do one run for a server")
+	cmd.Flag(mcpserver.DetachedFlag).Hidden = true
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *isDetached {
 			ctx, hurry, release := c.interruptible(cmd.Context())
 			defer release()
-			return mcpserver.Serve(ctx, version(), c.stderr, hurry)
-		},
+			return mcpserver.RunDetached(ctx, c.App, c.stdin, c.stdout, c.stderr, hurry)
+		}
+		ctx, release := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer release()
+		return mcpserver.Serve(ctx, version(), c.stderr)
 	}
+	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -54,7 +55,34 @@ func (c *cli) steering() []*cobra.Command {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			return steer(cmd.Context(), c.App, c.stdout, *runID, wishOf(args))
 		}
+		if cmd.Name() == "stop" {
+			c.offerStopAll(cmd, runID)
+		}
 	})
+}
+
+// offerStopAll is for a run that has no terminal to press Ctrl-C in, such as one that an MCP client has started.
+func (c *cli) offerStopAll(stop *cobra.Command, runID *string) {
+	all := stop.Flags().Bool("all", false, "interrupt the whole run, as Ctrl-C does, in place of one task")
+	stopTask := stop.RunE
+	stop.Args = func(cmd *cobra.Command, args []string) error {
+		if *all && len(args) > 0 {
+			return errors.New("give a task or --all, not both")
+		} else if *all {
+			return nil
+		}
+		return needsTask(cmd, args)
+	}
+	stop.RunE = func(cmd *cobra.Command, args []string) error {
+		if !*all {
+			return stopTask(cmd, args)
+		}
+		id, err := c.Interrupt(*runID)
+		if err != nil {
+			return err
+		}
+		return c.print(view.RunStopped(id))
+	}
 }
 
 func steer(ctx context.Context, a *app.App, w io.Writer, runID string, wish app.Wish) error {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -29,34 +30,19 @@ type input struct {
 	Batch    uint16 `json:"batch,omitempty" jsonschema:"How many items each task gets"`
 }
 
-type runInput struct {
-	input
-	Runner string `json:"runner,omitempty" jsonschema:"The runner for agent tasks"`
-	Jobs   uint16 `json:"jobs,omitempty" jsonschema:"How many tasks may run at once"`
-}
-
-type statusInput struct {
-	Run string `json:"run,omitempty" jsonschema:"A run's id; the latest if left out"`
-}
-
-type pageInput struct {
-	statusInput
-	Task string `json:"task,omitempty" jsonschema:"Only this task, or this fan-out with 20 of its items"`
-	Skip uint32 `json:"skip,omitempty" jsonschema:"How many of the fan-out's items to pass over"`
-}
-
-// Serve answers on standard input and output until the client leaves or ctx ends. Progress goes to log.
-func Serve(ctx context.Context, version string, log io.Writer, hurry <-chan struct{}) error {
+// Serve answers on standard input and output until the client leaves or ctx ends. The runs that it has started go on. Their progress goes to log.
+func Serve(ctx context.Context, version string, log io.Writer) error {
 	server := mcp.NewServer(&mcp.Implementation{Name: "detoks", Version: version}, nil)
-	s := service{ctx, log, hurry}
+	s := service{ctx, log, &sync.Map{}}
 	add(s, server, "compile", true, "Turn a request or a task list into a task graph in YAML. It is offline and runs nothing.", compile)
 	add(s, server, "inspect", true, "Validate a graph and explain, as JSON, its stages, each edge and what would run each task.", inspect)
 	add(s, server, "run", false, "Run a request, a graph or a task list in parallel through the shell and coding agents, and return each task's result as JSON. "+
+		"A long run is returned as running, and goes on also if this call is cancelled or times out: follow it with status and wait, and do not start it again. "+
 		"A task that needs approval waits: ask the user to type detoks approve TASK and detoks resume.", run)
-	add(s, server, "status", true, "Return, as JSON, how a run stands, also while it is going. "+
+	add(s, server, "status", true, "Return, as JSON, how a run stands, also while it is going, or wait for it to end. "+
 		"A fan-out has its counts and 20 items, those that wait or failed first; task and skip give the others.", status)
 	add(s, server, "tell", false, "Answer a task's question, steer a running task, add to a pending one, or retry a failed one. It allows no command and opens no gate.", tell)
-	add(s, server, "stop", false, "Fail one task and keep its work, while the rest of the run goes on.", stop)
+	add(s, server, "stop", false, "Fail one task and keep its work, while the rest of the run goes on. With all, interrupt the whole run, which the user can resume.", stop)
 	add(s, server, "add", false, "Compile a request into a run. A task that needs approval waits for the user.", addWork)
 	add(s, server, "undo", false, "Take one task's edits back, unless later work depends on them. The task is left for a resume.", undo)
 	if err := server.Run(ctx, &mcp.StdioTransport{}); !errors.Is(err, io.EOF) {
@@ -66,22 +52,24 @@ func Serve(ctx context.Context, version string, log io.Writer, hurry <-chan stru
 }
 
 type service struct {
-	life  context.Context
-	log   io.Writer
-	hurry <-chan struct{}
+	life context.Context
+	log  io.Writer
+	// processes has a *detached for the id of each run that this server has started.
+	processes *sync.Map
 }
 
 // call is one use of a tool. Each has an App of its own, and so reads the configuration afresh.
 type call struct {
 	*app.App
 	service
-	progress *view.Progress
-	out      strings.Builder
+	// doing is the message of its progress notifications.
+	doing atomic.Value
+	out   strings.Builder
 }
 
 func add[In any](s service, server *mcp.Server, name string, readOnly bool, description string, do func(context.Context, *call, In) error) {
 	tool := &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly}}
-	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+	mcp.AddTool(server, tool, func(ctx context.Context, request *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.life, cancel)()
@@ -96,7 +84,8 @@ func add[In any](s service, server *mcp.Server, name string, readOnly bool, desc
 		if err != nil {
 			return nil, nil, err
 		}
-		c := &call{App: a, service: s, progress: view.NewProgress(s.log, nil, a.Secrets)}
+		c := &call{App: a, service: s}
+		defer c.sendProgress(ctx, request)()
 		if err := do(ctx, c, in); err != nil {
 			return nil, nil, errors.New(a.Secrets.Hide(err.Error()))
 		}
@@ -108,7 +97,7 @@ func add[In any](s service, server *mcp.Server, name string, readOnly bool, desc
 	})
 }
 
-func (c *call) compile(ctx context.Context, in input) (app.Compiled, error) {
+func compileInput(ctx context.Context, a *app.App, in input) (app.Compiled, error) {
 	given := cmp.Or(in.Request, in.File, in.Graph)
 	if given == "" || len(given) != len(in.Request+in.File+in.Graph) || in.File == "-" || strings.HasPrefix(in.File, "/dev/") {
 		return app.Compiled{}, errors.New(`give exactly one of "request", "file" and "graph"`)
@@ -117,14 +106,14 @@ func (c *call) compile(ctx context.Context, in input) (app.Compiled, error) {
 		in.File = "-"
 	}
 	// A client that writes the graph could leave a gate out.
-	return c.Compile(ctx, app.Input{
+	return a.Compile(ctx, app.Input{
 		Request: in.Request, File: in.File, Stdin: strings.NewReader(in.Graph), Explain: true, Gate: true, Part: taskgraph.Part{Only: in.Only},
 		Each: in.Each, EachLine: in.EachLine, Batch: int(in.Batch),
 	})
 }
 
 func compile(ctx context.Context, c *call, in input) error {
-	compiled, err := c.compile(ctx, in)
+	compiled, err := compileInput(ctx, c.App, in)
 	if err != nil {
 		return err
 	}
@@ -132,7 +121,7 @@ func compile(ctx context.Context, c *call, in input) error {
 }
 
 func inspect(ctx context.Context, c *call, in input) error {
-	compiled, err := c.compile(ctx, in)
+	compiled, err := compileInput(ctx, c.App, in)
 	if err != nil {
 		return err
 	}
@@ -141,33 +130,4 @@ func inspect(ctx context.Context, c *call, in input) error {
 		return err
 	}
 	return taskgraph.Encode(&c.out, view.Inspect(plan, compiled.Types, compiled.MayBeReordered()).Folded(), taskgraph.JSON)
-}
-
-func run(ctx context.Context, c *call, in runInput) error {
-	compiled, err := c.compile(ctx, in.input)
-	if err != nil {
-		return err
-	}
-	outcome, err := c.Run(ctx, compiled, nil, app.Session{Watcher: c.progress, Hurry: c.hurry, Adjust: func(s *state.Settings) {
-		s.Runner, s.Jobs = in.Runner, cmp.Or(int(in.Jobs), s.Jobs)
-	}})
-	if err != nil {
-		return err
-	}
-	return view.WriteJSON(&c.out, outcome, c.Secrets, view.Briefly(outcome.Run))
-}
-
-func status(_ context.Context, c *call, in pageInput) error {
-	outcome, err := c.Load(in.Run)
-	if err != nil {
-		return err
-	}
-	if in.Task == "" {
-		return view.WriteJSON(&c.out, outcome, c.Secrets, view.Briefly(outcome.Run))
-	}
-	i, err := outcome.Run.Plan.Find(in.Task)
-	if err != nil {
-		return err
-	}
-	return view.WriteJSON(&c.out, outcome, c.Secrets, view.PageOf(outcome.Run, i, int(in.Skip)))
 }

@@ -14,6 +14,12 @@ type taskInput struct {
 	Task string `json:"task" jsonschema:"The task's id"`
 }
 
+type stopInput struct {
+	statusInput
+	Task string `json:"task,omitempty" jsonschema:"The task's id"`
+	All  bool   `json:"all,omitempty" jsonschema:"Interrupt the whole run, in place of one task"`
+}
+
 type tellInput struct {
 	taskInput
 	Text string `json:"text" jsonschema:"What its agent is told"`
@@ -29,8 +35,18 @@ func tell(ctx context.Context, c *call, in tellInput) error {
 	return c.steer(ctx, in.Run, app.Wish{Task: in.Task, Tell: in.Text})
 }
 
-func stop(ctx context.Context, c *call, in taskInput) error {
-	return c.steer(ctx, in.Run, app.Wish{Task: in.Task, Stop: true})
+func stop(ctx context.Context, c *call, in stopInput) error {
+	if in.All == (in.Task != "") {
+		return errors.New(`give exactly one of "task" and "all"`)
+	}
+	if !in.All {
+		return c.steer(ctx, in.Run, app.Wish{Task: in.Task, Stop: true})
+	}
+	id, err := c.Interrupt(in.Run)
+	if err == nil {
+		c.out.WriteString(view.RunStopped(id))
+	}
+	return err
 }
 
 func undo(_ context.Context, c *call, in taskInput) error {

@@ -146,6 +146,11 @@ func Ordered(order state.Order, isObeyed bool, next string) string {
 	return text.String()
 }
 
+// RunStopped confirms that a run was interrupted from another process.
+func RunStopped(id string) string {
+	return fmt.Sprintf("Stopped run %[1]s.\nNext: detoks resume --run %[1]s\n", id)
+}
+
 // isUnanswered is true of a waiting task for which no answer or order is on record.
 func isUnanswered(run *state.Run, i int) bool {
 	plan, record := run.Plan, &run.Tasks[i]
