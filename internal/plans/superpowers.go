@@ -2,6 +2,7 @@ package plans
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/detoks/detoks/lazy"
@@ -37,7 +38,7 @@ func readSuperpowers(d *document) bool {
 }
 
 // refuseHidden finds a task that a broken code fence has made into code, so that it would never be done.
-// A heading in an example has a number that one of the real tasks has too.
+// Its number leaves a gap among the others, where that of an example does not.
 func (d *document) refuseHidden(titles []title) {
 	marks := strings.Repeat("#", titles[0].level) + " "
 	for _, l := range d.lines {
@@ -45,7 +46,12 @@ func (d *document) refuseHidden(titles []title) {
 		if !l.hidden || !isHeading {
 			continue
 		}
-		if match := taskTitle.FindStringSubmatch(words); match != nil && d.byID[match[2]] == nil {
+		match := taskTitle.FindStringSubmatch(words)
+		if match == nil {
+			continue
+		}
+		number, _ := strconv.Atoi(match[2])
+		if d.byID[match[2]] == nil && d.byID[strconv.Itoa(number+1)] != nil && number > 0 {
 			d.fail(l.number, "task %s is inside a code fence, so it would not be done; close the fence above it, or indent the heading if it is only an example", match[2])
 		}
 	}
