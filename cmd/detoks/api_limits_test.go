@@ -17,7 +17,7 @@ func TestAPILimitsEndAtRetryAfter(t *testing.T) {
 			switch n := seen.Add(1); {
 			case n == 1:
 				return modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "3600"}}
-			case n <= 6: // more than the client itself repeats
+			case n <= 10: // more than the client itself repeats
 				return modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "0"}}
 			}
 			return modeltest.Reply{Text: finished}

@@ -24,11 +24,16 @@ type apiStarter = func(settings string, script func(modeltest.Request) modeltest
 
 func eachAPI(t *testing.T, test func(t *testing.T, start apiStarter)) {
 	t.Parallel()
-	for _, kind := range []string{"anthropic", "openai"} {
-		t.Run(kind, func(t *testing.T) {
+	for name, kind := range map[string]string{"anthropic": "anthropic", "chat": "openai", "responses": "openai, protocol: responses, model: gpt-5.6"} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, func(settings string, script func(modeltest.Request) modeltest.Reply) (*sandbox, *modeltest.Server) {
-				server := modeltest.Start(t, script)
+				// Every reply thinks, so that the server checks what comes back of it.
+				server := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
+					reply := script(r)
+					reply.Thinking = "Hmm."
+					return reply
+				})
 				s := newSandbox(t, map[string]string{
 					"a.txt": "alpha\n", "check.sh": "#!/bin/sh\necho key=$MODEL_PASS$ANTHROPIC_AUTH_TOKEN. $DB_PASSWORD\n",
 					"detoks.yaml": fmt.Sprintf("runner: api\ncommands: {test: ./check.sh}\nrunners: {api: {kind: %s, base_url: %s/v1, api_key_env: MODEL_PASS, %s}}", kind, server.URL, settings),
@@ -149,26 +154,27 @@ func TestAPIFailures(t *testing.T) {
 			want           string
 		}{
 			"429 and then an answer": {modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "1"}}, 1, 0, 2, "retrying in 1s after 429"},
-			"500 for ever":           {modeltest.Reply{Status: 500, Header: now}, 99, 1, 5, "HTTP 500"},
-			"429 for ever":           {modeltest.Reply{Status: 429, Header: now}, 99, 3, 5, "usage limit"},
+			"500 for ever":           {modeltest.Reply{Status: 500, Header: now}, 99, 1, 9, "HTTP 500"},
+			"429 for ever":           {modeltest.Reply{Status: 429, Header: now}, 99, 3, 9, "usage limit"},
 			"429 for an hour":        {modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "3600"}}, 99, 3, 1, "usage limit"},
 			"401":                    {modeltest.Reply{Status: 401, Text: "bad key " + dummyKey}, 99, 1, 1, "check MODEL_PASS"},
 			"a redirect":             {modeltest.Reply{Status: 307, Header: map[string]string{"Location": elsewhere.URL}}, 99, 1, 1, "another host"},
-			"cut off":                {modeltest.Reply{Text: finished, Stop: "max_tokens length"}, 99, 1, 1, "was cut off"},
-			"refused":                {modeltest.Reply{Text: finished, Stop: "refusal content_filter"}, 99, 1, 1, "is a refusal"},
+			"408":                    {modeltest.Reply{Status: 408, Header: now}, 1, 0, 2, "after 408"},
+			"409":                    {modeltest.Reply{Status: 409, Header: now}, 1, 0, 2, "after 409"},
+			"529 for a while":        {modeltest.Reply{Status: 529, Header: now}, 8, 0, 9, "after 529"},
+			"told not to retry":      {modeltest.Reply{Status: 500, Header: map[string]string{"X-Should-Retry": "false"}}, 99, 1, 1, "HTTP 500"},
+			"half a body":            {modeltest.Reply{IsBroken: true}, 1, 0, 2, "after a broken connection"},
+			"an error in a 200":      {modeltest.Reply{Status: 200, Text: "the upstream is down"}, 99, 1, 1, "the upstream is down"},
+			"cut off while thinking": {modeltest.Reply{IsCutOff: true}, 3, 0, 4, "was cut off"},
+			"cut off for ever":       {modeltest.Reply{IsCutOff: true}, 99, 1, 4, "max_output_tokens"},
+			"refused":                {modeltest.Reply{Text: finished, IsRefusal: true}, 99, 1, 1, "is a refusal"},
 		} {
 			var seen atomic.Int32
-			s, server := start("", func(r modeltest.Request) modeltest.Reply {
-				reply := c.reply
-				if own, other, _ := strings.Cut(reply.Stop, " "); r.Protocol == modeltest.Anthropic {
-					reply.Stop = own
-				} else {
-					reply.Stop = other
-				}
+			s, server := start("", func(modeltest.Request) modeltest.Reply {
 				if seen.Add(1) > c.times {
 					return modeltest.Reply{Text: finished}
 				}
-				return reply
+				return c.reply
 			})
 			run := s.detoks("run", "Explain a.txt")
 			assert.Equal(t, c.code, run.code, name)

@@ -17,10 +17,19 @@ import (
 
 // Model is one provider's API.
 type Model interface {
-	Reply(ctx context.Context, c *Conversation) (Reply, error)
+	Reply(ctx context.Context, r Request) (Reply, error)
 }
 
-// Conversation is all that a model is sent.
+// Request is all that a model is sent.
+type Request struct {
+	Tools []tools.Tool
+	Turns []Turn
+	// MaxOutput bounds the reply, thinking included. Zero leaves that to the server.
+	MaxOutput    int
+	ForbidsCalls bool
+}
+
+// Conversation is what has been said so far.
 type Conversation struct {
 	Tools []tools.Tool
 	Turns []Turn
@@ -33,13 +42,22 @@ type Turn struct {
 	Results []Result
 }
 
+// plain is the message of a turn that is only text.
+func (t Turn) plain() object {
+	if t.Prompt != "" {
+		return object{"role": "user", "content": t.Prompt}
+	}
+	return object{"role": "assistant", "content": t.Text}
+}
+
 // Reply is what a model said.
 type Reply struct {
 	Text  string
 	Calls []Call
-	// Unfinished says why the reply is no whole one: it was cut off, or refused.
-	Unfinished string
-	Tokens     Tokens
+	// IsCutOff says that the reply ran out of tokens. Failure says why nothing can follow it, as when it is a refusal.
+	IsCutOff bool
+	Failure  string
+	Tokens   Tokens
 	// Native is the provider's own message, which has to go back unchanged, reasoning included.
 	Native json.RawMessage `json:",omitempty"`
 }
@@ -56,24 +74,27 @@ type Result struct {
 	Failed bool
 }
 
-// StatusError is an HTTP error from the provider, after any retries.
-type StatusError struct {
-	Status  int
-	Message string
+// Limits are a model's, in tokens.
+type Limits struct {
+	// Window is how much it can be sent.
+	Window int
+	// Output bounds a reply, or is zero. Each reply that is cut off doubles it, up to MostOutput.
+	Output, MostOutput int
 }
-
-func (e *StatusError) Error() string { return fmt.Sprintf("HTTP %d: %s", e.Status, e.Message) }
 
 // Loop is one attempt.
 type Loop struct {
 	Model Model
-	// Window is how many tokens the model can be sent.
-	Window int
+	Limits
+	// Task is the whole task with its constraints, as a new conversation would be told it.
+	Task string
 	// Allow is asked before each request, and ends the loop with its error.
 	Allow func() error
 	// Heard is told of each reply, and Used of each call once all of that reply's have ended.
 	Heard func(Reply)
 	Used  func(Call, Result)
+	// Summarised is called when the Task and the model's notes have replaced the conversation.
+	Summarised func()
 }
 
 // Run adds a prompt to the conversation, and returns the model's answer.
@@ -82,35 +103,95 @@ func (l *Loop) Run(ctx context.Context, c *Conversation, prompt string) (string,
 	if err := l.Allow(); err != nil {
 		return "", err
 	}
+	var cut cutOffs
 	for {
-		reply, err := l.Model.Reply(ctx, c)
+		if l.needsNotes(c) {
+			if err := l.summarise(ctx, c); err != nil {
+				return "", err
+			}
+			cut.answer = ""
+		}
+		reply, err := l.ask(ctx, Request{Tools: c.Tools, Turns: c.Turns})
+		switch {
+		case err != nil:
+			return reply.Text, err
+		case reply.IsCutOff:
+			err = cut.goOn(c, reply)
+			if err == nil {
+				err = l.Allow()
+			}
+		case len(reply.Calls) > 0:
+			cut = cutOffs{}
+			err = l.answerCalls(ctx, c, reply)
+		case strings.TrimSpace(reply.Text) == "":
+			return cut.answer, nil // the APIs would refuse to get it back
+		default:
+			c.Turns = append(c.Turns, Turn{Reply: reply})
+			return cut.answer + reply.Text, nil
+		}
 		if err != nil {
 			return "", err
 		}
-		l.Heard(reply)
-		switch {
-		case reply.Unfinished != "":
-			return reply.Text, errors.New("the model's reply " + reply.Unfinished)
-		case len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) == "":
-			return "", nil // the APIs would refuse to get it back
-		case len(reply.Calls) == 0:
-			c.Turns = append(c.Turns, Turn{Reply: reply})
-			return reply.Text, nil
-		}
-		// Asked first, since there is no point in a tool whose result nobody will read.
-		if err := l.Allow(); err != nil {
-			return "", err
-		}
-		results := c.use(ctx, reply.Calls)
-		for n, call := range reply.Calls {
-			l.Used(call, results[n])
-		}
-		c.Turns = append(c.Turns, Turn{Reply: reply, Results: results})
-		c.trim(l.Window)
-		if err := context.Cause(ctx); err != nil {
-			return "", err
-		}
 	}
+}
+
+func (l *Loop) ask(ctx context.Context, request Request) (Reply, error) {
+	request.MaxOutput = l.Output
+	reply, err := l.Model.Reply(ctx, request)
+	if err != nil {
+		return Reply{}, err
+	}
+	l.Heard(reply)
+	if reply.Failure != "" {
+		return reply, errors.New("the model's reply " + reply.Failure)
+	}
+	if reply.IsCutOff {
+		l.Output = min(2*l.Output, l.MostOutput)
+	}
+	return reply, nil
+}
+
+func (l *Loop) answerCalls(ctx context.Context, c *Conversation, reply Reply) error {
+	// Asked first, since there is no point in a tool whose result nobody will read.
+	if err := l.Allow(); err != nil {
+		return err
+	}
+	results := c.use(ctx, reply.Calls)
+	for n, call := range reply.Calls {
+		l.Used(call, results[n])
+	}
+	c.Turns = append(c.Turns, Turn{Reply: reply, Results: results})
+	c.fitResults(l.Window)
+	return context.Cause(ctx)
+}
+
+// cutOffs follows the replies in a row that ran out of tokens.
+type cutOffs struct {
+	// answer is what they have said so far, and wasted counts those that left nothing to keep.
+	answer string
+	wasted int
+}
+
+const (
+	askForTheRest = "Your reply was cut off at the output limit. Write the rest of it, starting with the very next character."
+	askForLess    = "Your last reply was cut off at the output limit and is lost: no call in it was made. " +
+		"Take a smaller step, with less thinking, and write a long file in parts."
+)
+
+// goOn keeps only the text of an answer. Half a call must not run, and half a thought cannot be sent back.
+func (cut *cutOffs) goOn(c *Conversation, reply Reply) error {
+	const mostWasted = 4
+	if len(reply.Calls) == 0 && strings.TrimSpace(reply.Text) != "" {
+		cut.answer, cut.wasted = cut.answer+reply.Text, 0
+		c.Turns = append(c.Turns, Turn{Reply: Reply{Text: reply.Text}}, Turn{Prompt: askForTheRest})
+		return nil
+	}
+	cut.wasted++
+	if cut.wasted == mostWasted {
+		return fmt.Errorf(`the model's reply was cut off %d times in a row; raise the runner's "max_output_tokens"`, mostWasted)
+	}
+	c.Turns = append(c.Turns, Turn{Prompt: askForLess})
+	return nil
 }
 
 // use runs neighbouring read-only calls at the same time, and any other alone and in its turn.
@@ -152,38 +233,4 @@ func resultOf(ctx context.Context, tool tools.Tool, call Call) Result {
 		text = "(nothing)" // the APIs refuse an empty result
 	}
 	return Result{state.Shorten(text, tools.MaxOutput, ""), err != nil}
-}
-
-const trimmed = "[This result was dropped to make room. Call the tool again if you need it.]"
-
-// trim drops the oldest results once three quarters of the window are in use. It goes down
-// to half in one step, since every change to the past throws the provider's cache away.
-func (c *Conversation) trim(window int) {
-	// No tokenizer is at hand, and code and Korean run to about three bytes a token.
-	const bytesPerToken = 3
-	size, newest := 0, 0
-	for _, turn := range c.Turns {
-		size, newest = size+len(turn.Prompt)+len(turn.Text), 0
-		for n, call := range turn.Calls {
-			size, newest = size+len(call.Arguments)+len(turn.Results[n].Text), newest+len(turn.Results[n].Text)
-		}
-	}
-	last := &c.Turns[len(c.Turns)-1]
-	counted := last.Tokens.Input + last.Tokens.CacheRead + last.Tokens.CacheWrite + last.Tokens.Output
-	size, room := max(size, int(counted)*bytesPerToken+newest), window*bytesPerToken
-	if size <= room*3/4 {
-		return
-	}
-	for _, turn := range c.Turns[:len(c.Turns)-1] {
-		for n := range turn.Results {
-			if result := &turn.Results[n]; size > room/2 && len(result.Text) > len(trimmed) {
-				size, result.Text = size-len(result.Text)+len(trimmed), trimmed
-			}
-		}
-	}
-	for n := range last.Results {
-		if size > room*3/4 {
-			last.Results[n].Text = state.Shorten(last.Results[n].Text, room/4/len(last.Results), "")
-		}
-	}
 }

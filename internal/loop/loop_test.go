@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -42,31 +43,76 @@ func TestReadersOverlapAndWritersDoNot(t *testing.T) {
 	})
 }
 
-type modelFunc func(*Conversation) Reply
+type modelFunc func(Request) Reply
 
-func (f modelFunc) Reply(_ context.Context, c *Conversation) (Reply, error) { return f(c), nil }
+func (f modelFunc) Reply(_ context.Context, r Request) (Reply, error) { return f(r), nil }
 
-func TestTheContextNeverFills(t *testing.T) {
-	const window = 40_000
-	c := &Conversation{Tools: []tools.Tool{{Name: "flood", Call: func(context.Context, string) (string, error) {
+func loopOf(window int, model modelFunc) *Loop {
+	return &Loop{
+		Model: model, Limits: Limits{Window: window}, Task: "Go.",
+		Allow: func() error { return nil }, Heard: func(Reply) {}, Used: func(Call, Result) {}, Summarised: func() {},
+	}
+}
+
+func flooding() *Conversation {
+	return &Conversation{Tools: []tools.Tool{{Name: "flood", Call: func(context.Context, string) (string, error) {
 		return strings.Repeat("x", 1<<20), nil
 	}}}}
-	l := Loop{Window: window, Allow: func() error { return nil }, Heard: func(Reply) {}, Used: func(Call, Result) {}, Model: modelFunc(func(c *Conversation) Reply {
-		size := 0
-		for _, turn := range c.Turns {
-			for _, result := range turn.Results {
-				size += len(result.Text)
+}
+
+func asksForNotes(r Request) bool {
+	return strings.Contains(r.Turns[len(r.Turns)-1].Prompt, "write notes")
+}
+
+func TestTheContextNeverFills(t *testing.T) {
+	for _, window := range []int{4000, 40_000} {
+		steps := 0
+		answer, err := loopOf(window, func(r Request) Reply {
+			assert.Less(t, (&Conversation{Turns: r.Turns}).Size(), window)
+			if asksForNotes(r) {
+				return Reply{Text: "notes"}
 			}
+			steps++
+			if steps > 20 {
+				return Reply{Text: "done"}
+			}
+			return Reply{Calls: slices.Repeat([]Call{{Name: "flood"}}, 1+steps%5)}
+		}).Run(t.Context(), flooding(), "Go.")
+		require.NoError(t, err)
+		assert.Equal(t, "done", answer)
+	}
+}
+
+func TestAModelThatCallsInsteadOfWritingNotes(t *testing.T) {
+	for _, obeys := range []bool{true, false} {
+		answer, err := loopOf(4000, func(r Request) Reply {
+			switch {
+			case r.ForbidsCalls && obeys:
+				return Reply{Text: "my-notes"}
+			case strings.Contains(r.Turns[0].Prompt, "my-notes"):
+				return Reply{Text: "done"}
+			}
+			return Reply{Text: "Let me look.", Calls: []Call{{Name: "flood"}}}
+		}).Run(t.Context(), flooding(), "Go.")
+		if obeys {
+			assert.Equal(t, "done", answer)
+		} else {
+			assert.ErrorContains(t, err, "wrote no notes")
 		}
-		assert.Less(t, size, 3*window)
-		if len(c.Turns) == 1+20 {
-			return Reply{Text: "done"}
-		}
-		return Reply{Calls: []Call{{Name: "flood"}}}
-	})}
-	answer, err := l.Run(t.Context(), c, "Go.")
+	}
+}
+
+func TestATaskThatFillsTheWindowIsNotSummarised(t *testing.T) {
+	l := loopOf(4000, func(r Request) Reply {
+		assert.False(t, asksForNotes(r))
+		return Reply{Text: "done"}
+	})
+	l.Task = strings.Repeat("x", 11_000)
+	_, err := l.Run(t.Context(), flooding(), l.Task)
 	require.NoError(t, err)
-	assert.Equal(t, "done", answer)
-	assert.Equal(t, trimmed, c.Turns[1].Results[0].Text)
-	assert.InDelta(t, tools.MaxOutput, len(c.Turns[20].Results[0].Text), 100)
+}
+
+func TestTheServersCountShowsUnseenReasoning(t *testing.T) {
+	c := Conversation{Turns: []Turn{{Prompt: "Go."}, {Reply: Reply{Tokens: Tokens{Input: 10, CacheRead: 900, Output: 90}}}, {Prompt: "Again."}}}
+	assert.Equal(t, 1002, c.Size())
 }

@@ -45,9 +45,13 @@ type Request struct {
 type Reply struct {
 	Text  string
 	Calls []Call
-	// Stop replaces the usual reason for ending the reply.
-	Stop string
-	// Status, if set, makes the reply an HTTP error with Text as its message.
+	// Thinking comes signed, as each provider signs it, and the server refuses a later request that loses or moves it.
+	Thinking string
+	// ThinkingTokens come on top of OutputTokens. CacheRead and CacheWrite are parts of InputTokens.
+	ThinkingTokens, CacheRead, CacheWrite int
+	// IsCutOff and IsRefusal end the reply in the protocol's own words. IsBroken drops the connection half way through it.
+	IsCutOff, IsRefusal, IsBroken bool
+	// Status, if set, makes the reply an error with Text as its message, even if it is 200.
 	Status int
 	Header map[string]string
 }
@@ -68,6 +72,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
+	limits   Limits
 }
 
 // Start starts a server. The script may be called from several goroutines at once.
@@ -90,6 +95,10 @@ func (s *Server) Requests() []Request {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/v1/models/") {
+		s.describeModel(w, r)
+		return
+	}
 	protocols := []Protocol{Anthropic, Responses, Chat, Gemini}
 	known := slices.IndexFunc(protocols, func(p Protocol) bool { return strings.HasSuffix(r.URL.Path, string(p)) })
 	data, _ := io.ReadAll(r.Body)
@@ -102,14 +111,22 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request.read(body, "")
 	s.mu.Lock()
 	s.requests = append(s.requests, request)
-	id := len(s.requests)
+	id, limits := len(s.requests), s.limits
 	s.mu.Unlock()
 
-	reply := s.script(request)
+	reply := Reply{Status: http.StatusBadRequest, Text: request.objection(body, limits)}
+	if reply.Text == "" {
+		reply = s.script(request)
+	}
+	if reply.IsBroken {
+		w.Header().Set("Content-Length", "100")
+		_, _ = io.WriteString(w, `{"id": "`)
+		return
+	}
 	for name, value := range reply.Header {
 		w.Header().Set(name, value)
 	}
-	whole, events := encoders[request.Protocol](reply, fmt.Sprint(id), body["model"])
+	whole, events := encoders[request.Protocol](reply, origin{fmt.Sprint(id), signature(request.parts()), body})
 	if reply.Status != 0 || body["stream"] != true && !strings.Contains(r.URL.Path, ":stream") {
 		w.Header().Set("Content-Type", "application/json")
 		if reply.Status != 0 {

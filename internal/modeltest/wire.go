@@ -8,8 +8,14 @@ import (
 	"net/http"
 )
 
+// origin is what a reply takes from its request.
+type origin struct {
+	id, signature string
+	body          Object
+}
+
 // encoders give a reply both whole and as the events of a stream.
-var encoders = map[Protocol]func(reply Reply, id string, model any) (whole Object, events []Object){
+var encoders = map[Protocol]func(Reply, origin) (whole Object, events []Object){
 	Anthropic: encodeAnthropic, Responses: encodeResponses, Chat: encodeChat, Gemini: encodeGemini,
 }
 
@@ -19,15 +25,33 @@ func with(object, more Object) Object {
 	return merged
 }
 
-func (r Reply) stop(afterText, afterCalls string) string {
-	if len(r.Calls) > 0 {
-		return cmp.Or(r.Stop, afterCalls)
+func (r Reply) stop(afterText, afterCalls, cutOff, refusal string) string {
+	switch {
+	case r.IsCutOff:
+		return cutOff
+	case r.IsRefusal:
+		return refusal
+	case len(r.Calls) > 0:
+		return afterCalls
 	}
-	return cmp.Or(r.Stop, afterText)
+	return afterText
 }
 
-func encodeAnthropic(reply Reply, id string, model any) (Object, []Object) {
-	message := Object{"id": "msg_" + id, "type": "message", "role": "assistant", "model": model, "content": []Object{}, "usage": Object{"input_tokens": InputTokens, "output_tokens": 1}}
+// callID marks a call that came with thinking, so that the server can tell when that is missing.
+func (r Reply) callID(prefix string, from origin, n int) string {
+	if r.Thinking != "" {
+		prefix += afterThinking
+	}
+	return fmt.Sprint(prefix, from.id, "_", n)
+}
+
+func (r Reply) cacheCounts() Object {
+	return Object{"cached_tokens": r.CacheRead, "cache_write_tokens": r.CacheWrite}
+}
+
+func encodeAnthropic(reply Reply, from origin) (Object, []Object) {
+	input := Object{"input_tokens": InputTokens - reply.CacheRead - reply.CacheWrite, "cache_read_input_tokens": reply.CacheRead, "cache_creation_input_tokens": reply.CacheWrite}
+	message := Object{"id": "msg_" + from.id, "type": "message", "role": "assistant", "model": from.body["model"], "content": []Object{}, "usage": with(input, Object{"output_tokens": 1})}
 	events, content := []Object{{"type": "message_start", "message": message}}, []Object{}
 	add := func(empty, filling, delta Object) {
 		events = append(events,
@@ -36,21 +60,28 @@ func encodeAnthropic(reply Reply, id string, model any) (Object, []Object) {
 			Object{"type": "content_block_stop", "index": len(content)})
 		content = append(content, with(empty, filling))
 	}
+	if reply.Thinking != "" {
+		add(Object{"type": "thinking", "thinking": reply.Thinking}, Object{"signature": from.signature}, Object{"type": "signature_delta", "signature": from.signature})
+	}
 	if reply.Text != "" {
 		add(Object{"type": "text", "text": ""}, Object{"text": reply.Text}, Object{"type": "text_delta", "text": reply.Text})
 	}
 	for n, call := range reply.Calls {
 		arguments := jsonText(call.Arguments)
-		add(Object{"type": "tool_use", "id": fmt.Sprint("toolu_", id, "_", n), "name": call.Name, "input": Object{}},
+		add(Object{"type": "tool_use", "id": reply.callID("toolu_", from, n), "name": call.Name, "input": Object{}},
 			Object{"input": json.RawMessage(arguments)}, Object{"type": "input_json_delta", "partial_json": arguments})
 	}
-	ending, usage := Object{"stop_reason": reply.stop("end_turn", "tool_use")}, Object{"input_tokens": InputTokens, "output_tokens": OutputTokens}
+	ending := Object{"stop_reason": reply.stop("end_turn", "tool_use", "max_tokens", "refusal")}
+	usage := with(input, Object{"output_tokens": OutputTokens + reply.ThinkingTokens})
 	events = append(events, Object{"type": "message_delta", "delta": ending, "usage": usage}, Object{"type": "message_stop"})
 	return with(with(message, ending), Object{"content": content, "usage": usage}), events
 }
 
-func encodeResponses(reply Reply, id string, _ any) (Object, []Object) {
-	var items []Object
+func encodeResponses(reply Reply, from origin) (Object, []Object) {
+	id, items := from.id, []Object{}
+	if reply.Thinking != "" {
+		items = append(items, Object{"type": "reasoning", "id": "rs_" + id, "summary": []Object{}, "encrypted_content": from.signature})
+	}
 	if reply.Text != "" {
 		items = append(items, Object{"type": "message", "id": "msg_" + id, "role": "assistant", "content": []Object{{"type": "output_text", "text": reply.Text}}})
 	}
@@ -59,32 +90,46 @@ func encodeResponses(reply Reply, id string, _ any) (Object, []Object) {
 		if input, freeForm := call.Arguments.(string); freeForm {
 			item = Object{"type": "custom_tool_call", "input": input}
 		}
-		items = append(items, with(item, Object{"call_id": fmt.Sprint("call_", id, "_", n), "name": call.Name}))
+		items = append(items, with(item, Object{"call_id": reply.callID("call_", from, n), "name": call.Name}))
 	}
-	response := Object{"id": "resp_" + id, "output": items, "usage": Object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}}
+	output := OutputTokens + reply.ThinkingTokens
+	usage := Object{"input_tokens": InputTokens, "input_tokens_details": reply.cacheCounts(), "output_tokens": output, "total_tokens": InputTokens + output}
+	response := Object{"id": "resp_" + id, "status": "completed", "error": nil, "output": items, "usage": usage}
+	if reason := reply.stop("", "", "max_output_tokens", "content_filter"); reason != "" {
+		response["status"], response["incomplete_details"] = "incomplete", Object{"reason": reason}
+	}
 	events := []Object{{"type": "response.created", "response": Object{"id": response["id"]}}}
 	for _, item := range items {
 		events = append(events, Object{"type": "response.output_item.done", "item": item})
 	}
-	return response, append(events, Object{"type": "response.completed", "response": response})
+	return response, append(events, Object{"type": fmt.Sprint("response.", response["status"]), "response": response})
 }
 
-func encodeChat(reply Reply, id string, _ any) (Object, []Object) {
+func encodeChat(reply Reply, from origin) (Object, []Object) {
 	message := Object{"role": "assistant", "content": reply.Text}
 	var calls []Object
 	for n, call := range reply.Calls {
-		calls = append(calls, Object{"index": n, "id": fmt.Sprint("call_", id, "_", n), "type": "function", "function": Object{"name": call.Name, "arguments": jsonText(call.Arguments)}})
+		calls = append(calls, Object{"index": n, "id": reply.callID("call_", from, n), "type": "function", "function": Object{"name": call.Name, "arguments": jsonText(call.Arguments)}})
 		message["tool_calls"] = calls
 	}
-	ending := Object{"index": 0, "finish_reason": reply.stop("stop", "tool_calls")}
-	usage := Object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
+	if reply.Thinking != "" {
+		message["reasoning"] = reply.Thinking
+		for _, call := range calls {
+			call["extra_content"] = Object{"google": Object{"thought_signature": from.signature}}
+		}
+	}
+	ending := Object{"index": 0, "finish_reason": reply.stop("stop", "tool_calls", "length", "content_filter")}
+	usage := Object{
+		"prompt_tokens": InputTokens, "prompt_tokens_details": reply.cacheCounts(),
+		"completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens + reply.ThinkingTokens,
+	}
 	return Object{"choices": []Object{with(ending, Object{"message": message})}, "usage": usage}, []Object{
 		{"choices": []Object{{"index": 0, "delta": message}}},
 		{"choices": []Object{with(ending, Object{"delta": Object{}})}, "usage": usage},
 	}
 }
 
-func encodeGemini(reply Reply, _ string, _ any) (Object, []Object) {
+func encodeGemini(reply Reply, _ origin) (Object, []Object) {
 	var parts []Object
 	if reply.Text != "" {
 		parts = append(parts, Object{"text": reply.Text})
@@ -93,8 +138,11 @@ func encodeGemini(reply Reply, _ string, _ any) (Object, []Object) {
 		parts = append(parts, Object{"functionCall": Object{"name": call.Name, "args": call.Arguments}})
 	}
 	whole := Object{
-		"candidates":    []Object{{"content": Object{"role": "model", "parts": parts}, "finishReason": reply.stop("STOP", "STOP")}},
-		"usageMetadata": Object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens},
+		"candidates": []Object{{"content": Object{"role": "model", "parts": parts}, "finishReason": reply.stop("STOP", "STOP", "MAX_TOKENS", "SAFETY")}},
+		"usageMetadata": Object{
+			"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens,
+			"thoughtsTokenCount": reply.ThinkingTokens, "totalTokenCount": InputTokens + OutputTokens + reply.ThinkingTokens,
+		},
 	}
 	return whole, []Object{whole}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/detoks/detoks/executor"
@@ -27,15 +28,22 @@ const (
 
 func anthropicKind() Kind {
 	provider := Provider{"https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "claude-sonnet-5-5"}
-	return apiKind("anthropic", provider, func(e loop.Endpoint) loop.Model { return loop.Anthropic{Endpoint: e} })
+	return apiKind("anthropic", provider)
 }
 
 func openAIKind() Kind {
 	provider := Provider{"https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY", "gpt-5.5"}
-	return apiKind("openai", provider, func(e loop.Endpoint) loop.Model { return loop.OpenAI{Endpoint: e} })
+	kind := apiKind("openai", provider)
+	kind.lacks = func(c Config) string {
+		if !slices.Contains([]string{"", responsesProtocol, chatProtocol}, c.Protocol) {
+			return `a "protocol" that is responses or chat`
+		}
+		return ""
+	}
+	return kind
 }
 
-func apiKind(name string, provider Provider, model func(loop.Endpoint) loop.Model) Kind {
+func apiKind(name string, provider Provider) Kind {
 	return Kind{
 		Name: name, API: provider, ReportsTokens: true, Cost: CostIfPriced, open: func(*conversation) string { return "" },
 		isFound: func() bool { return os.Getenv(provider.KeyVariable) != "" },
@@ -45,7 +53,7 @@ func apiKind(name string, provider Provider, model func(loop.Endpoint) loop.Mode
 				return nil, fmt.Errorf("%s is not set; set it to the API key", agent.KeyVariable())
 			}
 			agent.Model, agent.Environment = cmp.Or(agent.Model, provider.Model), agent.withoutKeys()
-			return &API{agent, key, model}, nil
+			return &API{agent, key}, nil
 		},
 	}
 }
@@ -65,8 +73,7 @@ func (p *Agent) withoutKeys() Environment {
 // API is the built-in agent, talking to a model's API. Its Environment holds no key.
 type API struct {
 	Agent
-	key   string
-	model func(loop.Endpoint) loop.Model
+	key string
 }
 
 // Checker implements executor.Confining.
@@ -78,16 +85,76 @@ func (api *API) Run(ctx context.Context, a *executor.Attempt) (executor.Result, 
 	return api.talk(a, func(c *conversation) (executor.Result, bool, error) { return api.turn(ctx, a, c) })
 }
 
-const turnsFile = "turns.json"
+const (
+	messagesProtocol  = "messages"
+	responsesProtocol = "responses"
+	chatProtocol      = "chat"
+)
+
+// protocol names the API that the runner speaks.
+func (r Config) protocol() string {
+	// Its regional hosts, such as eu.api.openai.com, count too.
+	isOpenAI := strings.HasSuffix("."+r.Host(), ".api.openai.com")
+	switch {
+	case r.Kind == "anthropic":
+		return messagesProtocol
+	case isOpenAI:
+		return cmp.Or(r.Protocol, responsesProtocol)
+	}
+	return cmp.Or(r.Protocol, chatProtocol)
+}
+
+// connect returns the model and its limits, of which the configured ones come first.
+func (api *API) connect(ctx context.Context, s *session) (model loop.Model, limits loop.Limits) {
+	endpoint := loop.Endpoint{URL: api.Endpoint(), Key: api.key, Model: api.Model, Client: retryingClient(s, modelMayRetry)}
+	switch api.protocol() {
+	case messagesProtocol:
+		model = loop.Anthropic{Endpoint: endpoint}
+		endpoint.Client = webClient() // the task can do without the answer
+		limits = loop.Anthropic{Endpoint: endpoint}.Limits(ctx)
+	case responsesProtocol:
+		model = loop.Responses{Endpoint: endpoint}
+	default:
+		model = loop.Chat{Endpoint: endpoint}
+	}
+	limits.Window = cmp.Or(api.ContextWindow, limits.Window, usualWindow)
+	if api.MaxOutputTokens > 0 {
+		limits.Output, limits.MostOutput = api.MaxOutputTokens, api.MaxOutputTokens
+	}
+	return model, limits
+}
+
+// wholeTask is what a new conversation would be told, and the tasks that it would then know of.
+// One that goes on is told only what is new to it, which is too little once its past has become notes.
+func (api *API) wholeTask(a executor.Attempt) (prompt string, known []string) {
+	var fresh conversation
+	a.Told = nil
+	prompt = fresh.prompt(&a, api.allowed(&a))
+	return prompt, fresh.Tasks
+}
 
 func (api *API) turn(ctx context.Context, a *executor.Attempt, c *conversation) (result executor.Result, isSilent bool, err error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &session{attempt: a, kind: api.Kind, login: "check " + api.KeyVariable(), abort: abort, release: func() {}}
-	endpoint := loop.Endpoint{URL: api.Endpoint(), Key: api.key, Model: api.Model, MaxOutput: api.MaxOutputTokens, Client: retryingClient(func(what string) { s.say("> %s", what) })}
-	endpoint.Client.Transport = limitWatch{endpoint.Client.Transport, s}
+	history := &loop.Conversation{Tools: api.toolsFor(s)}
+	// Turns in one protocol's format mean nothing in another's.
+	turnsFile := c.path(api.protocol() + ".json")
+	if c.parent != nil {
+		saved, err := os.ReadFile(turnsFile)
+		if err := cmp.Or(err, json.Unmarshal(saved, &history.Turns)); err != nil {
+			return result, true, err
+		}
+	}
+	model, limits := api.connect(ctx, s)
+	task, known := api.wholeTask(*a)
+	c.Window, isSilent = int64(limits.Window), true
 	agent := loop.Loop{
-		Model: api.model(endpoint), Window: cmp.Or(api.ContextWindow, usualWindow),
+		Model: model, Limits: limits, Task: task,
+		Summarised: func() {
+			s.say("> goes on from these notes, since the conversation was nearly full")
+			c.Tasks, c.Tokens = known, int64(history.Size())
+		},
 		Allow: func() error {
 			// Other tasks spend from the same budget meanwhile.
 			if a.Exhausted != nil {
@@ -103,6 +170,9 @@ func (api *API) turn(ctx context.Context, a *executor.Attempt, c *conversation) 
 			if reply.Text != "" {
 				s.say("%s", reply.Text)
 			}
+			if reply.IsCutOff {
+				s.say("> the reply was cut off")
+			}
 		},
 		Used: func(call loop.Call, result loop.Result) {
 			var input toolInput
@@ -116,16 +186,9 @@ func (api *API) turn(ctx context.Context, a *executor.Attempt, c *conversation) 
 			}
 		},
 	}
-	history, isSilent := &loop.Conversation{Tools: api.toolsFor(s)}, true
-	if c.parent != nil {
-		saved, err := os.ReadFile(c.path(turnsFile))
-		if err := cmp.Or(err, json.Unmarshal(saved, &history.Turns)); err != nil {
-			return result, true, err
-		}
-	}
 	answer, err := agent.Run(ctx, history, c.prompt(a, api.allowed(a)))
 	saved, unsaved := json.Marshal(history.Turns)
-	c.isUnsaved = cmp.Or(unsaved, os.WriteFile(c.path(turnsFile), saved, 0o600)) != nil
+	c.isUnsaved = cmp.Or(unsaved, os.WriteFile(turnsFile, saved, 0o600)) != nil
 	if s.asked != nil {
 		return s.addTo(*s.asked), false, nil
 	} else if failure, ok := errors.AsType[*loop.StatusError](err); ok {
@@ -140,8 +203,9 @@ func (api *API) usage(t loop.Tokens) state.Usage {
 	usage := state.Usage{Input: t.Input + t.CacheWrite, Cached: t.CacheRead, Output: t.Output}
 	// A server that reports no tokens has an unknown cost, whatever its price.
 	if price := api.Price; price != nil && usage.Tokens() > 0 {
-		// Anthropic charges a quarter more for writing to its cache.
-		input := price.Input*(float64(t.Input)+1.25*float64(t.CacheWrite)) + cmp.Or(price.Cached, price.Input)*float64(t.CacheRead)
+		// Anthropic and OpenAI charge a quarter more for what they write to their caches.
+		written, read := cmp.Or(price.CacheWrite, 1.25*price.Input), cmp.Or(price.Cached, price.Input)
+		input := price.Input*float64(t.Input) + written*float64(t.CacheWrite) + read*float64(t.CacheRead)
 		usage.Cost, usage.Priced = (input+price.Output*float64(t.Output))/1e6, 1
 	}
 	return usage

@@ -30,6 +30,7 @@ type Config struct {
 	ProjectSettings bool     `json:"project_settings,omitempty" jsonschema:"Let the agent load the repository's own hooks and servers"`
 
 	BaseURL         string `json:"base_url,omitempty" jsonschema:"A model API's address"`
+	Protocol        string `json:"protocol,omitempty" jsonschema:"For an openai runner: responses or chat"`
 	APIKeyEnv       string `json:"api_key_env,omitempty" jsonschema:"The variable that holds the key"`
 	Price           *Price `json:"price,omitempty" jsonschema:"Dollars for a million tokens"`
 	ContextWindow   int    `json:"context_window,omitempty" jsonschema:"The tokens that the model can be sent"`
@@ -42,9 +43,10 @@ type Config struct {
 
 // Price is in dollars for a million tokens.
 type Price struct {
-	Input  float64 `json:"input,omitempty"`
-	Output float64 `json:"output,omitempty"`
-	Cached float64 `json:"cached,omitempty"`
+	Input      float64 `json:"input,omitempty"`
+	Output     float64 `json:"output,omitempty"`
+	Cached     float64 `json:"cached,omitempty"`
+	CacheWrite float64 `json:"cache_write,omitempty"`
 }
 
 // Argv is a program and its arguments. A single value is split at spaces.

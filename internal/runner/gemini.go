@@ -90,6 +90,7 @@ func readGemini(s *session, line []byte) {
 		Stats                                        struct {
 			Input  int64 `json:"input_tokens"`
 			Output int64 `json:"output_tokens"`
+			Total  int64 `json:"total_tokens"`
 			Cached int64
 		}
 	}
@@ -132,7 +133,9 @@ func readGemini(s *session, line []byte) {
 		s.say("> %s", e.Message)
 	case e.Type == "result":
 		s.say("")
-		s.spend(state.Usage{Input: e.Stats.Input - e.Stats.Cached, Cached: e.Stats.Cached, Output: e.Stats.Output})
+		// Thinking is billed as output, and only the total has it.
+		output := max(e.Stats.Output, e.Stats.Total-e.Stats.Input)
+		s.spend(state.Usage{Input: e.Stats.Input - e.Stats.Cached, Cached: e.Stats.Cached, Output: output})
 		// It also calls it a success when it has given up, as on finding itself in a loop.
 		if e.Status == "success" && s.lastError == "" {
 			s.finish(nil)

@@ -103,18 +103,15 @@ func (h Hook) post(ctx context.Context, a *executor.Attempt) (string, error) {
 	for name, value := range h.Headers {
 		request.Header.Set(name, value)
 	}
-	response, err := webClient().Do(request)
+	s := &session{attempt: a, kind: request.URL.Host, login: `check the runner's "headers"`}
+	response, err := retryingClient(s, hookMayRetry).Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		// A webhook's path is often its only secret.
 		return "", fmt.Errorf("%s: %w", request.URL.Host, failure.Err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(response.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return "", fmt.Errorf("the reply is over the limit of %d MiB", largestReply>>20)
-	}
 	if response.StatusCode/100 != 2 {
-		s := session{kind: request.URL.Host, login: `check the runner's "headers"`}
 		return "", s.explain(response.StatusCode, fmt.Sprintf("HTTP %d: %.300s", response.StatusCode, reply))
 	}
 	return string(reply), err
