@@ -12,10 +12,7 @@ import (
 )
 
 func TestAgentsCountThinking(t *testing.T) {
-	eachAgent(t, func(t *testing.T, kind string, start starter) {
-		if kind == "opencode" {
-			t.Skip("over Chat Completions the server counts thinking only in the total, which OpenCode does not add up")
-		}
+	eachAgent(t, func(t *testing.T, _ string, start starter) {
 		s, _ := start(`{id: a, type: create, text: Add}`, func(turn turn) modeltest.Reply {
 			reply := turn.calls(turn.write("a.txt"))
 			reply.ThinkingTokens = 5000

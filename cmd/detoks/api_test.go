@@ -24,7 +24,7 @@ type apiStarter = func(settings string, script func(modeltest.Request) modeltest
 
 func eachAPI(t *testing.T, test func(t *testing.T, start apiStarter)) {
 	t.Parallel()
-	for name, kind := range map[string]string{"anthropic": "anthropic", "chat": "openai", "responses": "openai, protocol: responses, model: gpt-5.6"} {
+	for name, kind := range map[string]string{"anthropic": "anthropic", "chat": "openai, model: gemini-example", "responses": "openai, protocol: responses, model: gpt-5.6"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, func(settings string, script func(modeltest.Request) modeltest.Reply) (*sandbox, *modeltest.Server) {

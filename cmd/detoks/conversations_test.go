@@ -138,7 +138,7 @@ func TestSharedMaterialIsReadOnce(t *testing.T) {
 func TestAConversationThatCannotGoOnFallsBackToText(t *testing.T) {
 	for remark, between := range map[string]string{
 		"is not on this machine":  "rm -r $HOME/.cache/detoks/conversations $HOME/Library/Caches/detoks/conversations; true",
-		"could not be continued":  `find $HOME -name turns.json -exec cp /dev/null {} \;`,
+		"could not be continued":  `find $HOME \( -name messages.json -o -name responses.json -o -name chat.json \) -exec cp /dev/null {} \;`,
 		"has grown to 120 tokens": "true",
 	} {
 		t.Run(remark, func(t *testing.T) {

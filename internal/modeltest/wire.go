@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 )
 
 // origin is what a reply takes from its request.
@@ -121,7 +122,10 @@ func encodeChat(reply Reply, from origin) (Object, []Object) {
 	ending := Object{"index": 0, "finish_reason": reply.stop("stop", "tool_calls", "length", "content_filter")}
 	usage := Object{
 		"prompt_tokens": InputTokens, "prompt_tokens_details": reply.cacheCounts(),
-		"completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens + reply.ThinkingTokens,
+		"completion_tokens": OutputTokens + reply.ThinkingTokens, "total_tokens": InputTokens + OutputTokens + reply.ThinkingTokens,
+	}
+	if strings.HasPrefix(jsonText(from.body["model"]), "gemini") {
+		usage["completion_tokens"] = OutputTokens // Gemini counts thinking only in the total
 	}
 	return Object{"choices": []Object{with(ending, Object{"message": message})}, "usage": usage}, []Object{
 		{"choices": []Object{{"index": 0, "delta": message}}},

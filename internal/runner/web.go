@@ -76,8 +76,8 @@ const (
 // modelMayRetry adds to the library's rule what Anthropic's and OpenAI's own clients do.
 func modelMayRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if response != nil {
-		if wish, unstated := strconv.ParseBool(response.Header.Get("X-Should-Retry")); unstated == nil {
-			return wish && response.StatusCode >= http.StatusBadRequest, nil
+		if wish := response.Header.Get("X-Should-Retry"); wish != "" {
+			return wish == "true" && response.StatusCode >= http.StatusBadRequest, nil
 		}
 		if response.StatusCode == http.StatusRequestTimeout || response.StatusCode == http.StatusConflict {
 			return true, nil

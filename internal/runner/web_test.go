@@ -19,7 +19,9 @@ import (
 func postTo(t *testing.T, handler http.HandlerFunc) (string, error) {
 	server := httptest.NewServer(handler)
 	defer server.Close()
-	return Hook{URL: server.URL}.post(t.Context(), &executor.Attempt{Task: &taskgraph.Task{Text: "Write"}, Log: io.Discard})
+	var a executor.Attempt
+	a.Task, a.Log = &taskgraph.Task{Text: "Write"}, io.Discard
+	return Hook{URL: server.URL}.post(t.Context(), &a)
 }
 
 func TestAWebhookIsRetriedOnlyIfItAsks(t *testing.T) {
