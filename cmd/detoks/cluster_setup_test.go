@@ -4,10 +4,14 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,15 +23,32 @@ import (
 type server struct {
 	t                  *testing.T
 	dir, port, address string
+	metricsPort        string
 	process            *exec.Cmd
 }
 
-func newServer(t *testing.T) *server {
+func freePort(t *testing.T) string {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	s := &server{t: t, dir: t.TempDir(), address: free.Addr().String()}
-	_, s.port, _ = net.SplitHostPort(s.address)
 	require.NoError(t, free.Close())
+	_, port, _ := net.SplitHostPort(free.Addr().String())
+	return port
+}
+
+// calls returns how often clients have called an operation.
+func (s *server) calls(operation string) (count int) {
+	response := must(http.Get("http://127.0.0.1:" + s.metricsPort + "/metrics"))
+	defer func() { _ = response.Body.Close() }()
+	counter := regexp.MustCompile(`(?m)^service_requests\{.*operation="` + operation + `".*service_name="frontend".*\} (\d+)$`)
+	for _, match := range counter.FindAllSubmatch(must(io.ReadAll(response.Body)), -1) {
+		count += must(strconv.Atoi(string(match[1])))
+	}
+	return count
+}
+
+func newServer(t *testing.T) *server {
+	s := &server{t: t, dir: t.TempDir(), port: freePort(t), metricsPort: freePort(t)}
+	s.address = "127.0.0.1:" + s.port
 	s.start()
 	t.Cleanup(s.kill)
 	return s
@@ -41,7 +62,7 @@ func (s *server) temporal(args ...string) *exec.Cmd {
 
 func (s *server) start() {
 	s.process = s.temporal("server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", s.port, "--db-filename", filepath.Join(s.dir, "db"),
-		"--sqlite-pragma", "journal_mode=wal", "--sqlite-pragma", "synchronous=normal")
+		"--metrics-port", s.metricsPort, "--sqlite-pragma", "journal_mode=wal", "--sqlite-pragma", "synchronous=normal")
 	require.NoError(s.t, s.process.Start())
 	eventually(s.t, "the server is up", func() bool { return s.temporal("workflow", "count").Run() == nil })
 }
@@ -86,7 +107,7 @@ func newCluster(t *testing.T, program string, server *server, slots int) *cluste
 	return c
 }
 
-func (c *cluster) addWorker(name string, slots int) {
+func (c *cluster) addWorker(name string, slots int, variables ...string) {
 	home := filepath.Join(c.work, name)
 	c.sh(fmt.Sprintf("mkdir %[1]s; HOME=%[1]s repo --no-git", home))
 	log, err := os.Create(home + ".log")
@@ -94,6 +115,7 @@ func (c *cluster) addWorker(name string, slots int) {
 	worker := exec.Command(c.program, "worker", "--slots", fmt.Sprint(slots))
 	worker.Dir, worker.Stderr = home, log
 	worker.Env = append([]string{"WORKER=" + name, "ANTHROPIC_API_KEY=" + workerKey}, append(c.env, "HOME="+home)...)
+	worker.Env = append(worker.Env, variables...)
 	require.NoError(c.t, worker.Start())
 	c.workers[name] = worker
 	c.t.Cleanup(func() {

@@ -44,13 +44,19 @@ func TestCluster(t *testing.T) {
 	})
 	for name, test := range map[string]func(*testing.T, *cluster){
 		"killed": killedWorker, "frozen": frozenWorker, "gate": gateCutOff, "cancel": cancelled, "history": smallHistory, "inputs": sameInputs,
-		"pushed": pushedTo, "mended": mendedWorkers, "growing": growingRun,
+		"pushed": pushedTo, "mended": mendedWorkers, "growing": growingRun, "report": reported,
+		"lfs": largeFiles, "lfs-elsewhere": largeFilesElsewhere, "lfs-missing": withoutLFS, "lfs-refused": refusedUpload,
+		"filter": missingFilter, "submodule": inSubmodule,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, newCluster(t, program, shared, 1))
 		})
 	}
+	t.Run("idle", func(t *testing.T) {
+		t.Parallel()
+		idleRun(t, newCluster(t, program, newServer(t), 1))
+	})
 	t.Run("restart", func(t *testing.T) {
 		t.Parallel()
 		restartedServer(t, newCluster(t, program, newServer(t), 1))
@@ -186,6 +192,33 @@ func restartedServer(t *testing.T, c *cluster) {
 	assert.Equal(t, "x\nx\n", r.task("last").Output)
 	assert.Len(t, c.words("started"), 2)
 	assert.Len(t, c.commits(id), 3)
+}
+
+// The heartbeats are the clock: while a task only runs, whoever follows it asks nothing.
+func idleRun(t *testing.T, c *cluster) {
+	c.submit(" [{id: hang, run: 'await test -e $WORK/release'}]", "--lost-after 9s")
+	watched := make(chan runResult)
+	go func() { watched <- c.result(c.program, "watch") }()
+	eventually(t, "the run is followed", func() bool { return c.server.calls("QueryWorkflow") > 0 })
+	queriesAfter := func(heartbeats int) int {
+		until := c.server.calls("RecordActivityTaskHeartbeat") + heartbeats
+		eventually(t, "heartbeats come", func() bool { return c.server.calls("RecordActivityTaskHeartbeat") >= until })
+		return c.server.calls("QueryWorkflow")
+	}
+	settled := queriesAfter(4)
+	assert.Equal(t, settled, queriesAfter(2))
+	c.outside("release", "")
+	assert.Equal(t, "completed", (<-watched).Status)
+}
+
+func reported(t *testing.T, c *cluster) {
+	c.outside("do/add", `touch added; echo '{"outcome": "done", "summary": "Add the empty file"}'`)
+	c.run(1, " [{id: add, type: create, text: Add a file}, {id: test, run: 'echo it broke; false', depends_on: add}]", "--branch", "feature")
+	report := c.sh("GITHUB_STEP_SUMMARY=../summary " + c.program + " report --format md")
+	assert.Contains(t, report, "Add the empty file")
+	assert.Contains(t, report, "it broke")
+	assert.NotContains(t, report, c.work)
+	assert.Equal(t, report, c.read("../summary"))
 }
 
 // TestClusterClient sets this process's own environment, and so cannot run beside others.

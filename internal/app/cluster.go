@@ -93,6 +93,12 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if len(outgoing.Left) > 0 {
 		a.Notify(fmt.Sprintf("files that git does not track, such as %s, are not sent; git add those that the tasks need", outgoing.Left[0]))
 	}
+	if len(outgoing.EditedSubmodules) > 0 {
+		a.Notify("uncommitted changes in the submodule " + outgoing.EditedSubmodules[0] + " are not sent")
+	}
+	if err := destination.UploadLFS("", s.Start); err != nil {
+		return nil, err
+	}
 	s.GraphCommit, err = destination.Store(map[string]string{GraphFile: graph.String()})
 	if err != nil {
 		return nil, err
@@ -157,6 +163,7 @@ func (a *App) OpenRemoteRun(top string, s *Shipment, graph *taskgraph.Graph, cop
 		assigned.Assignments[i].PlaceAll(executor.InCopy)
 	}
 	assigned.repository.Copies = copies
+	assigned.repository.UseLFSFrom(s.Remote)
 	options, err := local.workspaceOptions(assigned.repository)
 	if err != nil {
 		return nil, err

@@ -68,7 +68,7 @@ TEMPORAL_TLS_* or TEMPORAL_PROFILE. The exit codes are those of detoks.`,
 		Example: "  detoks-cluster worker --slots 4\n  detoks-cluster run --remote origin -f tasks.md",
 	}
 	root.PersistentFlags().StringVar(&c.queue, "queue", "detoks", "the `NAME` of the task queue")
-	root.AddCommand(c.worker(), c.run(), c.watch(), c.resume(), c.status(), c.logs(), c.runs(), c.decide("approve", true), c.decide("reject", false), c.cancel())
+	root.AddCommand(c.worker(), c.run(), c.watch(), c.resume(), c.status(), c.logs(), c.report(), c.runs(), c.decide("approve", true), c.decide("reject", false), c.cancel())
 	root.AddCommand(steering("detoks-cluster", c.steer)...)
 	return root
 }
@@ -251,6 +251,23 @@ func (c *clusterCLI) logs() *cobra.Command {
 			return err
 		}
 		return c.LogsOf(c.verbatim(), outcome, args[0])
+	})
+}
+
+func (c *clusterCLI) report() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "report", Short: "Write a run as Markdown for a pull request", Args: cobra.NoArgs,
+		Long:    "Write a run as a pull request's body, and also append it to $GITHUB_STEP_SUMMARY if that is set.",
+		Example: "  detoks-cluster report --format md | gh pr create --head feature --title Port --body-file -",
+	}
+	choiceFlag(cmd, "format", "what to write", "md")
+	file := cmd.Flags().StringP("output", "o", "-", "write to `FILE`, or to standard output for -")
+	return c.onRun(cmd, false, func(cluster Cluster, id string, _ []string) error {
+		outcome, err := cluster.Load(cmd.Context(), id)
+		if outcome == nil {
+			return err
+		}
+		return errors.Join(c.reportMarkdown(outcome, *file), err)
 	})
 }
 

@@ -168,6 +168,9 @@ const mostFiles = 20
 
 func filesName(change *state.Change) string { return change.Result + ".files" }
 
+// summaryName is where an agent's summary of a change is stored, so that a report need not download the code.
+func summaryName(change *state.Change) string { return change.Result + ".summary" }
+
 // send pushes what an attempt made, and leaves in its result only what is small and holds no key.
 func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 	const largestLog, mostIssues = 4 << 20, 20
@@ -185,6 +188,9 @@ func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 	if r.Change != nil && len(r.Change.Files) > mostFiles {
 		files[filesName(r.Change)] = strings.Join(r.Change.Files, "\x00")
 	}
+	if r.Change != nil && r.Change.Summary != "" {
+		files[summaryName(r.Change)] = hide(r.Change.Summary)
+	}
 	if len(files) > 0 {
 		r.Files, err = here.remote.Store(files)
 		if err != nil {
@@ -196,6 +202,9 @@ func (here *checkout) send(a *executor.Attempt, r *outcome) (err error) {
 			return err
 		} else if name != "" {
 			r.Verdict, r.Reason, r.Change = executor.Failed, "its change holds the value of the worker's "+name+", and was not sent", nil
+		} else if err := here.remote.UploadLFS(a.Start, r.Change.Result); err != nil {
+			// git-lfs has tried several times by itself.
+			r.Verdict, r.Reason, r.Change = executor.Failed, "its change was not sent, because "+err.Error(), nil
 		}
 	}
 	commits := map[workspace.RefKind]string{workspace.Text: r.Files}

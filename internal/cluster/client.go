@@ -101,10 +101,8 @@ func (c *Client) begin(ctx context.Context, l ledger) error {
 
 // Runs is as the command line's Cluster describes it.
 func (c *Client) Runs(ctx context.Context) (runs []result.ClusterRun, err error) {
-	listed, err := c.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
-		Query: fmt.Sprintf("WorkflowType = %q AND TaskQueue = %q AND ExecutionStatus != 'ContinuedAsNew'", workflowName, c.queue), PageSize: 1000,
-	})
-	executions, seen := listed.GetExecutions(), map[string]bool{}
+	executions, err := c.executions(ctx)
+	seen := map[string]bool{}
 	slices.SortFunc(executions, func(a, b *workflowpb.WorkflowExecutionInfo) int {
 		return b.GetStartTime().AsTime().Compare(a.GetStartTime().AsTime())
 	})
@@ -114,6 +112,23 @@ func (c *Client) Runs(ctx context.Context) (runs []result.ClusterRun, err error)
 		}
 	}
 	return runs, err
+}
+
+// executions lists the queue's workflows. Only a missing token marks the last page: any may be short.
+func (c *Client) executions(ctx context.Context) (all []*workflowpb.WorkflowExecutionInfo, err error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		Query: fmt.Sprintf("WorkflowType = %q AND TaskQueue = %q AND ExecutionStatus != 'ContinuedAsNew'", workflowName, c.queue), PageSize: 1000,
+	}
+	for {
+		page, err := c.temporal.ListWorkflow(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		all, request.NextPageToken = append(all, page.GetExecutions()...), page.GetNextPageToken()
+		if len(request.NextPageToken) == 0 {
+			return all, nil
+		}
+	}
 }
 
 // Find is as the command line's Cluster describes it. "" is the queue's latest run; with sole, only if no other is open.

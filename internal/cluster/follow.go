@@ -89,6 +89,9 @@ func (v *view) outcome() (*result.Outcome, error) {
 		if record.Output != "" && len(record.Attempts) > 0 && v.files[i] != "" {
 			commits[record.Output], commits[state.LogName(record.Attempts[len(record.Attempts)-1])] = v.files[i], v.files[i]
 		}
+		if record.Change != nil {
+			commits[summaryName(record.Change)] = v.files[i]
+		}
 		if record.Change != nil && len(record.Change.Files) == mostFiles {
 			commits[filesName(record.Change)] = v.files[i]
 		}
@@ -103,6 +106,8 @@ func (v *view) outcome() (*result.Outcome, error) {
 	problem = errors.Join(problem, state.StateValidator{}.Validate(v.run), v.remote.Extract(v.dir, commits))
 	for _, record := range v.run.Tasks {
 		if change := record.Change; change != nil {
+			summary, _ := os.ReadFile(filepath.Join(v.dir, summaryName(change))) // a command has none
+			change.Summary = string(summary)
 			if all, err := os.ReadFile(filepath.Join(v.dir, filesName(change))); err == nil {
 				change.Files = strings.Split(string(all), "\x00")
 			}
@@ -122,11 +127,12 @@ func (c *Client) Load(ctx context.Context, id string) (*result.Outcome, error) {
 
 // Follow is as the command line's Cluster describes it. It outlasts a server or workers that are away for a while.
 func (c *Client) Follow(ctx context.Context, id string, session app.Session) (*result.Outcome, error) {
-	const pause = 200 * time.Millisecond
+	const shortestPause, firstRetry, longestRetry = 200 * time.Millisecond, time.Second, time.Minute
 	v, begun, cautioned, lastError := c.viewOf(id), false, 0, ""
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	questions := questions{client: c, id: id, approver: session.Approver, open: map[int]context.CancelFunc{}, ended: make(chan int, mostNodes)}
+	changed, retry := c.changesOf(ctx, id), firstRetry
+	questions := questions{client: c, id: id, changed: changed, approver: session.Approver, open: map[int]context.CancelFunc{}, ended: make(chan int, mostNodes)}
 	for {
 		asked := time.Now()
 		moves, err := v.refresh(ctx)
@@ -155,9 +161,13 @@ func (c *Client) Follow(ctx context.Context, id string, session app.Session) (*r
 			}
 		}
 		// A large run takes a while to report on, and must not be slowed by being watched.
-		select {
-		case <-ctx.Done():
-		case <-time.After(max(pause, min(time.Second, 2*time.Since(asked)))):
+		sleep(ctx, max(shortestPause, min(time.Second, 2*time.Since(asked))))
+		if err == nil {
+			retry = firstRetry
+			changed.await(ctx, nil)
+		} else {
+			changed.await(ctx, time.After(retry))
+			retry = min(2*retry, longestRetry)
 		}
 	}
 }
@@ -169,6 +179,8 @@ type questions struct {
 	approver executor.Approver
 	open     map[int]context.CancelFunc
 	ended    chan int
+	// changed hears of a question that has ended, which the run may not.
+	changed changes
 }
 
 // update reports whether a question is open, or has only just been answered.
@@ -176,6 +188,7 @@ func (q *questions) update(ctx context.Context, run *state.Run, moves []*state.E
 	busy := len(q.open) > 0
 	for len(q.ended) > 0 {
 		delete(q.open, <-q.ended)
+		q.changed.note()
 	}
 	for _, e := range moves {
 		i, isAboutTask := run.Plan.Index(e.Task)
@@ -194,7 +207,10 @@ func (q *questions) update(ctx context.Context, run *state.Run, moves []*state.E
 }
 
 func (q *questions) ask(ctx context.Context, i int, question executor.Question) {
-	defer func() { q.ended <- i }()
+	defer func() {
+		q.ended <- i
+		q.changed.note()
+	}()
 	answer, answered := q.approver.Approve(ctx, question)
 	if !answered {
 		return

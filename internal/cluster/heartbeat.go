@@ -14,8 +14,17 @@ import (
 	"github.com/detoks/detoks/state"
 )
 
-// heartbeat is also how soon an attempt hears that its run was cancelled.
-const heartbeat = time.Second
+// heartbeatFor returns the time between heartbeats, each of which Temporal Cloud bills.
+// Only a heartbeat's answer tells an attempt to stop, so the time has an upper bound.
+func heartbeatFor(lostAfter time.Duration) time.Duration {
+	return min(max(lostAfter/6, time.Second), 30*time.Second)
+}
+
+// A heartbeat has heartbeatPatience to be answered, and one that fails is sent again after heartbeatRetry.
+const (
+	heartbeatPatience = 5 * time.Second
+	heartbeatRetry    = time.Second
+)
 
 // meter is what an attempt has spent, which its heartbeats carry.
 type meter struct {
@@ -42,20 +51,22 @@ func beat(ctx context.Context, server client.Client, info activity.Info, spent *
 	done, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
-		ticks, heard, finished := time.Tick(heartbeat), time.Now(), done
+		interval := heartbeatFor(info.HeartbeatTimeout)
+		pause, heard, finished := interval, time.Now(), done
 		for {
 			select {
-			case <-ticks:
+			case <-time.After(pause):
 			case <-finished:
 				finished = nil
 			}
-			sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(info.HeartbeatTimeout/3, 5*heartbeat))
+			sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(info.HeartbeatTimeout/3, heartbeatPatience))
 			err := server.RecordActivityHeartbeat(sending, info.TaskToken, spent.read())
 			cancel()
 			_, givenUp := errors.AsType[*serviceerror.NotFound](err)
 			answered := err == nil || temporal.IsCanceledError(err)
+			pause = heartbeatRetry
 			if answered {
-				heard = time.Now()
+				pause, heard = interval, time.Now()
 			}
 			givenUp = givenUp || time.Since(heard) > info.HeartbeatTimeout
 			if givenUp || temporal.IsCanceledError(err) {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/detoks/detoks/state"
 )
@@ -28,7 +27,11 @@ func (c *Client) Steer(ctx context.Context, id string, wanted state.Order) error
 	if err := c.send(ctx, id, o); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changed := c.changesOf(ctx, id)
 	for {
+		changed.await(ctx, nil)
 		if _, err := v.refresh(ctx); err != nil {
 			return err
 		}
@@ -40,8 +43,6 @@ func (c *Client) Steer(ctx context.Context, id string, wanted state.Order) error
 		case v.last.Problem != "":
 			return errors.New(v.last.Problem)
 		}
-		const pause = 100 * time.Millisecond
-		time.Sleep(pause)
 	}
 }
 

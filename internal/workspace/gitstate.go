@@ -21,14 +21,18 @@ import (
 
 // workInGit says what a task did to git that its files make no sense without, or is empty.
 func (r *Repository) workInGit(in *copies.Copy, made *captured) string {
-	hasMovedRepository := slices.ContainsFunc(made.gitState, func(file string) bool { return strings.HasSuffix(file, "/.git") })
-	if hasMovedRepository && slices.Contains(made.evidence, ".gitmodules") {
+	if made.hasMovedSubmodule() {
 		return "added, moved or removed a submodule"
 	}
 	if untracked := r.untrackedBy(in, made); len(untracked) > 0 {
 		return "had git stop tracking " + Brief(untracked)
 	}
 	return ""
+}
+
+func (made *captured) hasMovedSubmodule() bool {
+	hasMovedRepository := slices.ContainsFunc(made.gitState, func(file string) bool { return strings.HasSuffix(file, "/.git") })
+	return hasMovedRepository && slices.Contains(made.evidence, ".gitmodules")
 }
 
 // untrackedBy returns the committed files that are still in the copy, and no longer in its index.

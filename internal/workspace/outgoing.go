@@ -16,7 +16,8 @@ import (
 // Remote takes a remote's name or address.
 func (r *Repository) Remote(name, runID string) (*Remote, error) {
 	address, err := r.run("remote", "get-url", "--", name)
-	if err != nil {
+	isNamed := err == nil
+	if !isNamed {
 		address = name
 	}
 	if parsed, err := url.Parse(address); err == nil && parsed.User != nil && strings.HasPrefix(parsed.Scheme, "http") {
@@ -25,7 +26,16 @@ func (r *Repository) Remote(name, runID string) (*Remote, error) {
 	if local := filepath.Join(r.dir, address); !filepath.IsAbs(address) && disk.Exists(local) {
 		address = local
 	}
-	return newRemote(address, runID, r.git), nil
+	remote := newRemote(address, runID, r.git)
+	// git-lfs needs a name to upload to a folder, and by the user's own name it knows what the remote has.
+	if !isNamed {
+		name = "detoks-" + runID
+		remote.local = r.set("remote." + name + ".url=" + address)
+	}
+	// The content goes where the workers fetch from.
+	remote.lfsRemote, remote.local = name, remote.local.set("remote."+name+".pushurl="+address)
+	remote.lfsObjects, err = r.lfsObjects(r.commonDir)
+	return remote, err
 }
 
 // BaseOn returns the commit from which a run on a remote's branch goes on: the later of that branch and the user's own.
@@ -66,6 +76,8 @@ type Outgoing struct {
 	Added, Left []string
 	// Edited are the tracked files with uncommitted changes, which are in it unless it has a base.
 	Edited []string
+	// EditedSubmodules have uncommitted changes, which are never in it.
+	EditedSubmodules []string
 }
 
 // Outgoing commits the files that git tracks, as they are now, the named files, and those in the
@@ -89,6 +101,10 @@ func (r *Repository) Outgoing(base string, named []string) (out Outgoing, err er
 		return out, err
 	}
 	out.Edited, err = index.list("diff-index", "--cached", "--name-only", "-z", out.Commit)
+	if err != nil {
+		return out, err
+	}
+	out.EditedSubmodules, err = index.list("diff-files", "--name-only", "-z", "--ignore-submodules=untracked")
 	if err != nil {
 		return out, err
 	}
@@ -125,7 +141,10 @@ func (r *Repository) Outgoing(base string, named []string) (out Outgoing, err er
 	if committed, _ := r.run("rev-parse", out.Commit+"^{tree}"); err == nil && files != committed {
 		out.Commit, err = r.userCommit(files, "Add uncommitted changes that a detoks run builds on", out.Commit)
 	}
-	return out, err
+	if err != nil {
+		return out, err
+	}
+	return out, r.checkSubmodulesPushed(out.Commit)
 }
 
 // Top is the folder that holds the repository's files.
@@ -137,6 +156,9 @@ func (r *Remote) AddedKey(secrets *state.Secrets, since, commit string) (string,
 	for line := range strings.Lines(patch) {
 		if name := secrets.KeyIn(line); name != "" && line[0] == '+' {
 			return name, nil
+		}
+		if name, err := r.keyBehind(secrets, line); name != "" || err != nil {
+			return name, err
 		}
 	}
 	return "", err

@@ -22,6 +22,9 @@ type Remote struct {
 	// local is where commits are made and pushed from, and mirror where they are fetched to.
 	local, mirror git
 
+	// lfsRemote is what git-lfs calls the remote, and lfsObjects the folder of local's large files.
+	lfsRemote, lfsObjects string
+
 	name string
 	// fetched holds commits that are known to be here.
 	fetched sync.Map
@@ -73,6 +76,7 @@ func (r *Remote) locked(do func() error) error {
 
 // Push makes commits reachable on the remote; "" is passed over. They become parents of one
 // commit at the end of a chain, because with a ref for each, every push would list all before it.
+// A commit with new files needs UploadLFS first.
 func (r *Remote) Push(commits map[RefKind]string) error {
 	if err := r.chain(commits); err != nil {
 		return err
@@ -195,10 +199,25 @@ func (r *Remote) CheckOut(commit, dir string) error {
 	if _, err := r.mirror.run("init", "--quiet", dir); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, ".git/objects/info/alternates"), []byte(filepath.Join(r.mirror.dir, "objects")+"\n"), 0o600); err != nil {
+	gitFolder := filepath.Join(dir, ".git")
+	if err := os.WriteFile(filepath.Join(gitFolder, "objects/info/alternates"), []byte(filepath.Join(r.mirror.dir, "objects")+"\n"), 0o600); err != nil {
 		return err
 	}
-	r.local.dir = dir
-	_, err := r.local.run("checkout", "--quiet", "--detach", commit)
-	return err
+	config, err := os.ReadFile(filepath.Join(gitFolder, "config"))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(gitFolder, "config"), append(config, lfsFilter...), 0o600); err != nil {
+		return err
+	}
+	r.local, r.lfsRemote = r.local.at(dir).withLFSFrom(r.URL), workerRemote
+	r.lfsObjects, err = r.local.lfsObjects(gitFolder)
+	if err != nil {
+		return err
+	}
+	// Until the files are there, git-lfs reads the project's .lfsconfig from HEAD.
+	if _, err := r.local.run("update-ref", "--no-deref", "HEAD", commit); err != nil {
+		return err
+	}
+	return r.local.checkOut(commit)
 }

@@ -3,7 +3,10 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,7 +23,7 @@ func (w *Workspace) copyOfCommit(commit string) (*copies.Copy, error) {
 	defer w.checkout.Unlock()
 	if w.checkedOutCommit != commit {
 		w.checkedOutCommit = ""
-		if _, err := w.repo.run("checkout", "--quiet", "--force", "--detach", commit); err != nil {
+		if err := w.repo.checkOut(commit); err != nil {
 			return nil, err
 		}
 		w.checkedOutCommit = commit
@@ -38,6 +41,9 @@ func (s *copySite) commitForRemote(made *captured) (*state.Change, error) {
 	if len(steps) == 0 {
 		return nil, nil
 	}
+	if err := s.checkSendable(made, steps); err != nil {
+		return nil, err
+	}
 	summary := a.Summary
 	if summary == "" && a.From != nil {
 		summary, _ = s.repo.summaryIn(a.From.Result) // without one, the task's title is the subject
@@ -48,6 +54,33 @@ func (s *copySite) commitForRemote(made *captured) (*state.Change, error) {
 		change.Since = cmp.Or(a.From.Since, a.From.Base)
 	}
 	return change, err
+}
+
+// checkSendable refuses steps that a commit would not hold as they were meant.
+func (s *copySite) checkSendable(made *captured, steps []step) error {
+	if made.hasMovedSubmodule() {
+		return errors.New("it added, moved or removed a submodule, which a run on a cluster cannot do")
+	}
+	return cmp.Or(s.repo.checkOutsideSubmodules(s.attempt.Start, pathsOf(steps)), s.checkFiltersOf(steps))
+}
+
+// checkFiltersOf goes by the attributes that the attempt has left, since it may have changed them.
+func (s *copySite) checkFiltersOf(steps []step) error {
+	scratch, err := s.repo.scratchFolder()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	isRules := func(step step) bool { return path.Base(step.Path) == ".gitattributes" }
+	if err := s.store.export(scratch, only(steps, isRules)); err != nil {
+		return err
+	}
+	// Git looks in the index for attributes that are not among the files.
+	g := s.repo.in(scratch, s.repo.commonDir).withIndex(scratch + "/.git-index")
+	if _, err := g.run("read-tree", s.attempt.Start); err != nil {
+		return err
+	}
+	return g.checkFilters(pathsOf(only(steps, func(step step) bool { return step.To.isRegular() })))
 }
 
 // commitLanding lands changes on a commit, by the merge that git would make. Nothing but its Head shows for it.
