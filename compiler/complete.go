@@ -14,7 +14,7 @@ import (
 // its agent may do. After this, nothing needs to read the tasks' English.
 // It returns the evidence for the types that it worked out and, with explain, for written types that the words bear out.
 func Complete(g *taskgraph.Graph, explain bool) map[string]classifier.Result {
-	types := map[string]classifier.Result{}
+	types := make(map[string]classifier.Result, len(g.Tasks))
 	for i := range g.Tasks {
 		t := &g.Tasks[i]
 		isAgents := t.Run == "" && !t.Manual
@@ -43,6 +43,9 @@ func Complete(g *taskgraph.Graph, explain bool) map[string]classifier.Result {
 // stepOf reads a task's text as the one task of a request.
 // A command is typed by its title if that is clear, and else by what it runs.
 func stepOf(t *taskgraph.Task) *step {
+	if t.Text == "" && t.Run != "" {
+		return &step{Result: classifier.Command(t.Run)}
+	}
 	s := newStep(splitter.Parse(opening(t.Text)))
 	if t.Run != "" && s.Guess {
 		s.Result = classifier.Command(t.Run)

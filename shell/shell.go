@@ -22,9 +22,31 @@ func parse(command string) *syntax.File {
 	return file
 }
 
+// plainWords returns the words of a command in which no character means anything to a shell, or nil. Most are such, and need no parser.
+func plainWords(command string) []string {
+	isSpecial := func(r rune) bool {
+		isAlphanumeric := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
+		return !isAlphanumeric && !strings.ContainsRune(" ./_-", r)
+	}
+	if strings.ContainsFunc(command, isSpecial) {
+		return nil
+	}
+	words := strings.Fields(command)
+	if len(words) == 0 || syntax.IsKeyword(words[0]) || slices.Contains(declarations, words[0]) {
+		return nil
+	}
+	return words
+}
+
+// declarations are not calls to the parser.
+var declarations = []string{"declare", "export", "let", "local", "nameref", "readonly", "typeset"}
+
 // Calls returns the words of every simple command in a script, or nil if it
 // does not parse. A word that needs expanding is given as it was written.
 func Calls(command string) [][]string {
+	if words := plainWords(command); words != nil {
+		return [][]string{words}
+	}
 	file := parse(command)
 	if file == nil {
 		return nil
@@ -83,6 +105,9 @@ func StopAtFailure(script string) string {
 
 // Words returns the words of a command that is nothing but plain words, or nil.
 func Words(command string) []string {
+	if words := plainWords(command); words != nil {
+		return words
+	}
 	file := parse(command)
 	if file == nil || len(file.Stmts) != 1 {
 		return nil

@@ -110,11 +110,11 @@ var particles = strings.Fields(`에서부터 으로부터 에서는 에서도 �
 // koreanStem takes a particle off a noun, unless the whole word is in the vocabulary.
 func (l *lexicon) koreanStem(word string) string {
 	word = strings.TrimSuffix(word, "좀")
-	if _, verb := l.conjugated[word]; verb || word == "" || l.root.next[word] != nil {
+	if _, verb := l.conjugated[word]; verb || word == "" || l.first(word) != nil {
 		return word
 	}
 	for _, particle := range particles {
-		if stem, found := strings.CutSuffix(word, particle); found && (len(stem) > 3 || l.root.next[stem] != nil) {
+		if stem, found := strings.CutSuffix(word, particle); found && (len(stem) > 3 || l.first(stem) != nil) {
 			return stem
 		}
 	}

@@ -23,23 +23,26 @@ func countTasks(data []byte) int {
 		return countInBrackets(data[key[1]:])
 	}
 	lineStart := bytes.LastIndexByte(data[:key[1]], '\n') + 1
-	return countDashes(data[lineStart:], key[1]-lineStart)
+	count := 0
+	eachDash(data[lineStart:], key[1]-lineStart, func(int) { count++ })
+	return count
 }
 
-// countDashes counts the items of a list whose dashes are in some column.
-func countDashes(list []byte, column int) (count int) {
+// eachDash visits where each item begins in a list whose dashes are in some column, and returns the list's length.
+func eachDash(list []byte, column int, visit func(at int)) (length int) {
 	for line := range bytes.Lines(list) {
 		text := bytes.TrimLeft(line, " ")
 		indent, isBlank := len(line)-len(text), len(bytes.TrimSpace(text)) == 0
 		switch {
 		case isBlank || indent > column || text[0] == '#':
 		case indent == column && text[0] == '-':
-			count++
+			visit(length)
 		default:
-			return count
+			return length
 		}
+		length += len(line)
 	}
-	return count
+	return length
 }
 
 // countInBrackets counts the commas of a list in flow style.

@@ -30,6 +30,8 @@ type Decoder struct {
 	// allowance is what aliases may still expand to, in bytes.
 	allowance int
 	bangs     map[Position]bool
+	// linesBefore is set when it reads a part of a file.
+	linesBefore int
 }
 
 // Decode fills the struct that into points at. An empty file sets nothing. The error is a Diagnostics.
@@ -50,7 +52,7 @@ func (d *Decoder) Report(at Position, format string, args ...any) {
 }
 
 func (d *Decoder) parse(data []byte) (*yaml.Node, error) {
-	d.allowance, d.bangs = 8*len(data)+1<<20, bangsIn(d.Name, data)
+	d.allowance, d.bangs = 8*len(data)+1<<20, bangsIn(Position{d.Name, d.linesBefore + 1, 1}, data)
 	return parseTree(d.Name, data)
 }
 
@@ -61,7 +63,9 @@ func (d *Decoder) err() error {
 	return d.problems.Err()
 }
 
-func (d *Decoder) at(n *yaml.Node) Position { return Position{d.Name, n.Line, n.Column} }
+func (d *Decoder) at(n *yaml.Node) Position {
+	return Position{d.Name, d.linesBefore + n.Line, n.Column}
+}
 
 // keys holds a struct's keys, and the field of each.
 type keys struct {

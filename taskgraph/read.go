@@ -29,6 +29,11 @@ func Read(name string, data []byte) (File, error) {
 	if len(data) > 2*MaxTasks && countTasks(data) > MaxTasks {
 		return File{}, Diagnostics{{Position{File: name}, tooManyTasks}}
 	}
+	if len(data) > 4*partSize {
+		if g := readInParts(name, data); g != nil {
+			return validFile(g)
+		}
+	}
 	r := &reader{Decoder{Name: name}}
 	root, err := r.parse(data)
 	if errors.Is(err, errEmpty) {
@@ -44,6 +49,13 @@ func Read(name string, data []byte) (File, error) {
 		return File{}, err
 	}
 	return file, nil
+}
+
+func validFile(g *Graph) (File, error) {
+	if err := (DAGValidator{}).Validate(g).Err(); err != nil {
+		return File{}, err
+	}
+	return File{Graph: g}, nil
 }
 
 // reader reads a graph file. It notes where things are written, for the validator.
@@ -101,6 +113,11 @@ func (r *reader) tasks(graph *Graph, list *yaml.Node) bool {
 	}
 	graph.Tasks = make([]Task, 0, len(list.Content))
 	graph.places = make([]taskPlaces, 0, len(list.Content))
+	r.addTasks(graph, list)
+	return len(graph.Tasks) > 0 || len(list.Content) == 0
+}
+
+func (r *reader) addTasks(graph *Graph, list *yaml.Node) {
 	taskKeys := keysOf(reflect.TypeFor[Task]())
 	for _, item := range list.Content {
 		item = r.resolve(item)
@@ -111,7 +128,6 @@ func (r *reader) tasks(graph *Graph, list *yaml.Node) bool {
 		graph.Tasks = append(graph.Tasks, Task{})
 		graph.places = append(graph.places, r.task(item, &graph.Tasks[len(graph.Tasks)-1], taskKeys))
 	}
-	return len(graph.Tasks) > 0 || len(list.Content) == 0
 }
 
 func (r *reader) task(item *yaml.Node, t *Task, k *keys) taskPlaces {

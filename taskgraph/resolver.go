@@ -64,6 +64,13 @@ func sortedSet(indexes []int) []int {
 // order sorts dependencies first. Tasks on a cycle are left out of the order
 // and returned as knots, the strongly connected components.
 func (e edges) order() (order []int, knots [][]int) {
+	if e.isInOrder() {
+		order = make([]int, len(e))
+		for i := range order {
+			order[i] = i
+		}
+		return order, nil
+	}
 	// Edges point at dependencies, so the last task sorts first and the result is read backwards.
 	sorted, err := topo.SortStabilized(e, func(nodes []graph.Node) {
 		slices.SortFunc(nodes, func(a, b graph.Node) int { return cmp.Compare(b.ID(), a.ID()) })
@@ -82,6 +89,16 @@ func (e edges) order() (order []int, knots [][]int) {
 		knots = append(knots, sortedSet(knot))
 	}
 	return order, knots
+}
+
+// isInOrder is true of most graphs as they are written.
+func (e edges) isInOrder() bool {
+	for i, deps := range e {
+		if len(deps) > 0 && deps[len(deps)-1] >= i {
+			return false
+		}
+	}
+	return true
 }
 
 // cycleThrough returns a shortest cycle from a knot's first task back to it.

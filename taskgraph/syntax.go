@@ -122,8 +122,11 @@ func (j *jsonTree) seekToken() {
 
 // bangsIn finds each "! ". YAML reads one as an empty tag and leaves no trace of
 // it, which would turn the command `! grep x` into its opposite.
-func bangsIn(name string, data []byte) map[Position]bool {
-	bangs, at := map[Position]bool{}, Position{name, 1, 1}
+func bangsIn(at Position, data []byte) map[Position]bool {
+	if !bytes.Contains(data, []byte("! ")) {
+		return nil
+	}
+	bangs := map[Position]bool{}
 	for i, b := range data {
 		if b == '!' && i+1 < len(data) && data[i+1] == ' ' {
 			bangs[at] = true

@@ -137,7 +137,7 @@ func (in *Inspection) byStage() [][]*InspectedTask {
 // WriteText draws the graph, then shows the stages, and under each task why it is what and where it is.
 func (in *Inspection) WriteText(w io.Writer) error {
 	in = in.Folded()
-	out := bufio.NewWriter(w)
+	out := bufio.NewWriterSize(w, 64<<10)
 	say := func(format string, args ...any) { _, _ = out.WriteString(Visible(fmt.Sprintf(format, args...))) }
 	say("%s", in.drawing())
 	for stage, tasks := range in.byStage() {

@@ -22,7 +22,8 @@ import (
 var escapeSequence = lazy.Regexp(`\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])`)
 
 func isControl(r rune) bool {
-	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+	isBidi := r >= utf8.RuneSelf && unicode.Is(unicode.Bidi_Control, r)
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || isBidi)
 }
 
 // Plain removes colours and other control sequences from a program's output.
@@ -40,6 +41,9 @@ func Plain(text string) string {
 
 // Visible spells control characters out, so that a command cannot hide part of itself.
 func Visible(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, isControl) {
+		return text
+	}
 	var shown strings.Builder
 	for _, r := range text {
 		if isControl(r) {
