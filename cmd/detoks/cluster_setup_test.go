@@ -37,7 +37,8 @@ func freePort(t *testing.T) string {
 
 // calls returns how often clients have called an operation.
 func (s *server) calls(operation string) (count int) {
-	response := must(http.Get("http://127.0.0.1:" + s.metricsPort + "/metrics"))
+	response, err := http.Get("http://127.0.0.1:" + s.metricsPort + "/metrics")
+	require.NoError(s.t, err)
 	defer func() { _ = response.Body.Close() }()
 	counter := regexp.MustCompile(`(?m)^service_requests\{.*operation="` + operation + `".*service_name="frontend".*\} (\d+)$`)
 	for _, match := range counter.FindAllSubmatch(must(io.ReadAll(response.Body)), -1) {

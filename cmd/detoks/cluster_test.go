@@ -44,7 +44,7 @@ func TestCluster(t *testing.T) {
 	})
 	for name, test := range map[string]func(*testing.T, *cluster){
 		"killed": killedWorker, "frozen": frozenWorker, "gate": gateCutOff, "cancel": cancelled, "history": smallHistory, "inputs": sameInputs,
-		"pushed": pushedTo, "mended": mendedWorkers, "growing": growingRun, "report": reported,
+		"pushed": pushedTo, "mended": mendedWorkers, "growing": growingRun, "report": reported, "items": itemBranches,
 		"lfs": largeFiles, "lfs-elsewhere": largeFilesElsewhere, "lfs-missing": withoutLFS, "lfs-refused": refusedUpload,
 		"filter": missingFilter, "submodule": inSubmodule,
 	} {
@@ -211,6 +211,46 @@ func idleRun(t *testing.T, c *cluster) {
 	assert.Equal(t, "completed", (<-watched).Status)
 }
 
+func itemBranches(t *testing.T, c *cluster) {
+	onBranch := func(branch string) string {
+		return c.sh("git -C ../remote.git log --reverse --format= --name-only main.." + branch)
+	}
+	push := func(branch, from, file string) {
+		c.sh(fmt.Sprintf("rm -rf ../other; git clone -q -b %s ../remote.git ../other; cd ../other; touch %s; git add -A; git commit -qm mine; git push -q origin HEAD:refs/heads/%s", from, file, branch))
+	}
+	c.sh("git push -q origin main; echo uncommitted >>shared; git branch fix/mine")
+	push("fix/old", "main", "earlier")
+	// All items write the same file, and none may see another's.
+	r := c.run(1, `
+- {id: edit, run: 'test "$1" = idle || echo "$1" >>own', for_each: {items: ["#12", "src/a b.js", old, idle, stuck]}}
+- {id: more, run: 'test "$1" = idle || cp own copy', for_each: {with: edit}, depends_on: edit}
+- {id: test, run: 'test "$1" != stuck || test -e help', for_each: {with: edit}, depends_on: more}`, "--branch", "fix/{item}")
+	assert.Contains(t, r.progress, "such as to shared, are not sent")
+	assert.Contains(t, r.progress, "which differ: fix/mine")
+	assert.Equal(t, "fix/12\nfix/old\nfix/src-a-b.js\nfix/stuck\nmain\n", c.sh("git -C ../remote.git branch --format='%(refname:short)'"))
+	assert.Equal(t, "own\ncopy\n", onBranch("fix/12"))
+	assert.Equal(t, "earlier\nown\ncopy\n", onBranch("fix/old"))
+	assert.Equal(t, "#12\nsrc/a b.js\nold\n", c.sh("git -C ../remote.git show fix/12:copy fix/src-a-b.js:copy fix/old:copy"))
+	c.record(r.ID)
+
+	push("fix/stuck", "fix/stuck", "help")
+	assert.Contains(t, c.exits(0, "resume").progress, "git ls-remote --heads")
+	assert.Equal(t, "own\ncopy\nhelp\n", onBranch("fix/stuck"))
+	assert.Equal(t, "own\ncopy\n", onBranch("fix/12"))
+	assert.Contains(t, c.sh(c.program+" report"), "fix/src-a-b.js")
+
+	// Agents' changes are checked on their own branch, and what is pushed to one during a pause is built on.
+	const agents = ` [{id: add, type: create, text: "echo {item} >>new", check: 'test "$(cat new)" = $1', for_each: {items: [a, b]}},
+		{id: gate, run: echo $1 >late, approval: true, for_each: {with: add}, depends_on: add}]`
+	c.run(3, agents, "--branch", "agent/{item}")
+	assert.Equal(t, "a\nb\n", c.sh("git -C ../remote.git show agent/a:new agent/b:new"))
+	push("agent/a", "agent/a", "late")
+	assert.Contains(t, c.result(c.program, "resume", "--yes").progress, "git ls-remote --heads")
+	assert.Equal(t, "a\nb\n", c.sh("git -C ../remote.git show agent/a:late agent/b:late"))
+
+	assert.Contains(t, c.run(2, ` [{id: a, run: "true", for_each: {items: [x]}}]`, "--branch", "main/{item}").progress, "is in the way")
+}
+
 func reported(t *testing.T, c *cluster) {
 	c.outside("do/add", `touch added; echo '{"outcome": "done", "summary": "Add the empty file"}'`)
 	c.run(1, " [{id: add, type: create, text: Add a file}, {id: test, run: 'echo it broke; false', depends_on: add}]", "--branch", "feature")
@@ -316,7 +356,7 @@ func sameInputs(t *testing.T, c *cluster) {
 	r = c.run(0, "\n- {id: more, type: modify, text: Do more}", "--branch", "feature")
 	assert.Equal(t, "Copy the new file\n\nnewer\n", c.sh("git -C ../remote.git log --format=%s --name-only "+tip+"..feature"))
 	assert.Contains(t, r.progress, "goes on from branch feature")
-	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "--branch", "fix/{item}", "Run the tests").progress, "has one branch")
+	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "--branch", "fix/{item}", "Run the tests").progress, "this run has no fan-out")
 	c.sh("git push -q origin HEAD:refs/heads/$(git branch --show-current)")
 	checkedOut := strings.TrimSpace(c.sh("git branch --show-current"))
 	assert.Contains(t, c.exits(2, "run", "--remote", "origin", "--branch", checkedOut, "Run the tests").progress, "is checked out")

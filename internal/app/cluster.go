@@ -38,9 +38,7 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err != nil {
 		return nil, err
 	}
-	if executor.IsPerItem(how.Branch) {
-		return nil, errors.New("a run on a cluster has one branch; for a branch for each item, use detoks run")
-	}
+	how.NoVerify = how.NoVerify || executor.IsPerItem(how.Branch) // items' branches are never combined
 	how.Review, how.Goals.Rounds = compiled.review, compiled.goals.Rounds
 	s := &Shipment{ID: state.NewID(time.Now().UTC()), Settings: how, Planning: compiled.planning}
 	s.Settings.Branch = cmp.Or(how.Branch, "detoks/"+s.ID)
@@ -66,7 +64,7 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err != nil {
 		return nil, err
 	}
-	base, err := repository.BaseOn(destination, s.Settings.Branch)
+	base, err := a.baseOn(repository, destination, compiled.Graph, s.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -82,9 +80,13 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if name, err := destination.AddedKey(a.Secrets, cmp.Or(base, "HEAD"), s.Start); name != "" || err != nil {
 		return nil, cmp.Or(err, fmt.Errorf("your uncommitted changes hold the value of %s, which would be pushed to the remote", name))
 	}
-	if len(outgoing.Edited) > 0 && base != "" {
+	switch {
+	case len(outgoing.Edited) == 0:
+	case executor.IsPerItem(how.Branch):
+		a.Notify(fmt.Sprintf("your uncommitted changes, such as to %s, are not sent, since every item's branch would get them", outgoing.Edited[0]))
+	case base != "":
 		a.Notify(fmt.Sprintf("the run goes on from branch %s, so your uncommitted changes, such as to %s, are not sent", s.Settings.Branch, outgoing.Edited[0]))
-	} else if len(outgoing.Edited) > 0 {
+	default:
 		a.Notify(fmt.Sprintf("your uncommitted changes, such as to %s, go to the remote as the branch's first commit", outgoing.Edited[0]))
 	}
 	if len(outgoing.Added) > 0 {
@@ -105,6 +107,25 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	}
 	s.Remote = destination.URL
 	return s, destination.Push(map[workspace.RefKind]string{workspace.Code: s.Start, workspace.Text: s.GraphCommit})
+}
+
+// baseOn returns the commit that a run's branches start from, or "" for the working directory.
+func (a *App) baseOn(repository *workspace.Repository, remote *workspace.Remote, graph *taskgraph.Graph, how state.Settings) (string, error) {
+	if !executor.IsPerItem(how.Branch) {
+		return repository.BaseOn(remote, how.Branch)
+	}
+	plan, err := taskgraph.NewPlan(graph)
+	if err != nil {
+		return "", err
+	}
+	if err := checkItemBranches(plan, how); err != nil {
+		return "", err
+	}
+	base, unpushed, err := repository.BaseOfItems(remote, how.Branch)
+	if len(unpushed) > 0 {
+		a.Notify("items go on from the remote's branches, and not from your own, which differ: " + workspace.Brief(unpushed))
+	}
+	return base, err
 }
 
 // portable returns a graph whose words name the project's files from dir, and not by their place on this machine.

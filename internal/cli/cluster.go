@@ -138,7 +138,7 @@ func (c *clusterCLI) run() *cobra.Command {
 	cmd.Flags().Lookup("jobs").Usage = "queue up to `N` tasks at once (default 64)"
 	remote := cmd.Flags().String("remote", "", "move code through this git `REMOTE`, by name or address, which the workers can push to")
 	_ = cmd.MarkFlagRequired("remote")
-	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "the `NAME` of the branch to make or go on with (default: detoks/ and the run's id)")
+	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "the `NAME` of the branch to make or go on with; with {item} in it, each item gets its own (default: detoks/ and the run's id)")
 	lostAfter := cmd.Flags().Duration("lost-after", time.Minute, "move a task to another worker when its own has been silent this `TIME`")
 	detach := cmd.Flags().Bool("detach", false, "print the run's id, and do not follow it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -51,7 +51,7 @@ const mostInputs = 100
 func (d *driver) start(i int, attempt *executor.Brief) {
 	job := assignment{Shipment: d.shipment(), Node: i, Attempt: attempt, Allowed: attempt.IsAllowed, Files: map[string]string{}}
 	c := &attempt.Context
-	attempt.Start, attempt.RunStart, attempt.Task = d.Head, d.Start, nil
+	attempt.Start, attempt.RunStart, attempt.Task = d.headOf(i), d.Start, nil
 	if c.LastLog == "" {
 		d.files[i] = ""
 	} else if ended, _ := d.run.Plan.Index(d.run.Tasks[i].Rework.After); d.files[ended] != "" {
@@ -91,38 +91,51 @@ func (d *driver) start(i int, attempt *executor.Brief) {
 	})
 }
 
-// land is safe to repeat: it only offers a commit, and the run's Head moves when the workflow hears of one.
+// land is safe to repeat: it only offers a commit, and a head moves when the workflow hears of one.
+// The changes for each branch land side by side. The engine hears of all at once, and so orders no landing beside them.
 func (d *driver) land(changes []executor.Proposal) {
-	var proposals []proposal
-	for _, p := range changes {
-		proposals = append(proposals, proposal{p.Node, &p.Change, p.Log, d.files[p.Node], p.HeldTo})
-	}
 	ctx, cancel := workflow.WithCancel(workflow.WithStartToCloseTimeout(d.short(), noLimit))
 	if slices.ContainsFunc(d.Shape.Tasks, func(t taskgraph.Task) bool { return t.Check != "" }) {
 		// A check may take long, so a cancelled run does not wait for it.
 		d.attempts = append(d.attempts, running{taskgraph.None, cancel})
 	}
-	d.selector.AddFuture(workflow.ExecuteActivity(ctx, landActivity, landing{d.shipment(), d.Head, proposals[0], proposals[1:]}), func(f workflow.Future) {
-		var first outcome
-		err := f.Get(d.ctx, &first)
-		d.attempts = slices.DeleteFunc(d.attempts, func(attempt running) bool { return attempt.node == taskgraph.None })
-		outcomes := append([]outcome{first}, first.More...)
-		if err != nil {
-			failure := executor.Ending{Verdict: executor.CannotLand, Reason: "could not land: " + causeOf(err)}
-			if temporal.IsCanceledError(err) {
-				failure = executor.Ending{Verdict: executor.Stopped, Reason: executor.StoppedByUser}
+	groups, outcomes := d.byBranch(changes), map[int]outcome{}
+	for _, proposals := range groups {
+		job := landing{d.shipment(), d.headOf(proposals[0].Node), proposals[0], proposals[1:]}
+		d.selector.AddFuture(workflow.ExecuteActivity(ctx, landActivity, job), func(f workflow.Future) {
+			for n, r := range d.landed(f, job.Head, proposals) {
+				outcomes[proposals[n].Node] = r
 			}
-			outcomes = slices.Repeat([]outcome{{Ending: failure}}, len(proposals))
-		}
-		d.Head = cmp.Or(first.Head, d.Head)
-		for n, r := range outcomes {
-			if r.Verdict == executor.Succeeded {
-				r.Change = cmp.Or(r.Change, proposals[n].Change)
-				r.Change.Landed = true
+			if len(outcomes) < len(changes) {
+				return
 			}
-			d.ended(proposals[n].Node, r)
+			d.attempts = slices.DeleteFunc(d.attempts, func(attempt running) bool { return attempt.node == taskgraph.None })
+			for _, p := range changes {
+				d.ended(p.Node, outcomes[p.Node])
+			}
+		})
+	}
+}
+
+// landed takes the result of a landing on the commit from, and returns an outcome for each proposal.
+func (d *driver) landed(f workflow.Future, from string, proposals []proposal) []outcome {
+	var first outcome
+	if err := f.Get(d.ctx, &first); err != nil {
+		failure := executor.Ending{Verdict: executor.CannotLand, Reason: "could not land: " + causeOf(err)}
+		if temporal.IsCanceledError(err) {
+			failure = executor.Ending{Verdict: executor.Stopped, Reason: executor.StoppedByUser}
 		}
-	})
+		return slices.Repeat([]outcome{{Ending: failure}}, len(proposals))
+	}
+	d.moveHead(proposals[0].Node, from, first.Head)
+	outcomes := append([]outcome{first}, first.More...)
+	for n := range outcomes {
+		if r := &outcomes[n]; r.Verdict == executor.Succeeded {
+			r.Change = cmp.Or(r.Change, proposals[n].Change)
+			r.Change.Landed, r.Change.Branch = true, d.branchOf(proposals[n].Node)
+		}
+	}
+	return outcomes
 }
 
 func (d *driver) ended(i int, r outcome) {

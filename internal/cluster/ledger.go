@@ -25,6 +25,7 @@ const (
 	attemptActivity = "attempt"
 	landActivity    = "land"
 	publishActivity = "publish"
+	branchActivity  = "branch"
 )
 
 // gitQueue serves the short activities, which must not wait behind attempts for a slot.
@@ -38,7 +39,8 @@ type ledger struct {
 	// LostAfter is how long a worker may be silent.
 	LostAfter time.Duration
 
-	Jobs []executor.Job `json:",omitempty"`
+	Jobs  []executor.Job `json:",omitempty"`
+	Items itemBranches   `json:",omitzero"`
 	executor.Carryover
 	// Orders have been received, and not yet acted on.
 	Orders []order `json:",omitempty"`

@@ -75,7 +75,9 @@ func (c *Client) Work(ctx context.Context, slots int, hurry <-chan struct{}) err
 	attempts.RegisterActivityWithOptions(w.attempt, activity.RegisterOptions{Name: attemptActivity})
 	options.DisableWorkflowWorker = true
 	git := worker.New(c.temporal, gitQueue(c.queue), options)
-	for name, do := range map[string]any{assignActivity: w.assign, extendActivity: w.extend, landActivity: w.land, publishActivity: w.publish} {
+	for name, do := range map[string]any{
+		assignActivity: w.assign, extendActivity: w.extend, landActivity: w.land, publishActivity: w.publish, branchActivity: w.branch,
+	} {
 		git.RegisterActivityWithOptions(do, activity.RegisterOptions{Name: name})
 	}
 	for _, serving := range []worker.Worker{attempts, git} {

@@ -187,10 +187,30 @@ func (d *driver) assign() {
 	if err := workflow.ExecuteActivity(d.short(), assignActivity, d.shipment()).Get(d.ctx, &s); err != nil {
 		s.Problem = "nothing was run, because a worker could not get the run: " + causeOf(err)
 	}
-	d.Jobs, d.Cautions, d.Problem = s.Jobs, s.Cautions, s.Problem
+	d.Cautions, d.Problem = s.Cautions, s.Problem
+	// A graph may come with its items.
+	if d.Problem == "" && slices.ContainsFunc(d.Shape.Tasks, func(t taskgraph.Task) bool { return t.IsItem() }) {
+		d.publishItems()
+	}
+	// Without Jobs, a resume does all this again.
+	if d.Problem == "" {
+		d.Jobs = s.Jobs
+	}
+}
+
+func (d *driver) publishItems() {
+	var err error
+	d.Items, err = d.updateBranches(d.shipment(), d.Items.Heads)
+	if err != nil {
+		d.Problem = "the run's work is on the remote, but not every item's branch could be written: " + causeOf(err)
+	}
 }
 
 func (d *driver) publish() {
+	if d.hasItemBranches() {
+		d.publishItems()
+		return
+	}
 	if err := workflow.ExecuteActivity(d.short(), publishActivity, landing{Shipment: d.shipment(), Head: d.Head}).Get(d.ctx, &d.Head); err != nil {
 		d.Problem = "the run's work is commit " + d.Head + " on the remote, but its branch could not be written: " + causeOf(err)
 	}
@@ -310,9 +330,14 @@ func (d *driver) extend(job extending) (isAdded bool, err error) {
 	case out.GraphCommit == "":
 		return false, nil
 	}
+	job.GraphCommit = out.GraphCommit
+	items, err := d.updateBranches(job.Shipment, nil)
+	if err != nil {
+		return false, err
+	}
 	if err := d.engine.Extend(out.Shape, out.Jobs, false); err != nil {
 		return false, err
 	}
-	d.Shape, d.Jobs, d.GraphCommit = d.run.Plan.Graph, out.Jobs, out.GraphCommit
+	d.Shape, d.Jobs, d.GraphCommit, d.Items = d.run.Plan.Graph, out.Jobs, out.GraphCommit, items
 	return true, nil
 }

@@ -65,6 +65,8 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 		// On a cluster, an answer is enough.
 	case run.Status != state.Completed || len(run.Orders) > 0:
 		steps = append(steps, command("resume"))
+	case o.Remote != "" && strings.Contains(run.Settings.Branch, taskgraph.ItemMark):
+		steps = append(steps, "git ls-remote --heads "+shell.Quote(o.Remote)+" "+shell.Quote(strings.ReplaceAll(run.Settings.Branch, taskgraph.ItemMark, "*")))
 	case o.Remote != "":
 		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(run.Settings.Branch+":"+run.Settings.Branch))
 	case strings.Contains(run.Settings.Branch, taskgraph.ItemMark):

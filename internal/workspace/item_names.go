@@ -14,7 +14,8 @@ import (
 
 // This file makes the branch names of a fan-out's items. Equal items give equal names in every run, so that a later one goes on from them.
 
-func branchFor(pattern, word string) string {
+// BranchFor returns the name of the branch of the item that word stands for.
+func BranchFor(pattern, word string) string {
 	return strings.ReplaceAll(pattern, taskgraph.ItemMark, word)
 }
 
@@ -52,6 +53,16 @@ type itemNamer struct {
 	branches []string
 }
 
+func (n *itemNamer) nameItemsOf(plan *taskgraph.Plan) {
+	var keys []string
+	for i := range plan.Nodes {
+		if task := &plan.Nodes[i].Task; task.IsItem() {
+			keys = append(keys, keyOf(task))
+		}
+	}
+	n.name(taskgraph.Distinct(keys))
+}
+
 func (n *itemNamer) name(keys []string) {
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return n.words[key] != "" })
 	isTaken, exists, spelling := map[string]bool{}, pathSetOf(n.branches), map[string]string{}
@@ -69,9 +80,9 @@ func (n *itemNamer) name(keys []string) {
 	}
 	for _, key := range keys {
 		word, isWhole := wordFor(key)
-		branch := branchFor(n.pattern, word)
+		branch := BranchFor(n.pattern, word)
 		isSpeltOtherwise := !exists[branch] && spelling[folded(branch)] != ""
-		hadDigest := exists[branchFor(n.pattern, withDigest(word, key))]
+		hadDigest := exists[BranchFor(n.pattern, withDigest(word, key))]
 		isFree := !isTaken[folded(word)] && !isSpeltOtherwise && !isReserved(branch)
 		if isWhole && isFree && !hadDigest && isFirstAmong(rivals[folded(word)], key) {
 			n.words[key], isTaken[folded(word)] = word, true

@@ -36,7 +36,7 @@ func TestItemsGetValidBranchesOfTheirOwnInAnyOrder(t *testing.T) {
 		words, owners := wordsOf(pattern, nil, items...), map[string]string{}
 		assert.Equal(t, words, wordsOf(pattern, nil, backward...))
 		for _, item := range items {
-			branch := branchFor(pattern, words[item])
+			branch := BranchFor(pattern, words[item])
 			assert.NoError(t, exec.CommandContext(t.Context(), "git", "check-ref-format", "--branch", branch).Run(), branch)
 			assert.Less(t, len(branch), 120)
 			assert.NotContains(t, words[item], "/")

@@ -77,12 +77,6 @@ func (w *Workspace) NameBranches(plan *taskgraph.Plan) error {
 	if b == nil {
 		return nil
 	}
-	var keys []string
-	for i := range plan.Nodes {
-		if task := &plan.Nodes[i].Task; task.IsItem() {
-			keys = append(keys, keyOf(task))
-		}
-	}
 	local, err := w.repo.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/")
 	tracking, unlisted := w.repo.run("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/")
 	if err := cmp.Or(err, unlisted); err != nil {
@@ -91,7 +85,7 @@ func (w *Workspace) NameBranches(plan *taskgraph.Plan) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	namer := itemNamer{pattern: w.Branch, words: b.words, branches: strings.Fields(local + "\n" + tracking)}
-	namer.name(taskgraph.Distinct(keys))
+	namer.nameItemsOf(plan)
 	return disk.Replace(w.store.path(namesFile), encode(b.words))
 }
 
@@ -153,7 +147,7 @@ func (b *itemBranches) claim(key string) (it *item, surplus []*item) {
 func (b *itemBranches) itemFor(key string) *item {
 	if b.items[key] == nil {
 		word := b.words[key]
-		b.items[key] = &item{word: word, landed: b.earlier[branchFor(b.base.Branch, word)]}
+		b.items[key] = &item{word: word, landed: b.earlier[BranchFor(b.base.Branch, word)]}
 	}
 	return b.items[key]
 }
@@ -175,7 +169,7 @@ func (b *itemBranches) workspaceOf(it *item) *Workspace {
 		Options: base.Options, runID: base.runID, repo: base.repo, store: base.store, base: base,
 		home: base.home, pool: base.pool, projectPool: base.pool, landed: it.landed,
 	}
-	w.Branch, w.BranchFrom = branchFor(base.Branch, it.word), branchFor(base.BranchFrom, it.word)
+	w.Branch, w.BranchFrom = BranchFor(base.Branch, it.word), BranchFor(base.BranchFrom, it.word)
 	w.landings.Store(int64(len(w.landed)))
 	return w
 }

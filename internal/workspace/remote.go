@@ -121,8 +121,8 @@ func (r *Remote) chain(commits map[RefKind]string) error {
 
 // Publish moves a branch forward to a commit, and returns its tip. What someone else has pushed to it is merged in.
 func (r *Remote) Publish(commit, branch string) (tip string, err error) {
-	branch = "refs/heads/" + branch
-	listed, err := r.local.run("ls-remote", "--", r.URL, branch)
+	ref := "refs/heads/" + branch
+	listed, err := r.local.run("ls-remote", "--", r.URL, ref)
 	err = cmp.Or(err, r.Fetch(Code, commit))
 	if err != nil {
 		return "", err
@@ -137,17 +137,13 @@ func (r *Remote) Publish(commit, branch string) (tip string, err error) {
 			return "", err
 		}
 	}
-	_, err = r.local.run("push", "--quiet", "--no-follow-tags", "--", r.URL, tip+":"+branch)
+	_, err = r.local.run("push", "--quiet", "--no-follow-tags", "--", r.URL, tip+":"+ref)
 	return tip, err
 }
 
 // join returns a commit that holds both the run's and the branch's, which the other workers can fetch.
 func (r *Remote) join(ours, theirs, branch string) (joined string, err error) {
-	err = r.locked(func() error {
-		_, err := r.mirror.run("fetch", "--quiet", "--no-tags", "--", r.URL, "+"+branch+":"+refsOf(r.RunID)+"branch")
-		return err
-	})
-	if err != nil {
+	if err := r.fetchBranches(branch); err != nil {
 		return "", err
 	}
 	base, err := r.local.run("merge-base", ours, theirs)
@@ -165,6 +161,17 @@ func (r *Remote) join(ours, theirs, branch string) (joined string, err error) {
 		}
 	}
 	return joined, r.Push(map[RefKind]string{Code: joined})
+}
+
+func (r *Remote) fetchBranches(branches ...string) error {
+	var refspecs strings.Builder
+	for _, branch := range branches {
+		fmt.Fprintf(&refspecs, "+refs/heads/%s:%sbranches/%s\n", branch, refsOf(r.RunID), digestOfBranch(branch))
+	}
+	return r.locked(func() error {
+		_, err := r.mirror.feed(refspecs.String(), "fetch", "--quiet", "--no-tags", "--stdin", "--", r.URL)
+		return err
+	})
 }
 
 // Fetch gets all refs of a kind, unless the commits are here already.
