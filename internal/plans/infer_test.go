@@ -88,3 +88,9 @@ func TestATaskInABrokenFenceIsRefused(t *testing.T) {
 	_, _, err = outline.Graph(nil)
 	assert.ErrorContains(t, err, "plan.md:4: task 1 is inside a code fence")
 }
+
+func TestNumberedStepsStayInTheirTask(t *testing.T) {
+	outline, g := mustLoad(t, "## Task 1: Add it\n**Files:** ´a.go´\n- [ ] **1.1** Write it\n- [ ] **1.2** Test it\n\n## Task 2: Add more\n**Files:** ´b.go´\n- [ ] **2.1** Write it\n")
+	assert.Equal(t, Superpowers, outline.Format)
+	assert.Len(t, g.Tasks, 2)
+}

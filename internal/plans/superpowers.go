@@ -18,14 +18,15 @@ var (
 
 func readSuperpowers(d *document) bool {
 	titles := taskTitlesIn(d.lines)
-	if len(titles) == 0 || hasNumberedBoxes(d.lines) {
+	if len(titles) == 0 {
 		return false
 	}
 	body := d.lines[titles[0].number:]
 	hasSteps := slices.ContainsFunc(body, func(l line) bool { return !l.hidden && stepLabel.MatchString(l.text) })
 	// OpenSpec has "Task 1.1" headings, which may list files too.
 	hasFiles := len(writesIn(body)) > 0 && !strings.Contains(titles[0].id, ".")
-	if !hasSteps && !hasFiles && !strings.Contains(d.text, "superpowers:") {
+	looksLikeIt := (hasSteps || strings.Contains(d.text, "superpowers:")) && !hasNumberedBoxes(d.lines)
+	if !hasFiles && !looksLikeIt {
 		return false
 	}
 	d.addSections(titles)

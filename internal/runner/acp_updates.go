@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -189,7 +190,7 @@ func commandText(raw json.RawMessage) (text string) {
 	return strings.Join(words, " ")
 }
 
-var geminiPlace = regexp.MustCompile(`^\[in (.+?)\]`)
+var geminiPlace = lazy.Regexp(`^\[in (.+?)\]`)
 
 // readAsGemini fills in a command from Gemini CLI, which gives no raw input or output.
 // Another agent's title may be prose, which must never be taken for a command.

@@ -6,9 +6,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/taskgraph"
@@ -64,7 +65,7 @@ func readClaudeSetup(p *Program, a *executor.Attempt) (claudeSetup, error) {
 	return setup, nil
 }
 
-var claudePathRule = regexp.MustCompile(`^(Read|Edit|Write)\((.+)\)$`)
+var claudePathRule = lazy.Regexp(`^(Read|Edit|Write)\((.+)\)$`)
 
 // anchorClaudeRules makes absolute each path that starts from its file's own folder, and has rules for the project cover its copy too.
 func anchorClaudeRules(a *executor.Attempt, dir string, rules []string) (anchored []string) {

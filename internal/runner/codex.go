@@ -6,8 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"os"
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
@@ -68,7 +69,7 @@ func readCodexRefusals(s *session, complaints string) {
 }
 
 // codexRefusal matches what the model is told when a rule refuses a command, or when it asks to leave the sandbox.
-var codexRefusal = regexp.MustCompile(`^exec_command failed.*Rejected\(|^approval policy is Never`)
+var codexRefusal = lazy.Regexp(`^exec_command failed.*Rejected\(|^approval policy is Never`)
 
 func readCodex(s *session, line []byte) {
 	var e struct {

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/shell"
 )
@@ -15,9 +16,9 @@ import (
 
 var (
 	// codexHistory matches what holds or lists sessions.
-	codexHistory = regexp.MustCompile(`sessions|session_index|\.sqlite|^thread-|^history\.jsonl$|^shell_snapshots$|^\.?tmp$`)
-	usesKeyring  = regexp.MustCompile(`(?m)^\s*cli_auth_credentials_store\s*=\s*.(keyring|auto)`)
-	codexSize    = regexp.MustCompile(`"last_token_usage":\{"input_tokens":(\d+).*?"model_context_window":(\d+)`)
+	codexHistory = lazy.Regexp(`sessions|session_index|\.sqlite|^thread-|^history\.jsonl$|^shell_snapshots$|^\.?tmp$`)
+	usesKeyring  = lazy.Regexp(`(?m)^\s*cli_auth_credentials_store\s*=\s*.(keyring|auto)`)
+	codexSize    = lazy.Regexp(`"last_token_usage":\{"input_tokens":(\d+).*?"model_context_window":(\d+)`)
 )
 
 func resumeCodex(l *launch) error {

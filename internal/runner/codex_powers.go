@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/taskgraph"
@@ -98,9 +99,9 @@ func confineCodex(ctx context.Context, p *Program, a *executor.Attempt, l *launc
 type codexRules []string
 
 var (
-	codexRule        = regexp.MustCompile(`\bprefix_rule\b`)
-	codexRestriction = regexp.MustCompile(`\bdecision\s*=\s*["'](forbidden|prompt)["']`)
-	codexComment     = regexp.MustCompile(`(?m)^\s*#.*$`)
+	codexRule        = lazy.Regexp(`\bprefix_rule\b`)
+	codexRestriction = lazy.Regexp(`\bdecision\s*=\s*["'](forbidden|prompt)["']`)
+	codexComment     = lazy.Regexp(`(?m)^\s*#.*$`)
 )
 
 func readCodexRules(files []string) (rules codexRules, err error) {

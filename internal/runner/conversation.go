@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/state"
@@ -201,7 +202,7 @@ func takeOut(from, to string) error {
 }
 
 // lastMatch returns the groups of the last line of a transcript that matches, as numbers.
-func lastMatch(file string, pattern *regexp.Regexp) (numbers []int64) {
+func lastMatch(file string, pattern *lazy.Pattern) (numbers []int64) {
 	data, _ := os.ReadFile(file)
 	if all := pattern.FindAllSubmatch(data, -1); all != nil {
 		for _, group := range all[len(all)-1][1:] {

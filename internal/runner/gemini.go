@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/shell"
@@ -29,9 +30,9 @@ func geminiKind() Kind {
 const geminiTranscript = "chat.jsonl"
 
 var (
-	geminiSize = regexp.MustCompile(`"tokens":\{"input":(\d+)`)
+	geminiSize = lazy.Regexp(`"tokens":\{"input":(\d+)`)
 	// geminiRewind is how it forgets a turn that was interrupted, although the files keep that turn's work.
-	geminiRewind = regexp.MustCompile(`\{"\$rewindTo":"[^"]*"\}\n(\{"\$set".*\n)*$`)
+	geminiRewind = lazy.Regexp(`\{"\$rewindTo":"[^"]*"\}\n(\{"\$set".*\n)*$`)
 )
 
 func geminiStrays(id string) []string {
@@ -75,9 +76,9 @@ func launchGemini(_ context.Context, p *Program, a *executor.Attempt, l *launch)
 }
 
 // geminiFailure matches the end of a command's result. Its event says "success" whatever the exit code.
-var geminiFailure = regexp.MustCompile(`\n(Exit Code|Signal): \w+(\n[A-Z][\w ]+: [\d, ]+)*$|^Command (exited with code|terminated by signal)`)
+var geminiFailure = lazy.Regexp(`\n(Exit Code|Signal): \w+(\n[A-Z][\w ]+: [\d, ]+)*$|^Command (exited with code|terminated by signal)`)
 
-var geminiGroup = regexp.MustCompile(`\nProcess Group PGID: \d+$`)
+var geminiGroup = lazy.Regexp(`\nProcess Group PGID: \d+$`)
 
 func readGemini(s *session, line []byte) {
 	var e struct {

@@ -4,8 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"regexp"
 	"time"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 )
@@ -27,11 +28,11 @@ func (s *session) limitError(message, text string) error {
 
 var (
 	// Gemini CLI and OpenAI's API give a time from now, in Go's own notation.
-	limitLasts = regexp.MustCompile(`(?i)(?:reset after|retry after|retry in|try again in) ((?:[\d.]+(?:ms|h|m|s))+)\b`)
+	limitLasts = lazy.Regexp(`(?i)(?:reset after|retry after|retry in|try again in) ((?:[\d.]+(?:ms|h|m|s))+)\b`)
 	// Codex gives the local time, and the date unless that is today.
-	codexLimitEnds = regexp.MustCompile(`[Tt]ry again at (?:(\w{3} \d+)[a-z]{2}(, \d{4}) )?(\d+:\d\d [AP]M)`)
+	codexLimitEnds = lazy.Regexp(`[Tt]ry again at (?:(\w{3} \d+)[a-z]{2}(, \d{4}) )?(\d+:\d\d [AP]M)`)
 	// Anthropic's API says this at a spending limit.
-	spendingLimitEnds = regexp.MustCompile(`regain access on (\d{4}-\d\d-\d\d at \d\d:\d\d) UTC`)
+	spendingLimitEnds = lazy.Regexp(`regain access on (\d{4}-\d\d-\d\d at \d\d:\d\d) UTC`)
 )
 
 // limitEndIn returns the end that a message states, or the zero time.

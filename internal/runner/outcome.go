@@ -1,8 +1,9 @@
 package runner
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 )
@@ -46,4 +47,4 @@ func resultOf(a *executor.Attempt, answer string) executor.Result {
 	return executor.Result{Answer: answer, IsDraft: isDraft}
 }
 
-var looseOutcome = regexp.MustCompile(`\{\s*["']?outcome["']?\s*:\s*["']?(\w+)["']?(?:\s*,\s*["']?summary["']?\s*:\s*["']([^\n]*?)["']?\s*(?:\}|\n|$))?`)
+var looseOutcome = lazy.Regexp(`\{\s*["']?outcome["']?\s*:\s*["']?(\w+)["']?(?:\s*,\s*["']?summary["']?\s*:\s*["']([^\n]*?)["']?\s*(?:\}|\n|$))?`)

@@ -3,8 +3,9 @@ package runner
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // Relocate points absolute paths into the project origin at its copy in root, or an agent would edit the user's files directly.
@@ -26,7 +27,7 @@ func Relocate(text, origin, root string) string {
 // originMark stands for the project's root, whose own name may hold spaces.
 const originMark = "/\x00"
 
-var absolutePath = regexp.MustCompile(`(?:/\x00|[\w.~-]*)/[^\s"'` + "`" + `,;:()<>\[\]]*`)
+var absolutePath = lazy.Regexp(`(?:/\x00|[\w.~-]*)/[^\s"'` + "`" + `,;:()<>\[\]]*`)
 
 // relocatePath also follows links, since people type the path that their shell shows.
 func relocatePath(path, origin, root string) string {

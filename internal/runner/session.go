@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
@@ -159,8 +160,8 @@ func (s *session) stop(failure error) {
 }
 
 var (
-	authText  = regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|unauthenticated|authentication_(failed|error)|not logged in|api key not valid|invalid.{0,10}api.key|set an auth method`)
-	limitText = regexp.MustCompile(`(?i)\b429\b|usage limit|rate.?limit|quota|hit your.{0,20}limit|credit balance`)
+	authText  = lazy.Regexp(`(?i)\b401\b|unauthori[sz]ed|unauthenticated|authentication_(failed|error)|not logged in|api key not valid|invalid.{0,10}api.key|set an auth method`)
+	limitText = lazy.Regexp(`(?i)\b429\b|usage limit|rate.?limit|quota|hit your.{0,20}limit|credit balance`)
 )
 
 // explain turns an error from the provider into a verdict. Some programs give only text.

@@ -7,9 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/internal/copies"
 	"github.com/detoks/detoks/internal/disk"
@@ -75,7 +76,7 @@ func settingsWritten(in *copies.Copy, gitState []string) (files []string) {
 	return files
 }
 
-var pathFilter = regexp.MustCompile(`\[filter "detoks"\]\n\tclean = .*\n`)
+var pathFilter = lazy.Regexp(`\[filter "detoks"\]\n\tclean = .*\n`)
 
 // hideMovedPaths keeps a clone's git from seeing a change in the tracked files whose
 // references to the project now lead to the clone. A filter gives git each with the project's path.

@@ -3,9 +3,10 @@ package workspace
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -27,7 +28,7 @@ func digestOf(key string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]by
 func digestOfBranch(name string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(name))) }
 
 // A slash is replaced too, since git cannot have both a branch a and a branch a/b.
-var unfitForBranch = regexp.MustCompile(`[.]*[^\pL\pM\pN_.][^\pL\pM\pN_]*|[.]{2,}`)
+var unfitForBranch = lazy.Regexp(`[.]*[^\pL\pM\pN_.][^\pL\pM\pN_]*|[.]{2,}`)
 
 // wordFor returns what stands for an item in a branch's name. isWhole is false if that leaves out too much to tell it from others.
 func wordFor(key string) (word string, isWhole bool) {

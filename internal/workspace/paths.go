@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"iter"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // parents gives the folders on the way to a path, the nearest first, without the top.
@@ -68,7 +69,7 @@ func Brief(names []string) string {
 // mentions holds the words of a task's text that look like a file or a folder.
 type mentions map[string]bool
 
-var fileName = regexp.MustCompile(`[\w@+~./-]*[./][\w@+~./-]*\w|[\w@+~.-]+/`)
+var fileName = lazy.Regexp(`[\w@+~./-]*[./][\w@+~./-]*\w|[\w@+~.-]+/`)
 
 func mentionsIn(text, top string) mentions {
 	found := mentions{}

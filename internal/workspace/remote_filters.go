@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/lazy"
+
 	"github.com/detoks/detoks/internal/disk"
 	"github.com/detoks/detoks/state"
 )
@@ -76,7 +78,7 @@ func (r *Remote) UploadLFS(since, commit string) error {
 	return nil
 }
 
-var addedPointer = regexp.MustCompile(`^\+oid sha256:((..)(..)[0-9a-f]{60})\n?$`)
+var addedPointer = lazy.Regexp(`^\+oid sha256:((..)(..)[0-9a-f]{60})\n?$`)
 
 // keyBehind returns the name of a secret in the content that a line of a patch points to, if it is an LFS pointer's.
 func (r *Remote) keyBehind(secrets *state.Secrets, line string) (string, error) {

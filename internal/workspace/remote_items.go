@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/lazy"
+
 	"github.com/detoks/detoks/taskgraph"
 )
 
@@ -45,7 +47,7 @@ func (r *Repository) BaseOfItems(remote *Remote, pattern string) (base string, u
 	if err != nil {
 		return "", nil, err
 	}
-	fits := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), regexp.QuoteMeta(taskgraph.ItemMark), "[^/]+") + "$")
+	fits := lazy.Regexp("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), regexp.QuoteMeta(taskgraph.ItemMark), "[^/]+") + "$")
 	for _, ref := range keysOf(ours) {
 		name := strings.TrimPrefix(ref, "refs/heads/")
 		if !fits.MatchString(name) {

@@ -12,9 +12,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/internal/disk"
 )
@@ -125,7 +126,7 @@ func (s *store) path(parts ...string) string { return filepath.Join(s.dir, filep
 
 func (s *store) create() error { return os.MkdirAll(s.path("files"), 0o700) }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+var unsafeInName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
 
 // workName is fit for a file and for a ref.
 func workName(attempt int, task string) string {

@@ -3,9 +3,10 @@ package workspace
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/detoks/detoks/lazy"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/disk"
@@ -49,7 +50,7 @@ func (w *Workspace) ownBranches() []string {
 	return strings.Split(string(data), "\n")
 }
 
-var usesGit = regexp.MustCompile(`\b(git|gh|glab|jj)\b`)
+var usesGit = lazy.Regexp(`\b(git|gh|glab|jj)\b`)
 
 // maySwitch is false of a command during which a switch must have been the user's.
 func maySwitch(task *taskgraph.Task) bool { return task.Run == "" || usesGit.MatchString(task.Run) }
