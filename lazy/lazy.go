@@ -96,3 +96,6 @@ func (p *Pattern) ReplaceAllFunc(b []byte, with func([]byte) []byte) []byte {
 
 // Split is that of regexp.Regexp.
 func (p *Pattern) Split(s string, n int) []string { return p.regexp().Split(s, n) }
+
+// ReplaceAll is that of regexp.Regexp.
+func (p *Pattern) ReplaceAll(b, with []byte) []byte { return p.regexp().ReplaceAll(b, with) }
