@@ -253,7 +253,7 @@ func (x *Executor) attempt(ctx context.Context, job *Assignment, a *Attempt) (en
 }
 
 func (x *Executor) land(proposals []Proposal) {
-	batch, unrecorded := Batch{RunID: x.run.ID, Plan: x.Plan, Proposals: proposals, Jobs: x.run.Settings.Jobs, Hurry: x.Hurry}, x.err != nil
+	batch, unrecorded := Batch{RunID: x.run.ID, Plan: x.Plan, Proposals: proposals, Jobs: cmp.Or(x.run.Settings.Commands, x.run.Settings.Jobs), Hurry: x.Hurry}, x.err != nil
 	batch.Log = func(p Proposal, text string) {
 		watcher := x.Observer.Output(batch.Plan.Nodes[p.Node].ID)
 		log := x.Journal.CreateLog(p.Log, watcher)

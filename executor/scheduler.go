@@ -55,9 +55,11 @@ func (j Job) MayAsk() bool { return j.Gate != "" || j.Runner != "" }
 
 // Policy holds for a whole run.
 type Policy struct {
-	Jobs     int
-	Schedule Schedule
-	Optional bool
+	Jobs int
+	// Agents and Commands, unless 0, bound each kind of task within Jobs.
+	Agents, Commands int
+	Schedule         Schedule
+	Optional         bool
 	// Verifies holds back a task that ships changes which are due a closing check.
 	Verifies bool
 	// Waits sleeps through a usage limit whose end is known.
@@ -68,7 +70,7 @@ type Policy struct {
 
 // PolicyOf reads the policy from a run's settings.
 func PolicyOf(how *state.Settings) Policy {
-	return Policy{how.Jobs, Schedule(how.Schedule), how.Optional, !how.NoVerify, how.Wait, IsPerItem(how.Branch)}
+	return Policy{how.Jobs, how.Agents, how.Commands, Schedule(how.Schedule), how.Optional, !how.NoVerify, how.Wait, IsPerItem(how.Branch)}
 }
 
 // Decision gives one task a new status, or has something done for it, or both.
@@ -381,12 +383,23 @@ func (s *Scheduler) earlierStageBusy(stage int) bool {
 	return s.queues.any(func(i int) bool { return s.plan.Nodes[i].Stage < stage })
 }
 
-// claims lists what a task holds: its runner's slot first, then its locks.
-func (s *Scheduler) claims(i int) []claim {
-	var claims []claim
-	if job := &s.jobs[i]; job.MaxParallel > 0 {
-		claims = append(claims, claim{"runner " + job.Runner, job.MaxParallel})
+// slots lists what a task holds only while it runs: a place among its kind, and among its runner's tasks.
+func (s *Scheduler) slots(i int) (slots []claim) {
+	switch node := &s.plan.Nodes[i]; {
+	case node.NeedsAgent() && s.policy.Agents > 0:
+		slots = append(slots, claim{"agents", s.policy.Agents})
+	case node.Run != "" && s.policy.Commands > 0:
+		slots = append(slots, claim{"commands", s.policy.Commands})
 	}
+	if job := &s.jobs[i]; job.MaxParallel > 0 {
+		slots = append(slots, claim{"runner " + job.Runner, job.MaxParallel})
+	}
+	return slots
+}
+
+// claims lists all that a task holds: its slots, then its locks.
+func (s *Scheduler) claims(i int) []claim {
+	claims := s.slots(i)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.plan.Nodes[i].Locks))) {
 		claims = append(claims, claim{"lock " + name, 1})
 	}

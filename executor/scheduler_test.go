@@ -270,3 +270,26 @@ func TestAnyKilledRunResumesToTheEnd(t *testing.T) {
 		}
 	})
 }
+
+func TestAgentsAndCommandsAreBoundApart(t *testing.T) {
+	g := &taskgraph.Graph{}
+	for n := range 5 {
+		g.Tasks = append(g.Tasks, taskgraph.Task{ID: fmt.Sprint("agent", n), Text: "x"}, taskgraph.Task{ID: fmt.Sprint("command", n), Run: "x"})
+	}
+	plan, err := taskgraph.NewPlan(g)
+	require.NoError(t, err)
+	s := executor.NewScheduler(plan, executor.Assign(plan, nil, true).Jobs(), executor.Policy{Jobs: 5, Agents: 3, Commands: 2}, nil)
+	started := func() (ids []string) {
+		for _, d := range s.Next() {
+			if d.Action == executor.Start {
+				ids = append(ids, plan.Nodes[d.Node].ID)
+			}
+		}
+		return ids
+	}
+	require.Equal(t, []string{"agent0", "command0", "agent1", "command1", "agent2"}, started())
+	s.Report(0, executor.Succeeded, "")
+	require.Equal(t, []string{"agent3"}, started())
+	s.Report(1, executor.Succeeded, "")
+	require.Equal(t, []string{"command2"}, started())
+}

@@ -157,7 +157,7 @@ func (s *Scheduler) release(i int, keepLocks bool) {
 	}
 	claims := s.claims(i)
 	if keepLocks {
-		claims = claims[:min(1, s.jobs[i].MaxParallel)]
+		claims = s.slots(i)
 	}
 	s.queues.release(i, claims, s.placeOf)
 }

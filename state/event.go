@@ -297,9 +297,12 @@ type Limits struct {
 type Settings struct {
 	// Dir is the working directory and Source the file that the graph came
 	// from, if any. Both are relative to the project's root.
-	Dir      string `json:"dir"`
-	Source   string `json:"source,omitempty"`
-	Jobs     int    `json:"jobs"`
+	Dir    string `json:"dir"`
+	Source string `json:"source,omitempty"`
+	Jobs   int    `json:"jobs"`
+	// Agents and Commands, unless 0, bound each kind of task within Jobs.
+	Agents   int    `json:"agents,omitempty"`
+	Commands int    `json:"commands,omitempty"`
 	Schedule string `json:"schedule"`
 	Runner   string `json:"runner,omitempty"`
 	Optional bool   `json:"optional,omitempty"`

@@ -59,12 +59,17 @@ func (a *App) Settings(adjust func(*state.Settings)) (state.Settings, error) {
 		return state.Settings{}, err
 	}
 	how := state.Settings{
-		Jobs: max(4, runtime.NumCPU()), Schedule: string(executor.Eager),
-		Limits: state.Limits{Tokens: config.MaxTokens, Cost: config.MaxCost, Time: config.MaxTime, Steps: config.MaxSteps},
+		Schedule: string(executor.Eager),
+		Limits:   state.Limits{Tokens: config.MaxTokens, Cost: config.MaxCost, Time: config.MaxTime, Steps: config.MaxSteps},
 	}
 	how.Dir, err = filepath.Rel(a.Root, a.Dir)
 	if adjust != nil {
 		adjust(&how)
+	}
+	if how.Jobs == 0 {
+		// An agent mostly waits for its model, and so needs no core of its own.
+		how.Agents, how.Commands = 8, max(4, runtime.NumCPU())
+		how.Jobs = how.Agents + how.Commands
 	}
 	return how, err
 }

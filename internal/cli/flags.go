@@ -159,7 +159,7 @@ type sessionFlags struct {
 
 func (f *sessionFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.IntVarP(&f.given.Jobs, "jobs", "j", 0, "run up to `N` tasks at once (default: the number of cores, and at least 4)")
+	flags.IntVarP(&f.given.Jobs, "jobs", "j", 0, "run up to `N` tasks at once (default: 8 agents, and a command for each core or at least 4)")
 	f.schedule = choiceFlag(cmd, "schedule", "start a task once its own dependencies are done, or stage by stage", string(executor.Eager), string(executor.Stages))
 	flags.StringVar(&f.given.Runner, "runner", "", "do agent tasks with the runner of this `NAME`")
 	flags.BoolVar(&f.given.Optional, "optional", false, "also run the tasks marked optional")
@@ -198,7 +198,7 @@ func (f *sessionFlags) session(cmd *cobra.Command) app.Session {
 func (f *sessionFlags) adjust(cmd *cobra.Command) func(*state.Settings) {
 	return func(s *state.Settings) {
 		for name, apply := range map[string]func(){
-			"jobs":       func() { s.Jobs = f.given.Jobs },
+			"jobs":       func() { s.Jobs, s.Agents, s.Commands = f.given.Jobs, 0, 0 },
 			"schedule":   func() { s.Schedule = f.schedule.value },
 			"runner":     func() { s.Runner = f.given.Runner },
 			"optional":   func() { s.Optional = f.given.Optional },

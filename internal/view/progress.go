@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -77,7 +78,7 @@ func (p *Progress) open(run *state.Run, plan *executor.AssignedPlan, again []*st
 		p.Say(fmt.Sprintf("Run %s: %s, for the branch %s\n\n", run.ID, size(run.Plan), Visible(run.Settings.Branch)))
 	case again == nil:
 		p.columns = idWidth(plan.Plan)
-		p.Say(fmt.Sprintf("Run %s: %s, up to %d at once\n%s\n", run.ID, size(run.Plan), run.Settings.Jobs, PlanLines(plan, false)))
+		p.Say(fmt.Sprintf("Run %s: %s, up to %s at once\n%s\n", run.ID, size(run.Plan), atOnce(&run.Settings), PlanLines(plan, false)))
 	default:
 		p.Say(resuming(run, again, p.columns))
 	}
@@ -221,4 +222,11 @@ func (p *Progress) read(ctx context.Context, prompt string, pasted bool) (answer
 		return "", false
 	}
 	return strings.TrimSpace(answer), true
+}
+
+func atOnce(how *state.Settings) string {
+	if how.Agents == 0 {
+		return strconv.Itoa(how.Jobs)
+	}
+	return fmt.Sprintf("%d agents and %d commands", how.Agents, how.Commands)
 }
