@@ -263,7 +263,9 @@ func (s *copySite) Capture() (*state.Change, error) {
 	if err == nil && change == nil && s.Scope == editorScope && s.attempt.Task.Check != "" && s.attempt.Task.Run == "" {
 		change, err = s.emptyChange()
 	}
-	if err != nil {
+	if err != nil && s.attempt.Start != "" {
+		return nil, err // a path on the worker would crowd the cause out of a short reason
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot save the work, which stays in %s: %w", s.copy.Written(), err)
 	}
 	s.made = made
