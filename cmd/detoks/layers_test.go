@@ -17,11 +17,11 @@ import (
 func TestLayers(t *testing.T) {
 	const module = "github.com/detoks/detoks/"
 	for packages, forbidden := range map[string]string{
-		"splitter classifier scorer shell compiler taskgraph state executor": `/detoks/internal/`,
-		"internal/cluster internal/app":                                      `/detoks/internal/(cli|view|mcpserver)`,
-		"internal/view":                                                      `/detoks/internal/(app|cli|workspace|runner)`,
-		"internal/runner internal/workspace":                                 `/detoks/internal/(app|project|plans)`,
-		"cmd/detoks":                                                         `go\.temporal\.io`,
+		"splitter classifier scorer shell compiler taskgraph state executor lazy": `/detoks/internal/`,
+		"internal/cluster internal/app":                                           `/detoks/internal/(cli|view|mcpserver)`,
+		"internal/view":                                                           `/detoks/internal/(app|cli|workspace|runner)`,
+		"internal/runner internal/workspace":                                      `/detoks/internal/(app|project|plans)`,
+		"cmd/detoks":                                                              `go\.temporal\.io`,
 	} {
 		for name := range strings.FieldsSeq(packages) {
 			imports, err := exec.Command("go", "list", "-deps", module+name).Output()
