@@ -60,7 +60,7 @@ func (s *Scheduler) rerun(i int, end Ending) {
 	mayHelp := end.Verdict == Conflicted || rework != nil && !end.IsStuck
 	switch {
 	case mayHelp && t.reruns < max(1, s.jobs[i].Reruns):
-		t.reruns, t.reason = t.reruns+1, end.Reason+"; running once more on top of it"
+		t.reruns, t.reason = t.reruns+1, end.Reason+"; running once more on the updated files"
 		s.again(i, rework)
 	case end.Verdict == Conflicted:
 		s.move(waiting, Decision{Node: i, Status: state.Waiting, Wait: state.ForLanding, Reason: end.Reason})

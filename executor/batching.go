@@ -20,7 +20,7 @@ func (s *Scheduler) queueLanding(i int) {
 	d := Decision{Node: i, Status: state.Running, Reason: "landing"}
 	inTheWay := slices.DeleteFunc(slices.Clone(s.inTree), func(other int) bool { return !s.sharesTree(i, []int{other}) })
 	if len(inTheWay) > 0 {
-		d.Reason = fmt.Sprintf("waits to land until %s ends", strings.Join(s.plan.IDs(inTheWay), ", "))
+		d.Reason = fmt.Sprintf("its change will be merged when %s ends", strings.Join(s.plan.IDs(inTheWay), ", "))
 	}
 	s.toLand, s.hasChecks = append(s.toLand, i), s.hasChecks || s.isCheckedInCopy(i)
 	s.move(produced, d)

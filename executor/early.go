@@ -66,7 +66,7 @@ func (s *Scheduler) waitIfEarly(i int, end Ending) bool {
 	if end.Verdict == Asks {
 		cause = "its question"
 	}
-	s.move(blocked, Decision{Node: i, Status: state.Pending, Reason: "waits for " + named(s.plan, editors) + ", which it may need, after: " + cause, Rework: rework})
+	s.move(blocked, Decision{Node: i, Status: state.Pending, Reason: "waits for " + named(s.plan, editors) + ", whose work it may need, to try again after: " + cause, Rework: rework})
 	return true
 }
 

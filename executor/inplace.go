@@ -46,7 +46,7 @@ func (p InPlace) Enter(_ context.Context, a *Attempt, place Place) (Site, error)
 	return p.watch()
 }
 
-var errNoCopies = errors.New("its change was made in a copy, which this run is not using")
+var errNoCopies = errors.New("its change was made in a copy of the project, and this run edits in place, so it cannot be merged")
 
 // BeginLanding implements Workspace.
 func (InPlace) BeginLanding(context.Context, string) (Landing, error) { return nil, errNoCopies }

@@ -85,7 +85,7 @@ func (w *Worker) landTogether(ctx context.Context, batch Batch) (endings []Endin
 func cannotLand(err error) Ending {
 	end := endingOf(err)
 	if end.Verdict == Failed {
-		end.Verdict, end.Reason = CannotLand, "could not land: "+end.Reason
+		end.Verdict, end.Reason = CannotLand, "its change could not be merged: "+end.Reason
 	}
 	return end
 }

@@ -82,7 +82,7 @@ func (s *Scheduler) noteLimit(runner string, end Ending) {
 	case until.In > longestSleep || isHeld && s.policy.Waits:
 		reason = fmt.Sprintf("until %s: %s", until, reason)
 	case !s.policy.Waits:
-		reason = fmt.Sprintf("until %s, which --wait sleeps through: %s", until, reason)
+		reason = fmt.Sprintf("until %s (resume --wait sleeps until then): %s", until, reason)
 	case l.waits[runner] >= mostWaits:
 		reason = fmt.Sprintf("until %s, after %d waits: %s", until, mostWaits, reason)
 	default:

@@ -263,7 +263,7 @@ func (x *Executor) land(proposals []Proposal) {
 		x.post(func() { x.fail(err) })
 	}
 	x.others.Go(func() {
-		endings := slices.Repeat([]Ending{{Verdict: Stopped, Reason: "not landed: the run could not be recorded"}}, len(proposals))
+		endings := slices.Repeat([]Ending{{Verdict: Stopped, Reason: "its change was not merged: the run could not be recorded"}}, len(proposals))
 		if !unrecorded {
 			endings, _ = x.Land(x.tasks, batch)
 		}

@@ -66,7 +66,7 @@ func TestARunIsSteeredWhileItGoes(t *testing.T) {
 	}
 	require.NoError(t, order(state.Order{Add: &added}))
 	assert.ErrorContains(t, order(state.Order{Task: "absent", Stop: true}), "no task")
-	assert.ErrorContains(t, order(state.Order{Task: "slow", Tell: "hurry"}), "has no agent")
+	assert.ErrorContains(t, order(state.Order{Task: "slow", Tell: "hurry"}), "is not done by an agent")
 	require.NoError(t, order(state.Order{Task: "slow", Stop: true}))
 	require.NoError(t, <-ended)
 

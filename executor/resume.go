@@ -242,7 +242,7 @@ func (m *matching) reason(i int) (reason string, resets bool) {
 	case idle:
 		return "", behind != taskgraph.None || changed != "" || record.Status != state.Completed && record.Status != state.Unneeded
 	case m.isFrom[i]:
-		return "--from names it", true
+		return "you named it with --from", true
 	case changed != "" && (changed != "what it depends on" || behind == taskgraph.None):
 		return changed + " changed", true
 	case record.Status == state.Unneeded && behind == taskgraph.None && m.isStillUnneeded(i):
@@ -289,7 +289,7 @@ func (m *matching) change(i, old int) string {
 	if m.after[i] == m.before[old] {
 		// Access is in no fingerprint, so that those which the first release stored still hold.
 		if m.run.Plan.Nodes[old].Access != m.Plan.Nodes[i].Access && m.hasStatedAccess(old) {
-			return "its access"
+			return "what its agent may do"
 		}
 		return ""
 	}

@@ -48,7 +48,7 @@ func (s *Scheduler) StopTask(i int) error {
 	i = steps[due]
 	t := &s.tasks[i]
 	if t.phase == landing {
-		return fmt.Errorf("%s is landing, and can no longer be stopped", s.plan.Nodes[i].ID)
+		return fmt.Errorf("the change of %s is being merged, so it can no longer be stopped", s.plan.Nodes[i].ID)
 	}
 	t.rejected, t.stopped = true, true
 	switch {

@@ -56,7 +56,7 @@ func CanBeTold(plan *taskgraph.Plan, i int) error {
 		hasAgent = f.Task.NeedsAgent()
 	}
 	if !hasAgent {
-		return fmt.Errorf("%s has no agent to tell", node.ID)
+		return fmt.Errorf("%s is not done by an agent, so it cannot be told anything", node.ID)
 	}
 	return nil
 }

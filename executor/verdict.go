@@ -46,7 +46,7 @@ const (
 	Needless
 )
 
-const triedToEdit = "may only read, and tried to edit; approval runs it again as an editor"
+const triedToEdit = "may only read, and tried to edit; approve it to run it again with the right to edit"
 
 // Report is Ended for an ending that has only a verdict and a reason.
 func (s *Scheduler) Report(i int, verdict Verdict, reason string) {

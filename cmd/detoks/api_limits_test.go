@@ -24,7 +24,7 @@ func TestAPILimitsEndAtRetryAfter(t *testing.T) {
 		})
 		run := s.detoks("run", "Explain a.txt")
 		assert.Equal(t, 3, run.code)
-		assert.Contains(t, run.progress, "which --wait sleeps through")
+		assert.Contains(t, run.progress, "resume --wait sleeps until then")
 		run = s.detoks("resume", "--wait")
 		assert.Equal(t, 0, run.code, run.progress)
 		assert.Contains(t, run.progress, "sleeps until")

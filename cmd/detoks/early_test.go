@@ -30,7 +30,7 @@ func waitedInVain(t *testing.T, d *driver) {
 - {id: base, type: create, text: Add it, approval: true}
 - {id: next, type: create, text: cp base next, may_wait: true}`
 	r := d.run(3, graph)
-	assert.Contains(t, r.task("next").Reason, "waits for base, which it may need")
+	assert.Contains(t, r.task("next").Reason, "waits for base, whose work it may need")
 	assert.Contains(t, d.read("../prompt.next"), "earlier tasks is not in your files yet: base.")
 	d.exits(3, "resume")
 	d.outside("do/base", "echo base >base")

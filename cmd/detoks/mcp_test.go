@@ -127,7 +127,7 @@ func TestMCPRunIsStoppedOnPurpose(t *testing.T) {
 		assert.Contains(t, stop(), "Stopped run ")
 		assert.Equal(t, "interrupted", s.detoks("status").Status)
 	}
-	assert.Contains(t, use("stop", map[string]any{"all": true}), "is not going")
+	assert.Contains(t, use("stop", map[string]any{"all": true}), "is not running")
 	s.sh("touch $WORK/go")
 	assert.Equal(t, []string{"completed", "completed"}, s.detoks("resume").statuses())
 }

@@ -25,7 +25,7 @@ else echo first >db; echo '{"outcome": "needs_input", "summary": "Postgres or SQ
 	assert.Contains(t, r.progress, "ask has a question\n    Postgres or SQLite?")
 	assert.Contains(t, r.progress, `allow: ["echo fetched >installed; cat installed >>$WORK/ran; cat installed"]`)
 	assert.Empty(t, d.words("ran"), "--yes allows no command that nobody has seen")
-	assert.Contains(t, d.sh(d.program+" approve ask 2>&1 || true"), "which tell answers")
+	assert.Contains(t, d.sh(d.program+" approve ask 2>&1 || true"), "answer it with tell ask TEXT")
 
 	d.decide(3, "tell ask", "SQLite")
 	assert.Contains(t, d.read("../prompt.ask"), "You asked: Postgres or SQLite?")

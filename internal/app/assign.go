@@ -130,7 +130,7 @@ func (s *assigned) confinedAgent() executor.Runner {
 
 var (
 	errTextOnly    = errors.New(`an http runner only answers with text, and cannot change files or run commands. Give the task another runner, or "access: read" if text is all it needs`)
-	errHeldInPlace = errors.New("a reviewed edit lands only once it has passed, which needs a git repository and no --in-place")
+	errHeldInPlace = errors.New("an edit is reviewed in a copy of the project, which needs a git repository and no --in-place")
 )
 
 func (s *assigned) assignAgent(i int, job *executor.Assignment, agent *agent) error {
@@ -145,7 +145,7 @@ func (s *assigned) assignAgent(i int, job *executor.Assignment, agent *agent) er
 	case job.Place == executor.EditsTree && !s.HasResult(i):
 		return errHeldInPlace
 	case node.Access == taskgraph.ShellAccess && !agent.Shell:
-		job.Gate = "needs approval: " + job.Runner + " gets a free shell for it"
+		job.Gate = "needs approval: " + job.Runner + " may run any command for it"
 	}
 	job.Agent, job.MaxParallel = agent.runner, agent.MaxParallel
 	return nil
@@ -197,15 +197,15 @@ func (a *agent) cautions(name string, limits state.Limits, hasCopies bool) (caut
 	switch cost := a.kind.Cost; {
 	case limits.Cost == 0:
 	case cost == runner.NoCost || cost == runner.CostIfPriced && a.Price == nil:
-		cautions = append(cautions, fmt.Sprintf("%s reports no cost, so --max-cost cannot bind it", name))
+		cautions = append(cautions, fmt.Sprintf("%s reports no cost, so --max-cost cannot limit it", name))
 	case cost == runner.CostIfItKnowsThePrice:
-		cautions = append(cautions, fmt.Sprintf("--max-cost cannot bind %s unless it knows the model's price", name))
+		cautions = append(cautions, fmt.Sprintf("--max-cost cannot limit %s unless it knows the model's price", name))
 	}
 	if a.kind.Unconfined && !hasCopies {
-		cautions = append(cautions, fmt.Sprintf("without a git copy, nothing keeps %s from writing in a read-only task", name))
+		cautions = append(cautions, fmt.Sprintf("there is no copy of the project to work in, so nothing keeps %s from writing in a read-only task", name))
 	}
 	if (limits.Tokens > 0 || limits.Steps > 0) && !a.kind.ReportsTokens {
-		cautions = append(cautions, fmt.Sprintf("%s reports no tokens or steps, so --max-tokens and --max-steps cannot bind it", name))
+		cautions = append(cautions, fmt.Sprintf("%s reports no tokens or steps, so --max-tokens and --max-steps cannot limit it", name))
 	}
 	return cautions
 }

@@ -29,7 +29,7 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 	}
 	if task == "" {
 		if run.Undone || !slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed }) {
-			a.Notify("no change from run " + run.ID + " is in place; detoks diff TASK also shows work that has not landed")
+			a.Notify("no change from run " + run.ID + " is in your files; detoks diff TASK also shows work that was not merged into them")
 		}
 		return history.DiffRun(w, form)
 	}
@@ -54,9 +54,9 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 	case run.Tasks[i].Undone:
 		a.Notify("this change was undone")
 	case !change.Landed && change.Ref != "":
-		a.Notify("this change did not land; it is kept in " + change.Ref)
+		a.Notify("this change was not merged into your files; it is kept in " + change.Ref)
 	case !change.Landed:
-		a.Notify("this change has not landed")
+		a.Notify("this change has not been merged into your files")
 	}
 	return history.Diff(w, change, form)
 }
@@ -183,7 +183,7 @@ func (a *App) checkStillLanded(run *state.Run, again func(node int) bool, accept
 	if len(ids) == 0 {
 		return err
 	}
-	return fmt.Errorf("nothing was run, because these changes had landed and are no longer in the working directory:%s\n"+
+	return fmt.Errorf("nothing was run, because these changes of the run are no longer in the working directory:%s\n"+
 		"Put them back, as with git stash pop or git switch, and resume. Or have them made again with resume --from %[2]s, or go on without them with resume --approve %[2]s",
 		strings.Join(lines, ""), shell.Quote(strings.Join(ids, ",")))
 }

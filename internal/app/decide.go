@@ -88,11 +88,11 @@ func decidableStep(run *state.Run, i int, approved bool) (int, error) {
 	ended := record.Status == state.Completed || record.Status == state.Running || record.Status == state.Unneeded
 	switch {
 	case record.Wait == state.ForAnswer && approved:
-		return 0, fmt.Errorf("%s has a question, which tell answers: %s", task, record.Ask.Question)
+		return 0, fmt.Errorf("%s has a question, so answer it with tell %[1]s TEXT: %[2]s", task, record.Ask.Question)
 	case record.Status == state.Waiting && approved && (record.Wait == state.ForLanding || record.Wait == state.ForRunner) && run.Status != state.Running:
-		return 0, fmt.Errorf("approval cannot settle %s: %s", task, record.Reason)
+		return 0, fmt.Errorf("%s is not waiting for approval; deal with this, and then resume: %s", task, record.Reason)
 	case record.Status != state.Waiting && node.Manual && approved && !ended:
-		return 0, fmt.Errorf("%s is %s: what it is about is not there yet; approve it once it is waiting", task, record.Status)
+		return 0, fmt.Errorf("%s is %s: the tasks before it have not finished; approve it once it is waiting", task, record.Status)
 	case record.Status != state.Waiting && (!gated || ended):
 		return 0, fmt.Errorf("%s is %s, not waiting for you", task, record.Status)
 	}

@@ -29,7 +29,7 @@ func (a *App) diffItems(w io.Writer, history *workspace.History, run *state.Run,
 		}
 	}
 	if len(unlanded) > 0 {
-		a.Notify("this includes work that has not landed, or was undone: " + workspace.Brief(unlanded))
+		a.Notify("this includes work that is not in your files, because it was never merged or was undone: " + workspace.Brief(unlanded))
 	} else if len(changes)+len(unfinished) == 0 {
 		a.Notify("no change of any item of " + f.Task.ID + " is on record")
 	}

@@ -56,9 +56,9 @@ func (in Input) applyToFanOuts(g *taskgraph.Graph) (taskgraph.Goals, error) {
 	fanOuts := fanOutsOf(g)
 	switch {
 	case len(fanOuts) == 0 && in.Batch > 0:
-		return in.Goals, errors.New("--batch is for a fan-out, and there is none; name the items with --each or --each-line")
+		return in.Goals, errors.New("--batch groups items, and there are none; name the items with --each or --each-line")
 	case len(fanOuts) == 0 && shell.CountMarks(in.Goals.Check, taskgraph.ItemMark) > 0:
-		return in.Goals, errors.New("--check has {item}, and there is no fan-out; name the items with --each or --each-line")
+		return in.Goals, errors.New("--check has {item}, and there are no items; name the items with --each or --each-line")
 	case len(fanOuts) == 0:
 		return in.Goals, nil
 	case shell.ReadsItems(in.Goals.Until):

@@ -324,7 +324,7 @@ func (a *App) keepWhole(name string, compiled Compiled, in Input) (Compiled, err
 	}
 	compiled.Graph = &taskgraph.Graph{Request: text, Tasks: []taskgraph.Task{task}}
 	compiler.Complete(compiled.Graph, false)
-	a.Notify(name + " is no plan that detoks knows, so it is one task; --planner model has a model split it")
+	a.Notify(name + " is not in a plan format that detoks knows, so it is one task; --planner model has a model split it")
 	return compiled, nil
 }
 

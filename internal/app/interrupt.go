@@ -20,7 +20,7 @@ func (a *App) Await(ctx context.Context, runID string) error {
 func (a *App) Interrupt(runID string) (stopped string, err error) {
 	err = a.WithRun(runID, func(store *state.Store, id string) error {
 		if !store.IsLive(id) {
-			return fmt.Errorf("run %s is not going, so there is nothing to stop", id)
+			return fmt.Errorf("run %s is not running, so there is nothing to stop", id)
 		}
 		const patience = 30 * time.Second
 		ctx, cancel := context.WithTimeout(context.Background(), patience)

@@ -76,7 +76,7 @@ func (a *App) OrderFor(run *state.Run, wish Wish) (order state.Order, err error)
 	case wish.Stop:
 		return order, nil
 	case order.Tell == "":
-		return order, errors.New("there is nothing to tell " + wish.Task)
+		return order, errors.New("the message is empty; say what to tell " + wish.Task)
 	case len(order.Tell) > longestMessage:
 		return order, fmt.Errorf("the message is over the limit of %d KiB; put it in a file, and name that", longestMessage>>10)
 	case isOver:

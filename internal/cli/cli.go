@@ -102,6 +102,9 @@ func (c *cli) root() *cobra.Command {
 through your shell and your coding agents, skipping the dependents of whatever fails.
 With no command, at a terminal, it asks for requests.
 
+Each agent works in its own copy of the project. When its task succeeds, its change
+"lands": detoks merges it into your files. "detoks undo" takes it back.
+
 Exit codes: 0 all done, 1 a task failed, 2 bad input or set-up (nothing ran),
 3 paused for a person or a budget, 130 interrupted.`,
 		Example: `  detoks run "Run the linter and run the tests, then run the build"

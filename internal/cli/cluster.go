@@ -107,7 +107,7 @@ func (c *clusterCLI) hints(id string) view.Hints {
 
 func (c *clusterCLI) worker() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "worker", Short: "Serve a task queue with this machine's runners and keys", Args: cobra.NoArgs,
+		Use: "worker", Short: "Run tasks from a queue on this machine, with its agents and keys", Args: cobra.NoArgs,
 		Example: "  detoks-cluster worker\n  detoks-cluster worker --queue team --slots 8",
 	}
 	slots := cmd.Flags().Uint16("slots", 4, "run up to `N` tasks at once")
@@ -138,8 +138,8 @@ func (c *clusterCLI) run() *cobra.Command {
 	cmd.Flags().Lookup("jobs").Usage = "queue up to `N` tasks at once (default 64)"
 	remote := cmd.Flags().String("remote", "", "move code through this git `REMOTE`, by name or address, which the workers can push to")
 	_ = cmd.MarkFlagRequired("remote")
-	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "the `NAME` of the branch to make or go on with; with {item} in it, each item gets its own (default: detoks/ and the run's id)")
-	lostAfter := cmd.Flags().Duration("lost-after", time.Minute, "move a task to another worker when its own has been silent this `TIME`")
+	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "the `NAME` of the branch to create or add to; with {item} in it, each item gets its own (default: detoks/ and the run's id)")
+	lostAfter := cmd.Flags().Duration("lost-after", time.Minute, "move a task to another worker when its own has not been heard from for this `TIME`, such as 2m")
 	detach := cmd.Flags().Bool("detach", false, "print the run's id, and do not follow it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := flags.validate(cmd); err != nil {
@@ -215,7 +215,7 @@ func (c *clusterCLI) resume() *cobra.Command {
 
 func (c *clusterCLI) status() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "status [TASK]", Short: "Show how the queue's latest run stands, or each item of a fan-out", Args: cobra.MaximumNArgs(1),
+		Use: "status [TASK]", Short: "Show the status of the queue's latest run, or of one task or fan-out", Args: cobra.MaximumNArgs(1),
 		Example: "  detoks-cluster status --run k3xq --json",
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object")
@@ -260,7 +260,7 @@ func (c *clusterCLI) report() *cobra.Command {
 		Long:    "Write a run as a pull request's body, and also append it to $GITHUB_STEP_SUMMARY if that is set.",
 		Example: "  detoks-cluster report --format md | gh pr create --head feature --title Port --body-file -",
 	}
-	choiceFlag(cmd, "format", "what to write", "md")
+	choiceFlag(cmd, "format", "the report's format", "md")
 	file := cmd.Flags().StringP("output", "o", "-", "write to `FILE`, or to standard output for -")
 	return c.onRun(cmd, false, func(cluster Cluster, id string, _ []string) error {
 		outcome, err := cluster.Load(cmd.Context(), id)
@@ -313,7 +313,7 @@ func (c *clusterCLI) steer(cmd *cobra.Command, wishOf func([]string) app.Wish) {
 }
 
 func (c *clusterCLI) cancel() *cobra.Command {
-	cmd := &cobra.Command{Use: "cancel", Short: "Stop a run and its processes on the workers; what has landed stays", Example: "  detoks-cluster cancel --run k3xq", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "cancel", Short: "Stop a run and its processes on the workers; finished work stays on its branch", Example: "  detoks-cluster cancel --run k3xq", Args: cobra.NoArgs}
 	return c.onRun(cmd, true, func(cluster Cluster, id string, _ []string) error {
 		if err := cluster.Cancel(cmd.Context(), id); err != nil {
 			return err

@@ -35,17 +35,17 @@ type inputFlags struct {
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&f.file, "file", "f", "", "read a request, a graph or a task list from `FILE`, or from standard input for -")
-	cmd.Flags().StringArrayVar(&f.attach, "attach", nil, "give the agents this `FILE` as material, which is never compiled; - is standard input")
+	cmd.Flags().StringArrayVar(&f.attach, "attach", nil, "give the agents this `FILE` to read, without turning its text into tasks; - is standard input")
 	cmd.Flags().StringVar(&f.tag, "tag", "", "read the tasks under this `TAG` of a Taskmaster file")
 	cmd.Flags().StringVar(&f.review, "review", "", "have every editing task reviewed by the runner of this `NAME`")
-	f.planner = choiceFlag(cmd, "planner", "what makes the graph: offline rules, or a runner's model", "rules", "model")
-	cmd.Flags().StringSliceVar(&f.only, "only", nil, "keep only these `TASKS`, and what they need")
+	f.planner = choiceFlag(cmd, "planner", "split the request into tasks by offline rules, or by asking a runner's model", "rules", "model")
+	cmd.Flags().StringSliceVar(&f.only, "only", nil, "keep only these `TASKS` and the tasks that they depend on")
 	cmd.Flags().Uint16Var(&f.untilStage, "until-stage", 0, "keep only the stages up to and including `N`")
 	cmd.Flags().StringVar(&f.each, "each", "", "do the request for each file that this `GLOB` matches, or each folder if it ends in /")
 	cmd.Flags().StringVar(&f.eachLine, "each-line", "", "do the request for each line that this `COMMAND` prints")
-	cmd.Flags().Uint16Var(&f.batch, "batch", 0, "give each task of a fan-out `N` items")
-	cmd.Flags().StringVar(&f.check, "check", "", "give every editor that has no check this `COMMAND`")
-	cmd.Flags().StringVar(&f.until, "until", "", "after the work, run this `COMMAND` and have an agent repair until it passes")
+	cmd.Flags().Uint16Var(&f.batch, "batch", 0, "give each task `N` of the items of --each or --each-line, instead of one")
+	cmd.Flags().StringVar(&f.check, "check", "", "require this `COMMAND` to pass after each editing task that has no check of its own")
+	cmd.Flags().StringVar(&f.until, "until", "", "after the work, run this `COMMAND`, and have an agent fix what fails until it passes")
 	cmd.Flags().Uint16Var(&f.rounds, "rounds", 0, "send a failure back to an agent up to `N` times (default: 5 for --until, 2 for a check)")
 }
 
@@ -160,17 +160,17 @@ type sessionFlags struct {
 func (f *sessionFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.IntVarP(&f.given.Jobs, "jobs", "j", 0, "run up to `N` tasks at once (default: 8 agents, and a command for each core or at least 4)")
-	f.schedule = choiceFlag(cmd, "schedule", "start a task once its own dependencies are done, or stage by stage", string(executor.Eager), string(executor.Stages))
+	f.schedule = choiceFlag(cmd, "schedule", "eager starts a task once its own dependencies are done; stages waits for the whole stage before it", string(executor.Eager), string(executor.Stages))
 	flags.StringVar(&f.given.Runner, "runner", "", "do agent tasks with the runner of this `NAME`")
 	flags.BoolVar(&f.given.Optional, "optional", false, "also run the tasks marked optional")
-	flags.StringSliceVar(&f.approve, "approve", nil, "open the approval gate of these `TASKS`")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "open every approval gate")
+	flags.StringSliceVar(&f.approve, "approve", nil, "approve these `TASKS` in advance, so that they do not wait for you")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "approve in advance every task that needs approval to start")
 	flags.Int64Var(&f.given.Limits.Tokens, "max-tokens", 0, "pause once agents have used `N` tokens")
 	flags.Float64Var(&f.given.Limits.Cost, "max-cost", 0, "pause once agents have cost this many `DOLLARS`")
 	flags.DurationVar(&f.maxTime, "max-time", 0, "pause after this much `TIME`, such as 20m")
 	flags.IntVar(&f.given.Limits.Steps, "max-steps", 0, "allow each agent task `N` replies from its model")
-	flags.BoolVar(&f.given.NoVerify, "no-verify", false, "leave out the closing check of changes that never saw each other")
-	flags.BoolVar(&f.given.Wait, "wait", false, "sleep through a usage limit whose end is known")
+	flags.BoolVar(&f.given.NoVerify, "no-verify", false, "skip the final build and tests of changes that were made in parallel")
+	flags.BoolVar(&f.given.Wait, "wait", false, "at a provider's usage limit, sleep until it ends instead of pausing the run")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 }
 
@@ -185,7 +185,7 @@ func (f *sessionFlags) validate(cmd *cobra.Command) error {
 		return errors.New("-j must be at least 1")
 	}
 	if limits := f.given.Limits; limits.Tokens < 0 || limits.Cost < 0 || math.IsNaN(limits.Cost) || math.IsInf(limits.Cost, 0) || f.maxTime < 0 || limits.Steps < 0 {
-		return errors.New("a --max limit must be a number from 0; 0 lifts it")
+		return errors.New("a --max limit must be 0 or more; 0 means no limit")
 	}
 	return nil
 }

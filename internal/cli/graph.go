@@ -56,7 +56,7 @@ func (c *cli) compile() *cobra.Command {
 func (c *cli) inspect() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect [REQUEST]",
-		Short: "Validate and draw a graph, and explain its stages, types and edges",
+		Short: "Show the tasks of a request or a file, their order and the reasons for it, without running them",
 		Example: `  detoks inspect "Find the module, inspect the flow, and patch the bug"
   detoks inspect -f plan.yaml --format dot | dot -Tsvg > plan.svg
   detoks inspect --run 20270101-093000-k3xq`,

@@ -24,7 +24,7 @@ func needsTask(cmd *cobra.Command, args []string) error {
 
 func (c *cli) status() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "status [TASK]", Short: "Show how the latest run stands, or each item of a fan-out, also while it is going", Args: cobra.MaximumNArgs(1),
+		Use: "status [TASK]", Short: "Show the status of the latest run, or of one task or fan-out, even while it is running", Args: cobra.MaximumNArgs(1),
 		Example: "  detoks status\n  detoks status t2\n  detoks status --run k3xq --json",
 	}
 	runID := runFlag(cmd)
@@ -93,7 +93,7 @@ func (c *cli) runs() *cobra.Command {
 }
 
 func decisionCommand(program, verb string, approved bool) *cobra.Command {
-	cmd := &cobra.Command{Use: verb + " TASK", Short: "Let a waiting task or its command run, or accept a manual or a reviewed one", Example: fmt.Sprintf("  %s %s t3", program, verb), Args: needsTask}
+	cmd := &cobra.Command{Use: verb + " TASK", Short: "Let a waiting task or its command run, mark a manual task done, or accept work that failed review", Example: fmt.Sprintf("  %s %s t3", program, verb), Args: needsTask}
 	if !approved {
 		cmd.Short = "Fail a waiting task, so that its dependents are skipped, or refuse the command that it wants to run"
 	}
@@ -102,10 +102,10 @@ func decisionCommand(program, verb string, approved bool) *cobra.Command {
 
 func (c *cli) decide(verb string, approved bool) *cobra.Command {
 	cmd := decisionCommand("detoks", verb, approved)
-	cmd.Long = "Record your answer for a task. A run that is going acts on it at once; a paused one does at detoks resume."
+	cmd.Long = "Record your answer for a task. A run in progress acts on it at once. If the run is paused, continue it with detoks resume."
 	runID, answer := runFlag(cmd), executor.Answer{Approved: approved}
 	if approved {
-		cmd.Flags().BoolVar(&answer.Always, "always", false, "allow the command that the task wants to run, in this project, for good")
+		cmd.Flags().BoolVar(&answer.Always, "always", false, "also allow the command that the task wants to run from now on, in this project")
 	}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		run, i, err := c.Decide(*runID, args[0], answer)
@@ -137,11 +137,11 @@ func (c *cli) diff() *cobra.Command {
 func (c *cli) clean() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "clean", Short: "Remove old runs, with their logs and refs, and free the space that copies take", Args: cobra.NoArgs,
-		Long:    "Remove old runs. One that is paused, or holds work that never landed, goes only if you agree.",
+		Long:    "Remove old runs. detoks asks before it removes a paused run, or one with work that was never merged into your files.",
 		Example: "  detoks clean\n  detoks clean --keep 0 --yes",
 	}
 	keep := cmd.Flags().Uint16("keep", 1, "keep the newest `N` runs")
-	yes := cmd.Flags().BoolP("yes", "y", false, "also drop work that never landed, without asking")
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask, even for a paused run or work that was never merged into your files")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cleanings, err := c.Clean(int(*keep), func(cleaning result.Cleaning) bool {
 			return *yes || c.confirm(cmd.Context(), view.AtStake(cleaning)+"Remove it for good?")

@@ -22,7 +22,7 @@ func (c *cli) report() *cobra.Command {
 		Example: "  detoks report\n  detoks report --run k3xq -o run.html\n  detoks report --format md | gh pr create --title Port --body-file -",
 	}
 	runID := runFlag(cmd)
-	format := choiceFlag(cmd, "format", "what to write", "html", "md")
+	format := choiceFlag(cmd, "format", "the report's format", "html", "md")
 	file := cmd.Flags().StringP("output", "o", "", "write to `FILE`, or to standard output for - (default: html in the run's folder, md to standard output)")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		outcome, err := c.Load(*runID)

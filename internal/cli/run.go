@@ -19,7 +19,7 @@ import (
 func (c *cli) run() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [REQUEST]",
-		Short: "Compile a request, or read a graph, and run it",
+		Short: "Run a request, a task list or a graph file",
 		Example: `  detoks run "Run the linter and run the tests, then run the build"
   detoks run "Fix the typo in README.md and bump the version in package.json, then run the tests"
   detoks run -f plan.yaml -j 8 --max-cost 2
@@ -29,12 +29,12 @@ func (c *cli) run() *cobra.Command {
 	var flags sessionFlags
 	input.register(cmd)
 	flags.registerLocal(cmd)
-	cmd.Flags().BoolVar(&flags.given.InPlace, "in-place", false, "let editors take turns in the working directory, with no undo")
+	cmd.Flags().BoolVar(&flags.given.InPlace, "in-place", false, "have agents edit the working directory itself, one at a time and with no undo, instead of copies")
 	cmd.Flags().StringVar(&flags.given.Branch, "branch", "", "leave the working directory alone, and commit each task to the branch of this `NAME`; with {item} in it, each item gets its own")
 	cmd.MarkFlagsMutuallyExclusive("in-place", "branch")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would run, and run nothing")
 	edits := cmd.Flags().Bool("edit", false, "show the plan first, to run it, edit it in $EDITOR or drop it")
-	follows := cmd.Flags().Bool("continue", false, "give the tasks the results of the latest run, and go on with its branch")
+	follows := cmd.Flags().Bool("continue", false, "follow up on the latest run: tasks get its results and conversation, and use its branch if it has one")
 	runID := cmd.Flags().String("run", "", "continue from the run with this `ID`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := flags.validate(cmd); err != nil {
@@ -97,8 +97,8 @@ A run that came from a file reads that file again.`,
 	var r app.Resumption
 	flags.registerLocal(cmd)
 	runID := runFlag(cmd)
-	cmd.Flags().StringSliceVar(&r.From, "from", nil, "run these `TASKS` and their descendants again")
-	cmd.Flags().StringVar(&r.Hint, "hint", "", "tell the agent of --from this `TEXT`")
+	cmd.Flags().StringSliceVar(&r.From, "from", nil, "run these `TASKS` again, and all tasks that depend on them")
+	cmd.Flags().StringVar(&r.Hint, "hint", "", "give this `TEXT` to the agent of the task that --from names")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := flags.validate(cmd); err != nil {
 			return err

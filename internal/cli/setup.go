@@ -51,7 +51,7 @@ func (c *cli) schema() *cobra.Command {
 
 func (c *cli) mcp() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "mcp", Short: "Serve compile, inspect, run and status over MCP on standard input and output", Args: cobra.NoArgs,
+		Use: "mcp", Short: "Let a coding agent start, follow and steer runs, as an MCP server on standard input and output", Args: cobra.NoArgs,
 		Example: "  claude mcp add detoks -- detoks mcp",
 	}
 	isDetached := cmd.Flags().Bool(mcpserver.DetachedFlag, false, "do one run for a server")

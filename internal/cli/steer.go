@@ -16,7 +16,7 @@ import (
 // steering returns tell, stop and add, for either program. act gives a command what it does with the wish that its arguments make.
 func steering(program string, act func(cmd *cobra.Command, wishOf func(args []string) app.Wish)) []*cobra.Command {
 	tell := &cobra.Command{
-		Use: "tell TASK TEXT", Short: "Answer a waiting task, steer a running one, add to a pending one, or retry a failed one",
+		Use: "tell TASK TEXT", Short: "Send a task's agent a message: an answer, a correction, or a hint for retrying a failed task",
 		Example: fmt.Sprintf("  %s tell t2 \"keep the old function as a wrapper\"", program),
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) < 2 {
@@ -27,11 +27,11 @@ func steering(program string, act func(cmd *cobra.Command, wishOf func(args []st
 	}
 	act(tell, func(args []string) app.Wish { return app.Wish{Task: args[0], Tell: strings.Join(args[1:], " ")} })
 
-	stop := &cobra.Command{Use: "stop TASK", Short: "Fail one task and keep its work, while the rest goes on", Example: "  " + program + " stop t2", Args: needsTask}
+	stop := &cobra.Command{Use: "stop TASK", Short: "Stop one task and mark it failed; its work is saved, and the rest of the run goes on", Example: "  " + program + " stop t2", Args: needsTask}
 	act(stop, func(args []string) app.Wish { return app.Wish{Task: args[0], Stop: true} })
 
 	add := &cobra.Command{
-		Use: "add REQUEST", Short: "Compile more work into a run",
+		Use: "add REQUEST", Short: "Add the tasks of another request to a run",
 		Example: fmt.Sprintf("  %s add \"Document the new flag\" --after t2", program),
 		Args: func(cmd *cobra.Command, args []string) error {
 			if strings.TrimSpace(strings.Join(args, "")) == "" {
@@ -50,7 +50,7 @@ func steering(program string, act func(cmd *cobra.Command, wishOf func(args []st
 
 func (c *cli) steering() []*cobra.Command {
 	return steering("detoks", func(cmd *cobra.Command, wishOf func([]string) app.Wish) {
-		cmd.Long = cmd.Short + ".\nA run that is going acts on it at once; any other does at detoks resume."
+		cmd.Long = cmd.Short + ".\nA run in progress acts on it at once. Otherwise it takes effect at detoks resume."
 		runID := runFlag(cmd)
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			return steer(cmd.Context(), c.App, c.stdout, *runID, wishOf(args))

@@ -55,7 +55,7 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 	if o.Remote != "" && first(func(i int) bool {
 		return run.Tasks[i].Change != nil && (run.Tasks[i].Status != state.Completed || o.Unpublished)
 	}) != "" {
-		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(o.WorkRefspec)+" (for the work that did not land)")
+		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(o.WorkRefspec)+" (for the work that is not on the branch)")
 	}
 	switch limit, _, _ := strings.Cut(run.Reason, " "); {
 	case run.Status == state.Running:

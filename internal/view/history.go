@@ -50,7 +50,7 @@ func UndoPlan(run *state.Run, task string, changes []result.FileChange) string {
 	if slices.ContainsFunc(run.Plan.Nodes, func(n taskgraph.Node) bool {
 		return n.Type == taskgraph.Execute || commandOf(&n) != "" && n.Type != taskgraph.Validate
 	}) {
-		text.WriteString("What the run's commands did to ignored files, to git or outside the project stays.\n")
+		text.WriteString("This does not undo what the run's commands did to ignored files, to git or outside the project.\n")
 	}
 	return text.String()
 }
@@ -60,7 +60,7 @@ func AtStake(c result.Cleaning) string {
 	if len(c.Unlanded) == 0 {
 		return fmt.Sprintf("Run %s is paused.\n", c.RunID)
 	}
-	return fmt.Sprintf("Run %s holds work that never landed:\n%s\n", c.RunID, indent(strings.Join(c.Unlanded, "\n"), "  "))
+	return fmt.Sprintf("Run %s holds work that was never merged into your files:\n%s\n", c.RunID, indent(strings.Join(c.Unlanded, "\n"), "  "))
 }
 
 // Cleaned sums up a clean.

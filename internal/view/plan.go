@@ -84,7 +84,7 @@ func Inspect(s *executor.AssignedPlan, types map[string]classifier.Result, mayBe
 
 var powers = map[taskgraph.Access]string{
 	taskgraph.ReadAccess: ", read-only", taskgraph.CheckAccess: ", may run commands",
-	taskgraph.EditAccess: ", in a copy", taskgraph.ShellAccess: ", with a free shell",
+	taskgraph.EditAccess: ", in a copy", taskgraph.ShellAccess: ", may run any command",
 }
 
 func runsWith(s *executor.AssignedPlan, i int) string {
@@ -121,7 +121,7 @@ func (t *InspectedTask) conversation() string {
 	case len(t.Continues) > 1:
 		return "continues the longest of " + list(t.Continues, 4)
 	case len(t.SharedReading) > 0:
-		return "forks one reading of " + list(t.SharedReading, 4)
+		return "starts from a shared reading of " + list(t.SharedReading, 4)
 	}
 	return t.Context
 }

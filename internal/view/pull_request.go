@@ -27,7 +27,7 @@ type pullRequest struct {
 // Markdown describes a run for a pull request's body. root is the project's folder, and local holds other folders of this machine.
 func Markdown(o *result.Outcome, secrets *state.Secrets, root string, local []string) string {
 	r := pullRequest{newMarkdown(secrets, root, local), o, o.Run, foldRun(o.Run)}
-	text := r.request() + section("What changed", r.entries(r.change), "Nothing has landed.") +
+	text := r.request() + section("What changed", r.entries(r.change), "No change was merged.") +
 		section("Checks that passed", r.entries(r.passedCheck), "None.") +
 		section("Not done", r.entries(r.shortfall), "") + section("Not verified", r.unverified(), "")
 	cost := "no agent was called"
@@ -265,9 +265,9 @@ func (r pullRequest) unverified() (entries []string) {
 	}
 	isUncheckedTogether := func(i int) bool { return r.hasLanded(i) && r.run.Tasks[i].Change.Combined && !isChecked[i] }
 	if r.run.Unverified != "" {
-		entries = append(entries, "- Some changes never saw each other, and "+r.prose(r.run.Unverified)+".\n")
+		entries = append(entries, "- Some changes were made in parallel, and "+r.prose(r.run.Unverified)+".\n")
 	} else if slices.ContainsFunc(plan.Order, isUncheckedTogether) {
-		entries = append(entries, "- Some changes never saw each other, and no check has passed on them together.\n")
+		entries = append(entries, "- Some changes were made in parallel, and no check has passed on them together.\n")
 	}
 	return entries
 }

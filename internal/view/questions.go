@@ -88,7 +88,7 @@ func allowLine(q executor.Question) string {
 	} else if q.Ask.IsRuled {
 		return "  Your rules for its agent ask about this command every time.\n"
 	}
-	return "  To allow it unasked, give the runner this line in detoks.yaml: allow: [" + Visible(strconv.Quote(q.Ask.Command)) + "]\n"
+	return "  To allow it without being asked, give the runner this line in detoks.yaml: allow: [" + Visible(strconv.Quote(q.Ask.Command)) + "]\n"
 }
 
 func asking(q executor.Question) string {
@@ -141,7 +141,7 @@ func Ordered(order state.Order, isObeyed bool, next string) string {
 		fmt.Fprintf(&text, "Told %s.\n", Visible(order.Task))
 	}
 	if !isObeyed {
-		text.WriteString("That is on record, and the run has yet to act on it.\nNext: " + next + "\n")
+		text.WriteString("That is saved, but the run has not acted on it yet.\nNext: " + next + "\n")
 	}
 	return text.String()
 }

@@ -110,7 +110,7 @@ func detailOf(record *state.Record) string {
 		details = append(details, "its work is kept, and detoks diff shows it")
 	}
 	if change := record.Change; change != nil && len(change.LeftOut) > 0 {
-		details = append(details, list(change.LeftOut, 2)+" did not land, and is kept in "+change.LeftOutPlace())
+		details = append(details, list(change.LeftOut, 2)+" was not merged, and is kept in "+change.LeftOutPlace())
 	}
 	if change := record.Change; change != nil && change.Landed && len(change.NotRemoved) > 0 {
 		details = append(details, "you still have "+list(change.NotRemoved, 2)+", which git ignores and the task removed from its copy")
@@ -119,7 +119,7 @@ func detailOf(record *state.Record) string {
 		details = append(details, "it removed "+list(change.Removed, 2)+", which git ignores and "+change.KeptIn+" still has")
 	}
 	if change := record.Change; change != nil && len(change.GitSettings) > 0 {
-		details = append(details, "its change to "+list(change.GitSettings, 2)+" did not land")
+		details = append(details, "its change to "+list(change.GitSettings, 2)+" was not applied to your repository")
 	}
 	return strings.Join(details, "; ")
 }
@@ -153,7 +153,7 @@ func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 		fmt.Fprintf(&text, "Landed: %s\n", list(files, 6))
 	}
 	if run.Unverified != "" {
-		fmt.Fprintf(&text, "Unverified: some changes never saw each other, and %s\n", oneLine(run.Unverified, 200))
+		fmt.Fprintf(&text, "Unverified: some changes were made in parallel, and %s\n", oneLine(run.Unverified, 200))
 	}
 	fmt.Fprintf(&text, "%s wall time for %s of task time", duration(wallTime(run)), duration(taskTime))
 	if run.Usage.Calls > 0 {

@@ -29,7 +29,7 @@ func (r *Repository) branchTip(name string) (string, error) {
 	case err != nil || len(fields) == 0:
 		return "", err
 	case fields[0] != "refs/heads/"+name:
-		return "", fmt.Errorf("branch %s is in the way of a branch named %s", strings.TrimPrefix(fields[0], "refs/heads/"), name)
+		return "", fmt.Errorf("branch %s is in the way of a branch named %s, since git cannot have both; choose another name", strings.TrimPrefix(fields[0], "refs/heads/"), name)
 	case len(fields) > 2:
 		return "", fmt.Errorf("branch %s exists and is checked out in %s, and detoks never moves your HEAD; "+
 			"switch to another branch there, or work in that folder without --branch", name, strings.Join(fields[2:], " "))

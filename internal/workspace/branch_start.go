@@ -26,7 +26,7 @@ func (r *Repository) checkBranch(name string) error {
 	fixed, _, _ := strings.Cut(name, taskgraph.ItemMark)
 	for folder := path.Dir(fixed); folder != "."; folder = path.Dir(folder) {
 		if tip, _ := r.resolve("refs/heads/" + folder); tip != "" {
-			return fmt.Errorf("branch %s is in the way of a branch named %s", folder, name)
+			return fmt.Errorf("branch %s is in the way of a branch named %s, since git cannot have both; choose another name", folder, name)
 		}
 	}
 	if executor.IsPerItem(name) {
@@ -38,7 +38,7 @@ func (r *Repository) checkBranch(name string) error {
 	found, err := r.findBranch(name)
 	if tracking, _ := r.resolve("refs/remotes/" + name); tracking != "" && found.tip == "" {
 		_, own, _ := strings.Cut(name, "/")
-		return fmt.Errorf("%s is a remote-tracking branch; to go on from it, use --branch %s", name, own)
+		return fmt.Errorf("%s is a remote-tracking branch; to add to it, use --branch %s", name, own)
 	}
 	return err
 }

@@ -102,7 +102,7 @@ func (r *Repository) keepCommits(content *store, name string, in *copies.Copy, g
 	}
 	bundle := content.path("kept", name+".bundle")
 	if r.bundle(bundle, filepath.Join(in.Written(), ".git/objects"), updates.String()) == nil {
-		_, _ = fmt.Fprintf(log, "detoks: commits do not land, only files; git fetch reads the task's commits from %s\n", bundle)
+		_, _ = fmt.Fprintf(log, "detoks: the task's files are merged, but its own commits are not; git fetch reads the task's commits from %s\n", bundle)
 	}
 }
 

@@ -47,7 +47,7 @@ func (w *Workspace) enterCopy(ctx context.Context, a *executor.Attempt, scope sc
 	if a.From != nil && !a.From.Landed {
 		from, err := w.recordOf(a.From, a.Start != "")
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the work that it goes on from: %w", err)
+			return nil, fmt.Errorf("cannot read the task's earlier work: %w", err)
 		}
 		earlier = []*record{from}
 	}
@@ -207,7 +207,7 @@ func (w *Workspace) runScript(ctx context.Context, a *executor.Attempt, dir, scr
 
 func (w *Workspace) setUp(ctx context.Context, a *executor.Attempt) error {
 	if err := w.runScript(ctx, a, w.Root, w.Setup); err != nil {
-		return fmt.Errorf("worktree set-up failed, so no agent was called: %s: %w", w.Setup, err)
+		return fmt.Errorf("the worktree.setup command failed, so no agent was called: %s: %w", w.Setup, err)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (w *Workspace) checkBranch(madeOn string) error {
 		return nil
 	}
 	return &executor.Error{Verdict: executor.CannotLand, Reason: fmt.Sprintf(
-		"you have switched from %s to %s, so its change has not landed. Switch back and resume, or have it redone here with resume --from", from, now)}
+		"you have switched from %s to %s, so its change has not been merged. Switch back and resume, or have it redone here with resume --from", from, now)}
 }
 
 func (w *Workspace) ownBranches() []string {

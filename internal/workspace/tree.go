@@ -107,16 +107,16 @@ func (t *tree) recover() error {
 	case p.Undoes != nil:
 		what = fmt.Sprintf("the undo of %s in run %s", p.Task, p.RunID)
 	case p.Landing != "":
-		what = fmt.Sprintf("the landing of %s in run %s", p.Task, p.RunID)
+		what = fmt.Sprintf("the merge of %s in run %s", p.Task, p.RunID)
 	}
 	err := t.finish(&p)
 	switch {
 	case err == nil:
-		t.repo.notify("finished " + what + ", which was cut off")
+		t.repo.notify("finished " + what + ", which was interrupted")
 	case disk.Exists(pendingFile(t.dir)):
-		return fmt.Errorf("%s was cut off, and cannot be finished: %w", what, err)
+		return fmt.Errorf("%s was interrupted, and cannot be finished: %w", what, err)
 	default:
-		t.repo.notify(fmt.Sprintf("%s was cut off, and has been taken back: %v", what, err))
+		t.repo.notify(fmt.Sprintf("%s was interrupted, and has been taken back: %v", what, err))
 	}
 	return nil
 }
