@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -81,10 +82,18 @@ type cluster struct {
 	workers map[string]*exec.Cmd
 }
 
+// clusterProgram is built once, in the folder that testscript makes for detoks and removes after the last test.
+var clusterProgram = sync.OnceValues(func() (string, error) {
+	program := filepath.Join(filepath.Dir(toolPaths()["detoks"]), "detoks-cluster")
+	if out, err := exec.Command("go", "build", "-o", program, "../detoks-cluster").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, out)
+	}
+	return program, nil
+})
+
 func buildCluster(t *testing.T) string {
-	program := filepath.Join(t.TempDir(), "detoks-cluster")
-	out, err := exec.Command("go", "build", "-o", program, "../detoks-cluster").CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	program, err := clusterProgram()
+	require.NoError(t, err)
 	return program
 }
 

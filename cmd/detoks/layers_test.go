@@ -41,7 +41,10 @@ func TestConditionsOnlyAsk(t *testing.T) {
 			t.Errorf("%s: the header has a side effect", files.Position(header.Pos()))
 		}
 	}
-	require.NoError(t, filepath.WalkDir("../..", func(path string, _ fs.DirEntry, err error) error {
+	require.NoError(t, filepath.WalkDir("../..", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".tools" {
+			return fs.SkipDir // programs may be being installed there
+		}
 		if err != nil || filepath.Ext(path) != ".go" {
 			return err
 		}

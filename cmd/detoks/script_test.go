@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -26,16 +27,25 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"detoks": mai
 // a coding agent that is installed on this machine.
 func toolFolder(t *testing.T) string {
 	dir := t.TempDir()
-	for name := range strings.FieldsSeq(`detoks git go gofmt sh cat sleep mkdir rm mv cp ln ls touch chmod sed grep sort head tail wc tr cut find
-		env true false test echo printf dd cmp diff kill ps date dirname basename uname setsid npm node make git-lfs tar gzip python3 readlink stat`) {
-		if path, err := programPath(name); err == nil {
-			require.NoError(t, os.Symlink(path, filepath.Join(dir, name)))
-		}
+	for name, path := range toolPaths() {
+		require.NoError(t, os.Symlink(path, filepath.Join(dir, name)))
 	}
 	helpers, err := filepath.Abs("testdata/bin")
 	require.NoError(t, err)
 	return dir + string(os.PathListSeparator) + helpers
 }
+
+// toolPaths looks for the programs once, since asking an interpreter takes longer than many tests do.
+var toolPaths = sync.OnceValue(func() map[string]string {
+	paths := map[string]string{}
+	for name := range strings.FieldsSeq(`detoks git go gofmt sh cat sleep mkdir rm mv cp ln ls touch chmod sed grep sort head tail wc tr cut find
+		env true false test echo printf dd cmp diff kill ps date dirname basename uname setsid npm node make git-lfs tar gzip python3 readlink stat`) {
+		if path, err := programPath(name); err == nil {
+			paths[name] = path
+		}
+	}
+	return paths
+})
 
 // programPath asks an interpreter where it is, since a version manager's shim needs the user's PATH and HOME.
 func programPath(name string) (string, error) {
