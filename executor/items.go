@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/detoks/detoks/shell"
@@ -19,15 +18,15 @@ import (
 
 // This file finds the items of a fan-out. A task that lists some ends its result with {"items": [...]}, and so does a finder.
 
-// ItemsIn returns the list that a JSON object has under "items", or false if it has no list of texts and numbers there.
+// ItemsIn returns the list that an object from CutObject has under "items", or false if it has no list of texts and numbers there.
 func ItemsIn(object map[string]any) (items []string, isList bool) {
 	values, isList := object["items"].([]any)
 	for _, value := range values {
 		switch value := value.(type) {
 		case string:
 			items = append(items, value)
-		case float64:
-			items = append(items, strconv.FormatFloat(value, 'f', -1, 64))
+		case json.Number:
+			items = append(items, value.String())
 		default:
 			return nil, false
 		}

@@ -16,7 +16,13 @@ func CutObject(answer string) (before string, object map[string]any) {
 		if start < 0 || !strings.HasSuffix(body, "}") {
 			break
 		}
-		if json.Unmarshal(data[start:], &object) != nil {
+		if !json.Valid(data[start:]) {
+			continue
+		}
+		// Numbers stay as they are written: a float would change a long id, or the version 1.10.
+		decoder := json.NewDecoder(strings.NewReader(body[start:]))
+		decoder.UseNumber()
+		if decoder.Decode(&object) != nil {
 			continue
 		}
 		before = strings.TrimSpace(body[:start])

@@ -32,14 +32,14 @@ func plainWords(command string) []string {
 		return nil
 	}
 	words := strings.Fields(command)
-	if len(words) == 0 || syntax.IsKeyword(words[0]) || slices.Contains(declarations, words[0]) {
+	if len(words) == 0 || syntax.IsKeyword(words[0]) || slices.Contains(otherKeywords, words[0]) {
 		return nil
 	}
 	return words
 }
 
-// declarations are not calls to the parser.
-var declarations = []string{"declare", "export", "let", "local", "nameref", "readonly", "typeset"}
+// otherKeywords begin no call for the parser, although syntax.IsKeyword does not know them.
+var otherKeywords = []string{"declare", "elif", "export", "let", "local", "nameref", "readonly", "typeset"}
 
 // Calls returns the words of every simple command in a script, or nil if it
 // does not parse. A word that needs expanding is given as it was written.

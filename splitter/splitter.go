@@ -81,7 +81,9 @@ func Read(request string) Request {
 func Parse(text string) Clause {
 	clauses := Split(text)
 	if len(clauses) == 0 {
-		return Clause{Head: &Phrase{Mood: Fragment, Block: &Block{}}}
+		// Every clause has its head among its phrases, even one with no words.
+		head := &Phrase{Mood: Fragment, Block: &Block{}}
+		return Clause{Head: head, Phrases: []*Phrase{head}}
 	}
 	whole := clauses[0]
 	for _, clause := range clauses[1:] {

@@ -35,7 +35,7 @@ func eachDash(list []byte, column int, visit func(at int)) (length int) {
 		indent, isBlank := len(line)-len(text), len(bytes.TrimSpace(text)) == 0
 		switch {
 		case isBlank || indent > column || text[0] == '#':
-		case indent == column && text[0] == '-':
+		case indent == column && beginsItem(text):
 			visit(length)
 		default:
 			return length
@@ -43,6 +43,11 @@ func eachDash(list []byte, column int, visit func(at int)) (length int) {
 		length += len(line)
 	}
 	return length
+}
+
+// beginsItem tells an item's dash from that of "---" or of a word.
+func beginsItem(text []byte) bool {
+	return text[0] == '-' && (len(text) == 1 || text[1] <= ' ')
 }
 
 // countInBrackets counts the commas of a list in flow style.

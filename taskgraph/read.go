@@ -30,7 +30,7 @@ func Read(name string, data []byte) (File, error) {
 		return File{}, Diagnostics{{Position{File: name}, tooManyTasks}}
 	}
 	if len(data) > 4*partSize {
-		if g := readInParts(name, data); g != nil {
+		if g := readInParts(name, data, partSize); g != nil {
 			return validFile(g)
 		}
 	}

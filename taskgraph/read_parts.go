@@ -25,7 +25,7 @@ type listPart struct {
 
 // readInParts returns nil unless the file is a long, valid graph whose tasks are a block list, and whose parts can each be read alone.
 // Any other is read whole, which also finds its mistakes.
-func readInParts(name string, data []byte) *Graph {
+func readInParts(name string, data []byte, size int) *Graph {
 	key := tasksKey.FindIndex(data)
 	// The library also ends a line at these characters.
 	hasOtherLines := slices.ContainsFunc([]string{"\r", "\u0085", "\u2028", "\u2029"}, func(end string) bool { return bytes.Contains(data, []byte(end)) })
@@ -33,8 +33,10 @@ func readInParts(name string, data []byte) *Graph {
 		return nil
 	}
 	start := bytes.LastIndexByte(data[:key[1]], '\n') + 1
-	parts, end := cutList(data, start, key[1]-start)
-	if len(parts) < 2 {
+	parts, end := cutList(data, start, key[1]-start, size)
+	// A directive, such as %TAG, holds for the whole file.
+	hasDirective := bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("%")) || bytes.Contains(data[:start], []byte("\n%"))
+	if len(parts) < 2 || hasDirective {
 		return nil
 	}
 	// The rest of the file is read with the first part alone for its list.
@@ -48,6 +50,7 @@ func readInParts(name string, data []byte) *Graph {
 	if g == nil || r.err() != nil || len(g.Tasks) != parts[0].count {
 		return nil
 	}
+	firstPlace := g.places[0].task
 	count := parts[len(parts)-1].first + parts[len(parts)-1].count
 	g.Tasks, g.places = make([]Task, count), make([]taskPlaces, count)
 	var next atomic.Int64
@@ -61,7 +64,8 @@ func readInParts(name string, data []byte) *Graph {
 		})
 	}
 	readers.Wait()
-	if hasFailed.Load() {
+	// What looks like the list may be lines of a quoted text, with the real one elsewhere.
+	if hasFailed.Load() || g.places[0].task != firstPlace {
 		return nil
 	}
 	return g
@@ -78,8 +82,8 @@ func (p listPart) read(name string, g *Graph) (isWhole bool) {
 	return r.err() == nil
 }
 
-// cutList divides a list whose dashes are in some column, and returns where it ends.
-func cutList(data []byte, start, column int) (parts []listPart, end int) {
+// cutList divides a list whose dashes are in some column into parts of about size bytes, and returns where it ends.
+func cutList(data []byte, start, column, size int) (parts []listPart, end int) {
 	list, from := data[start:], 0
 	part := listPart{linesBefore: bytes.Count(data[:start], []byte("\n"))}
 	cutAt := func(at int) {
@@ -88,7 +92,7 @@ func cutList(data []byte, start, column int) (parts []listPart, end int) {
 		part = listPart{linesBefore: part.linesBefore + bytes.Count(part.text, []byte("\n")), first: part.first + part.count}
 	}
 	length := eachDash(list, column, func(at int) {
-		if at-from >= partSize {
+		if at-from >= size {
 			cutAt(at)
 		}
 		part.count++

@@ -23,7 +23,7 @@ func longList(head, middle, tail string) []byte {
 
 func TestALongListIsReadInParts(t *testing.T) {
 	data := longList("request: first\n", "  - {id: middle, text: x, depends_on: [t7]}\n", "notes: [last]\n")
-	g := readInParts("g.yaml", data)
+	g := readInParts("g.yaml", data, partSize)
 	require.NotNil(t, g)
 	r := &reader{Decoder{Name: "g.yaml"}}
 	root, err := r.parse(data)
@@ -44,4 +44,33 @@ func TestPartsChangeNoMeaning(t *testing.T) {
 		_, err := Read("g.yaml", longList("", middle, ""))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func FuzzReadInParts(f *testing.F) {
+	for _, text := range []string{
+		"request: r\ntasks:\n  - id: a\n    run: |+\n      - x\n\n  # c\n  - {id: b, text: t, depends_on: [a]}\nnotes: [n]\n",
+		"tasks:\n- id: a\n  run: x\n- id: b\n  run: >+\n    y\n\n# c\n\n- id: c\n  run: |\n    z\n",
+		"request: &r x\ntasks: # all\n- &a {id: a, run: *r}\n- {<<: *a, id: b}\n- {id: c, run: &r y}\nnotes: [*r]",
+		"tasks:\n- id: a\n  run: \"x\n- id: b\n  run: y\"\n- {id: c,\n  run: z}\n",
+		"%TAG !! tag:example.com,2000:\n---\ntasks:\n- {id: a, run: x}\n- {id: b, run: !!null y}\n...\n",
+		"tasks:\n- {id: a, run: x}\n---\n- {id: b, run: y}\n",
+		"tasks:\n- {id: a, run: x}\n--- [{id: b, run: y}]\n",
+		"request: \"\ntasks:\n- {id: a, run: x}\n- {id: b, run: y}\nend\"\n'tasks': [{id: c, run: z}]\n",
+		"tasks:\n  - {id: a, run: x}\n  - {id: b, run: y}\n\t\n\ufeffnotes: n\n",
+	} {
+		f.Add(text, uint8(0))
+		f.Add(text, uint8(30))
+	}
+	f.Fuzz(func(t *testing.T, text string, size uint8) {
+		inParts := readInParts("g", []byte(text), 1+int(size))
+		if inParts == nil {
+			return
+		}
+		r := &reader{Decoder{Name: "g"}}
+		root, err := r.parse([]byte(text))
+		require.NoError(t, err)
+		whole := r.file(root).Graph
+		require.NoError(t, r.err())
+		require.Equal(t, whole, inParts)
+	})
 }

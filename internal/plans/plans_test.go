@@ -185,6 +185,8 @@ func FuzzPlan(f *testing.F) {
 	for _, c := range cases {
 		f.Add(strings.ReplaceAll(c.text, "´", "`"))
 	}
+	f.Add("- [ ] Add a flag\n- [ ] T001 !") // a title with no words
+	f.Add("0000\n[]000\n0[]T00!")
 	f.Fuzz(func(t *testing.T, text string) {
 		o, _ := Read(Source{Text: text})
 		if o == nil {

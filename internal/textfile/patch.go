@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,6 +39,10 @@ func Patch(dir, file string, edits func(text string) []Edit) error {
 	changes := edits(lineEnds.Replace(text))
 	if len(changes) == 0 {
 		return nil
+	}
+	// The decoder puts U+FFFD in place of what it cannot read.
+	if unchanged, err := saved.NewEncoder().String(text); err != nil || unchanged != string(raw) {
+		return fmt.Errorf("%s has bytes that are not valid in its encoding, and would lose them; save it as UTF-8", file)
 	}
 	var patched strings.Builder
 	at := 0

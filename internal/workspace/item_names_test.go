@@ -53,3 +53,25 @@ func TestALaterRunFindsTheBranchOfEachItem(t *testing.T) {
 	assert.Equal(t, first["a b"], wordsOf("fix/{item}", branches, "a b")["a b"])
 	assert.NotEqual(t, "a-b", folded(wordsOf("fix/{item}", branches, "A-B")["A-B"]))
 }
+
+func FuzzItemBranches(f *testing.F) {
+	f.Add("fix/{item}", "a b", "a-b")
+	f.Add("{item}", "HEAD", "-x")
+	f.Add("a.{item}/b", "lock", "..")
+	f.Add("{item}.x", "a.", "é\nb")
+	f.Add("{item}ock/{item}", "a.l", strings.Repeat("a.", 50))
+	f.Fuzz(func(t *testing.T, pattern, first, second string) {
+		isValid := func(branch string) bool {
+			git := exec.CommandContext(t.Context(), "git", "check-ref-format", "refs/heads/"+branch)
+			return !strings.HasPrefix(branch, "-") && branch != "HEAD" && git.Run() == nil
+		}
+		if first == second || !strings.Contains(pattern, "{item}") || !isValid(pattern) {
+			return
+		}
+		words := wordsOf(pattern, nil, first, second)
+		assert.NotEqual(t, folded(words[first]), folded(words[second]))
+		for _, word := range words {
+			assert.True(t, isValid(BranchFor(pattern, word)), BranchFor(pattern, word))
+		}
+	})
+}
