@@ -1,7 +1,7 @@
 // Bench measures the built program beside make, ninja, go-task and git.
 // docs/benchmarks.md has the method and the figures.
 //
-//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|checks|fanout|scale|cluster]...
+//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|checks|fanout|scale|large|views|ralphy|cluster]...
 package main
 
 import (
@@ -22,7 +22,8 @@ var rounds = flag.Int("rounds", 5, "how often to time a command: quick ones get 
 var sections = []struct {
 	name string
 	run  func(*bench)
-}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"checks", checks}, {"fanout", fanOut}, {"scale", scale}, {"cluster", cluster}}
+}{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"checks", checks}, {"fanout", fanOut}, {"scale", scale},
+	{"large", large}, {"views", views}, {"ralphy", ralphy}, {"cluster", cluster}}
 
 func main() {
 	log.SetFlags(0)
@@ -117,10 +118,14 @@ func (b *bench) compare(times int, commands ...[]string) []sample {
 	}
 	medians := make([]sample, len(commands))
 	for i, all := range samples {
-		slices.SortFunc(all, func(x, y sample) int { return int(x.wall - y.wall) })
-		medians[i] = all[len(all)/2]
+		medians[i] = median(all)
 	}
 	return medians
+}
+
+func median(all []sample) sample {
+	slices.SortFunc(all, func(x, y sample) int { return int(x.wall - y.wall) })
+	return all[len(all)/2]
 }
 
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }

@@ -52,18 +52,13 @@ func (c *clone) open() error {
 	if err != nil {
 		return err
 	}
-	want := make(stamps, len(c.base.listing))
-	for file, e := range c.base.listing {
-		if e.Own != (Stamp{}) {
-			want[file] = e.Source
-		}
-	}
+	want := c.base.listing.written(func(e *entry) Stamp { return e.Source })
 	if err := c.linkAliases(); err != nil {
 		return err
 	}
 	left := readListing(c.listingFile())
-	if c.includes() != "" {
-		delete(left, gitConfig)
+	if config := left.find(gitConfig); config != nil && c.includes() != "" {
+		config.Source = Stamp{} // so that it is written again
 	}
 	u := planUpdate(c.root(), want, left, actual)
 	c.listing = u.result

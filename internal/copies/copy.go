@@ -174,9 +174,9 @@ func (c *Copy) Start(argv []string, attributes *os.ProcAttr) (*os.Process, error
 // Moved lists the files of a fresh clone in which references to the project were changed.
 func (c *Copy) Moved() (files []string) {
 	if clone, isClone := c.mechanism.(*clone); isClone {
-		for file, e := range clone.listing {
+		for _, e := range clone.listing {
 			if e.Moved {
-				files = append(files, file)
+				files = append(files, e.Path)
 			}
 		}
 	}
@@ -208,7 +208,7 @@ func (c *Copy) Touched() (map[string]Stamp, error) { return c.touched() }
 
 // Before returns a file as the copy began with it.
 func (c *Copy) Before(file string) (disk.File, error) {
-	if e := c.base.listing[file]; e == nil || e.Own == (Stamp{}) {
+	if e := c.base.listing.find(file); e == nil || !e.isWritten() {
 		return disk.File{}, nil
 	}
 	return disk.Lstat(filepath.Join(c.base.files(), file))

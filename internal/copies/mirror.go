@@ -1,9 +1,7 @@
 package copies
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/gob"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,115 +13,49 @@ import (
 	"github.com/detoks/detoks/internal/disk"
 )
 
-// entry is one file or folder of a snapshot or a clone.
-type entry struct {
-	// Source is how the project had it, and Own how it was written here. Own is zero if it could not be read.
-	Source, Own Stamp
-	// Shared is set when other folders may have hard links to it, which change its Changed time.
-	Shared bool
-	// In a clone, Moved is set if references to the project were changed in it, and Libraries
-	// holds the project's folders in which it looks for shared libraries, as in PATH.
-	Moved     bool
-	Libraries string
-}
-
-func (e *entry) isIntact(now Stamp) bool {
-	if e.Shared {
-		now.Changed = e.Own.Changed
-	}
-	return e.Own.matches(now)
-}
-
-// listing is what a snapshot or a clone holds, by path.
-type listing map[string]*entry
-
-// readListing returns an empty listing for one that is missing or damaged, so that the folder is filled again.
-func readListing(file string) listing {
-	var saved savedListing
-	source, err := os.Open(file)
-	if err != nil {
-		return listing{}
-	}
-	defer func() { _ = source.Close() }()
-	if gob.NewDecoder(bufio.NewReader(source)).Decode(&saved) != nil || len(saved.Paths) != len(saved.Entries) {
-		return listing{}
-	}
-	l := make(listing, len(saved.Paths))
-	for i, name := range saved.Paths {
-		l[name] = &saved.Entries[i]
-	}
-	return l
-}
-
-// savedListing decodes faster than a map.
-type savedListing struct {
-	Paths   []string
-	Entries []entry
-}
-
-func (l listing) save(file string) error {
-	saved := savedListing{make([]string, 0, len(l)), make([]entry, 0, len(l))}
-	for name, e := range l {
-		saved.Paths, saved.Entries = append(saved.Paths, name), append(saved.Entries, *e)
-	}
-	target, err := os.Create(file + ".new")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(gob.NewEncoder(target).Encode(saved), target.Close()); err != nil {
-		return err
-	}
-	// ext4 writes a file out at once when it is renamed over another.
-	_ = os.Remove(file)
-	return os.Rename(target.Name(), file)
-}
-
-func (l listing) own() stamps {
-	all := make(stamps, len(l))
-	for file, e := range l {
-		if e.Own != (Stamp{}) {
-			all[file] = e.Own
-		}
-	}
-	return all
-}
-
 // update is the work that brings a folder in line with a source.
 type update struct {
 	dir string
 	// result is the folder's listing afterwards.
-	result                 listing
-	remove, folders, files []string
+	result listing
+	remove []string
+	// folders and files are the entries of result that have to be made.
+	folders, files []*entry
 }
 
 // planUpdate compares what is wanted with what the last update left, and with what is really there.
-func planUpdate(dir string, want stamps, left listing, actual stamps) *update {
+func planUpdate(dir string, want inventory, left listing, actual inventory) *update {
 	u := &update{dir: dir, result: make(listing, len(want))}
-	for file, source := range want {
-		if was := left[file]; was != nil && was.Source.matches(source) && was.isIntact(actual[file]) {
-			u.result[file] = was
+	for i, wanted := range want {
+		var was *entry
+		was, left = left.from(wanted.path)
+		unwanted, now, rest := actual.upTo(wanted.path)
+		actual = rest
+		u.discard(unwanted)
+		e, source := &u.result[i], wanted.stamp
+		if was != nil && was.Source.matches(source) && was.isIntact(now) {
+			*e = *was
 			continue
 		}
-		u.result[file] = &entry{Source: source}
-		now, exists := actual[file]
-		if exists && !(now.Mode.IsDir() && source.Mode.IsDir()) {
-			u.remove = append(u.remove, file)
+		*e = entry{Path: wanted.path, Source: source}
+		staysFolder := now.Mode.IsDir() && source.Mode.IsDir()
+		if now != (Stamp{}) && !staysFolder {
+			u.remove = append(u.remove, e.Path)
 		}
 		if source.Mode.IsDir() {
-			u.folders = append(u.folders, file)
+			u.folders = append(u.folders, e)
 		} else {
-			u.files = append(u.files, file)
+			u.files = append(u.files, e)
 		}
 	}
-	for file := range actual {
-		if _, wanted := want[file]; !wanted {
-			u.remove = append(u.remove, file)
-		}
-	}
-	slices.Sort(u.folders)
-	slices.Sort(u.files)
-	slices.Sort(u.remove)
+	u.discard(actual)
 	return u
+}
+
+func (u *update) discard(unwanted inventory) {
+	for _, found := range unwanted {
+		u.remove = append(u.remove, found.path)
+	}
 }
 
 func (u *update) isEmpty() bool { return len(u.remove)+len(u.folders)+len(u.files) == 0 }
@@ -135,14 +67,14 @@ var (
 )
 
 // apply calls write, from several goroutines, to make each file.
-func (u *update) apply(want stamps, write func(file string, e *entry) error) error {
+func (u *update) apply(want inventory, write func(file string, e *entry) error) error {
 	for _, file := range u.remove {
 		if err := disk.RemoveAll(filepath.Join(u.dir, file)); err != nil {
 			return err
 		}
 	}
-	for _, folder := range u.folders {
-		target, e := filepath.Join(u.dir, folder), u.result[folder]
+	for _, e := range u.folders {
+		target := filepath.Join(u.dir, e.Path)
 		if err := os.Mkdir(target, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
@@ -151,9 +83,8 @@ func (u *update) apply(want stamps, write func(file string, e *entry) error) err
 		}
 		e.Own = Stamp{Mode: e.Source.Mode}
 	}
-	err := disk.Each(u.files, func(file string) error {
-		e := u.result[file]
-		err := write(file, e)
+	err := disk.Each(u.files, func(e *entry) error {
+		err := write(e.Path, e)
 		switch {
 		case errors.Is(err, errVanished):
 			e.Source = Stamp{} // so that the next update looks for it again
@@ -161,7 +92,7 @@ func (u *update) apply(want stamps, write func(file string, e *entry) error) err
 		case errors.Is(err, errUnreadable):
 			return nil
 		case err == nil:
-			e.Own, err = stampAt(u.dir, file)
+			e.Own, err = stampAt(u.dir, e.Path)
 		}
 		return err
 	})
@@ -169,13 +100,16 @@ func (u *update) apply(want stamps, write func(file string, e *entry) error) err
 }
 
 // restoreFolderTimes matters to a rule such as "node_modules: package.json".
-func (u *update) restoreFolderTimes(want stamps) error {
+func (u *update) restoreFolderTimes(want inventory) error {
 	changed := map[string]bool{}
-	for _, file := range slices.Concat(u.remove, u.folders, u.files) {
+	for _, file := range u.remove {
 		changed[path.Dir(file)] = true
 	}
+	for _, e := range slices.Concat(u.folders, u.files) {
+		changed[path.Dir(e.Path)] = true
+	}
 	for folder := range changed {
-		if source := want[folder]; source.Mode.IsDir() {
+		if source := want.stampOf(folder); source.Mode.IsDir() {
 			if err := os.Chtimes(filepath.Join(u.dir, folder), time.Time{}, time.Unix(0, source.Modified)); err != nil {
 				return err
 			}

@@ -3,7 +3,6 @@ package copies
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -32,7 +31,7 @@ func (p *Pool) Choose() (mode Mode, why string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	return p.choose(maps.Keys(project.stamps))
+	return p.choose(pathsIn(project.stamps.all))
 }
 
 // Check fails if the pool's mode was asked for by name, and does not work here.
@@ -49,7 +48,7 @@ func (p *Pool) Check() error {
 func (p *Pool) kindFor(s *snapshot) (string, error) {
 	var err error
 	if s.mode == "" {
-		s.mode, _, err = p.choose(maps.Keys(s.listing))
+		s.mode, _, err = p.choose(pathsIn(s.listing.sources))
 	}
 	if s.mode == Overlay {
 		return overlayCopy, err

@@ -49,7 +49,7 @@ func (o *overlay) open() (err error) {
 		return err
 	}
 	o.renames, err = helpRenames(func(dir string) bool {
-		e := o.base.listing[inside(o.root(), dir)]
+		e := o.base.listing.find(inside(o.root(), dir))
 		return e != nil && e.Own.Mode.IsDir()
 	})
 	return err
@@ -73,12 +73,12 @@ func (o *overlay) touched() (stamps, error) {
 		return nil, err
 	}
 	found := stamps{}
-	for file, stamp := range upper {
+	for file, stamp := range upper.all {
 		found[file] = stamp
 		if stamp == whiteout {
 			found[file] = Stamp{}
 		}
-		was := o.base.listing[file]
+		was := o.base.listing.find(file)
 		if was == nil || !was.Own.Mode.IsDir() || stamp.Mode.IsDir() && !isOpaque(path.Join(o.written(), file)) {
 			continue
 		}
@@ -86,8 +86,8 @@ func (o *overlay) touched() (stamps, error) {
 		if err != nil {
 			return nil, err
 		}
-		for inner := range hidden {
-			if _, remade := upper[inner]; !remade {
+		for inner := range hidden.all {
+			if upper.stampOf(inner) == (Stamp{}) {
 				found[inner] = Stamp{}
 			}
 		}
@@ -124,7 +124,7 @@ func tryOverlay(folder string) error {
 		return err
 	}
 	defer func() { _ = disk.RemoveAll(dir) }()
-	base := &snapshot{dir: dir, listing: listing{"old": {Own: Stamp{Mode: os.ModeDir}}}}
+	base := &snapshot{dir: dir, listing: listing{{Path: "old", Own: Stamp{Mode: os.ModeDir}}}}
 	o := &overlay{dir: dir, base: base, project: &Project{Dir: filepath.Join(dir, "project")}}
 	err = cmp.Or(os.Mkdir(o.root(), 0o700), os.MkdirAll(base.files()+"/old", 0o700), os.WriteFile(base.files()+"/old/file", nil, 0o600))
 	if err != nil {

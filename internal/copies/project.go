@@ -3,10 +3,10 @@ package copies
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -26,9 +26,11 @@ type Project struct {
 // survey is the project as one scan found it.
 type survey struct {
 	dir    string
-	stamps stamps
+	stamps inventory
 	// grafts gives the source of each path that does not come from the same place under dir.
 	grafts map[string]string
+	// grafted holds their stamps until the survey is complete.
+	grafted stamps
 }
 
 func (s *survey) sourceOf(file string) string { return cmp.Or(s.grafts[file], s.dir+"/"+file) }
@@ -55,12 +57,11 @@ func (p *Project) survey(omit func(file string) bool) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{dir: p.Dir, stamps: found, grafts: map[string]string{}}
+	found = slices.DeleteFunc(found, func(f scanned) bool { return f.stamp == whiteout })
+	s := &survey{dir: p.Dir, grafts: map[string]string{}, grafted: stamps{}}
 	var pointers []string
-	for file, stamp := range found {
-		if stamp == whiteout {
-			delete(found, file)
-		} else if !stamp.Mode.IsDir() && InGitFolder(file) && (!stamp.Mode.IsRegular() || path.Base(file) == ".git") {
+	for file, stamp := range found.all {
+		if !stamp.Mode.IsDir() && InGitFolder(file) && (!stamp.Mode.IsRegular() || path.Base(file) == ".git") {
 			pointers = append(pointers, file)
 		}
 	}
@@ -69,6 +70,7 @@ func (p *Project) survey(omit func(file string) bool) (*survey, error) {
 			return nil, err
 		}
 	}
+	s.stamps = found.with(s.grafted)
 	return s, nil
 }
 
@@ -170,13 +172,13 @@ func (s *survey) graft(file, source string, skip func(string) bool) error {
 	if err != nil {
 		return err
 	}
-	s.stamps[file], s.grafts[file] = stamp, source
+	s.grafted[file], s.grafts[file] = stamp, source
 	if !stamp.Mode.IsDir() {
 		return nil
 	}
 	found, err := scan(source, file+"/", skip)
-	maps.Copy(s.stamps, found)
-	for inner := range found {
+	s.grafted.add(found)
+	for inner := range found.all {
 		s.grafts[inner] = source + inner[len(file):]
 	}
 	return err
@@ -185,7 +187,7 @@ func (s *survey) graft(file, source string, skip func(string) bool) error {
 // gitSettings returns what a copy adds to a file, which is nothing unless it is one of git's configuration files.
 func (s *survey) gitSettings(file string) string {
 	dir, name := path.Split(file)
-	if name != "config" && name != "config.worktree" || !InGitFolder(file) || s.stamps[dir+"HEAD"] == (Stamp{}) {
+	if name != "config" && name != "config.worktree" || !InGitFolder(file) || s.stamps.stampOf(dir+"HEAD") == (Stamp{}) {
 		return ""
 	}
 	// The index knows the user's inodes, so git would read every file again. A monitor would watch the user's files.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -75,34 +76,38 @@ func isGitObject(file string) bool {
 	return isAmongObjects && len(path.Base(file)) >= shortestHash
 }
 
-// stamps holds what is in a folder, by paths from its top.
-type stamps map[string]Stamp
-
 // scan lists all that is under dir, with prefix before each path. It follows no link. skip may be nil.
-func scan(dir, prefix string, skip func(file string) bool) (stamps, error) {
+func scan(dir, prefix string, skip func(file string) bool) (inventory, error) {
 	return (&scanner{skip: skip}).run(dir, prefix)
 }
 
 // scanOwn is scan for a folder of detoks's own. It opens up the folders that a task has closed,
 // whose files would otherwise pass for removed.
-func scanOwn(dir string) (stamps, error) { return (&scanner{opensFolders: true}).run(dir, "") }
+func scanOwn(dir string) (inventory, error) { return (&scanner{opensFolders: true}).run(dir, "") }
 
-func (s *scanner) run(dir, prefix string) (stamps, error) {
+func (s *scanner) run(dir, prefix string) (inventory, error) {
 	s.slots = make(chan struct{}, 2*runtime.NumCPU())
-	s.folder(dir, prefix, true)
+	var top scannedFolder
+	s.folder(&top, dir, prefix, true)
 	s.work.Wait()
-	all := make(stamps, s.count)
-	for _, batch := range s.batches {
-		for _, found := range batch {
-			all[found.path] = found.stamp
-		}
-	}
-	return all, s.err
+	return top.appendTo(make(inventory, 0, s.count)), s.err
 }
 
-type scanned struct {
-	path  string
-	stamp Stamp
+// scannedFolder holds what is in a folder, by name, and the same for each folder among that.
+type scannedFolder struct {
+	found []scanned
+	inner []*scannedFolder
+}
+
+func (f *scannedFolder) appendTo(all inventory) inventory {
+	inner := f.inner
+	for _, found := range f.found {
+		all = append(all, found)
+		if found.stamp.Mode.IsDir() {
+			all, inner = inner[0].appendTo(all), inner[1:]
+		}
+	}
+	return all
 }
 
 type scanner struct {
@@ -111,34 +116,35 @@ type scanner struct {
 	slots        chan struct{}
 	work         sync.WaitGroup
 
-	mu      sync.Mutex
-	batches [][]scanned
-	count   int
-	err     error
+	mu    sync.Mutex
+	count int
+	err   error
 }
 
-func (s *scanner) folder(dir, prefix string, isTop bool) {
+func (s *scanner) folder(into *scannedFolder, dir, prefix string, isTop bool) {
 	batch, err := s.read(dir, prefix)
 	// A folder may vanish meanwhile. One that the user cannot read is of no use to a task either.
 	if !isTop && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENOTDIR)) {
 		err = nil
 	}
 	s.mu.Lock()
-	s.batches, s.count, s.err = append(s.batches, batch), s.count+len(batch), errors.Join(s.err, err)
+	s.count, s.err = s.count+len(batch), errors.Join(s.err, err)
 	s.mu.Unlock()
+	into.found = batch
 	for _, found := range batch {
 		if !found.stamp.Mode.IsDir() {
 			continue
 		}
-		inner := dir + "/" + found.path[len(prefix):]
+		inner, content := dir+"/"+found.path[len(prefix):], &scannedFolder{}
+		into.inner = append(into.inner, content)
 		select {
 		case s.slots <- struct{}{}:
 			s.work.Go(func() {
-				s.folder(inner, found.path+"/", false)
+				s.folder(content, inner, found.path+"/", false)
 				<-s.slots
 			})
 		default:
-			s.folder(inner, found.path+"/", false)
+			s.folder(content, inner, found.path+"/", false)
 		}
 	}
 }
@@ -151,6 +157,7 @@ func (s *scanner) read(dir, prefix string) ([]scanned, error) {
 	folder := os.NewFile(uintptr(fd), dir)
 	defer func() { _ = folder.Close() }()
 	names, err := folder.Readdirnames(-1)
+	slices.Sort(names)
 	batch := make([]scanned, 0, len(names))
 	var stat unix.Stat_t
 	for _, name := range names {

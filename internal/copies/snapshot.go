@@ -8,11 +8,11 @@ import (
 	"hash/fnv"
 	"io/fs"
 	"iter"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,16 +45,8 @@ func loadSnapshot(dir string) *snapshot {
 	return &snapshot{dir: dir, listing: readListing(filepath.Join(dir, "listing")), saved: saved}
 }
 
-func (s *snapshot) shows(want stamps) bool {
-	if len(want) != len(s.listing) {
-		return false
-	}
-	for file, stamp := range want {
-		if e := s.listing[file]; e == nil || !e.Source.matches(stamp) {
-			return false
-		}
-	}
-	return true
+func (s *snapshot) shows(want inventory) bool {
+	return slices.EqualFunc(s.listing, want, func(e entry, wanted scanned) bool { return e.Path == wanted.path && e.Source.matches(wanted.stamp) })
 }
 
 // known returns a snapshot as it is on the disk. The pool is locked.
@@ -120,10 +112,10 @@ func (p *Pool) refresh(old *snapshot, project *survey) (*snapshot, error) {
 	if old.verified && old.shows(project.stamps) {
 		return old, nil
 	}
-	var actual stamps
+	var actual inventory
 	var err error
 	if old.verified {
-		actual = old.listing.own()
+		actual = old.listing.written(func(e *entry) Stamp { return e.Own })
 	} else {
 		// A crash or a cache cleaner may have been at it since an earlier run.
 		actual, err = scan(old.files(), "", nil)
@@ -169,8 +161,8 @@ func (p *Pool) donor(besides *snapshot) *snapshot {
 // in the same tick leaves the same stamp, and would go unnoticed if it came after the file was copied.
 func awaitNextTick(u *update) {
 	var latest int64
-	for _, file := range u.files {
-		latest = max(latest, u.result[file].Source.Changed)
+	for _, e := range u.files {
+		latest = max(latest, e.Source.Changed)
 	}
 	tick := 10 * time.Millisecond
 	if latest%int64(time.Second) == 0 {
@@ -184,9 +176,8 @@ func (p *Pool) checkRoom(u *update, source func(file string, e *entry) string) e
 	const spare, notable = 256 << 20, 1 << 30
 	var needed, largest int64
 	var sample string
-	for _, file := range u.files {
-		e := u.result[file]
-		from := source(file, e)
+	for _, e := range u.files {
+		from := source(e.Path, e)
 		if from == "" {
 			continue
 		}
@@ -220,7 +211,7 @@ func (w *snapshotWriter) donated(file string, e *entry) *entry {
 	if w.donor == nil {
 		return nil
 	}
-	if same := w.donor.listing[file]; same != nil && same.Source == e.Source && same.Own.Mode.IsRegular() && same.Own != (Stamp{}) {
+	if same := w.donor.listing.find(file); same != nil && same.Source == e.Source && same.Own.Mode.IsRegular() && same.Own != (Stamp{}) {
 		return same
 	}
 	return nil
@@ -314,16 +305,22 @@ func (p *Pool) Digest(omit func(file string) bool) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return digest(maps.All(project.stamps), omit), nil
+	return digest(project.stamps.all, omit), nil
 }
 
-// Digest describes the project's files as they were when the copy was made.
-func (c *Copy) Digest(omit func(file string) bool) uint64 {
-	return digest(func(yield func(string, Stamp) bool) {
-		for file, e := range c.base.listing {
-			if !yield(file, e.Source) {
-				return
-			}
-		}
-	}, omit)
+// Digests remembers the digest of the latest snapshot, which many copies may share. Its zero value is ready to use.
+type Digests struct {
+	mu   sync.Mutex
+	base *snapshot
+	sum  uint64
+}
+
+// Of describes the project's files as they were when a copy was made. Every call must omit the same files.
+func (d *Digests) Of(c *Copy, omit func(file string) bool) uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.base != c.base {
+		d.base, d.sum = c.base, digest(c.base.listing.sources, omit)
+	}
+	return d.sum
 }

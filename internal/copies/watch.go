@@ -31,19 +31,3 @@ func (w *watch) touched() (stamps, error) {
 }
 
 func (*watch) close() error { return nil }
-
-// differing returns what is new or not the same as in the listing, and the zero Stamp for what is gone.
-func (l listing) differing(actual stamps, isSame func(*entry, Stamp) bool) stamps {
-	found := stamps{}
-	for file, now := range actual {
-		if e := l[file]; e == nil || !isSame(e, now) {
-			found[file] = now
-		}
-	}
-	for file, e := range l {
-		if _, stays := actual[file]; !stays && e.Own != (Stamp{}) {
-			found[file] = Stamp{}
-		}
-	}
-	return found
-}

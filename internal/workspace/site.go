@@ -136,8 +136,9 @@ func (s *copySite) take() (err error) {
 	if err != nil {
 		return err
 	}
-	if s.attempt.Task.Check != "" {
-		s.Digest = s.copy.Digest(s.isNoInput)
+	// Only work that lands is asked whether the tree has moved.
+	if s.attempt.Task.Check != "" && s.Scope != checkScope {
+		s.Digest = s.digests.Of(s.copy, s.isNoInput)
 	}
 	return nil
 }

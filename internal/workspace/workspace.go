@@ -53,6 +53,7 @@ type Workspace struct {
 	pool, projectPool *copies.Pool
 	stage             *stage
 	commands          commandWatch
+	digests           copies.Digests
 	// items is set if each item of a fan-out has its own branch. The workspace of one of them has the run's as its base.
 	items *itemBranches
 	base  *Workspace
