@@ -61,7 +61,8 @@ func (b *board) update(run *state.Run, e *state.Event) {
 }
 
 // rows is in stage order, without joins and without what was done before.
-func (b *board) rows() (rows []row) {
+func (b *board) rows() []row {
+	rows := make([]row, 0, len(b.folded.Nodes))
 	for stage, nodes := range b.folded.Stages {
 		for _, i := range nodes {
 			node, record := &b.folded.Nodes[i], &b.run.Tasks[i]
@@ -125,22 +126,38 @@ var (
 )
 
 // look gives each status a sign of its own, so that colour is never the only difference.
-// rank says which rows stay when the screen is too short for all.
-func look(status state.Status) (sign string, style lipgloss.Style, rank int) {
+func look(status state.Status) (sign string, style lipgloss.Style) {
 	plain := lipgloss.NewStyle()
 	switch status {
 	case state.Waiting:
-		return "?", plain.Foreground(lipgloss.Yellow), 0
+		return "?", plain.Foreground(lipgloss.Yellow)
 	case state.Running:
-		return "▸", plain.Foreground(lipgloss.Cyan), 1
+		return "▸", plain.Foreground(lipgloss.Cyan)
 	case state.Failed, state.Interrupted:
-		return "✗", plain.Foreground(lipgloss.Red), 2
+		return "✗", plain.Foreground(lipgloss.Red)
 	case state.Pending, state.Paused:
-		return "·", faint, 3
+		return "·", faint
 	case state.Completed, repaired:
-		return "✓", plain.Foreground(lipgloss.Green), 4
+		return "✓", plain.Foreground(lipgloss.Green)
 	}
-	return "-", faint, 5
+	return "-", faint
+}
+
+// rankOf says which rows stay when the screen is too short for all. Every frame asks it of every row, so it makes no style.
+func rankOf(status state.Status) int {
+	switch status {
+	case state.Waiting:
+		return 0
+	case state.Running:
+		return 1
+	case state.Failed, state.Interrupted:
+		return 2
+	case state.Pending, state.Paused:
+		return 3
+	case state.Completed, repaired:
+		return 4
+	}
+	return 5
 }
 
 // lines draws the board within a screen.
@@ -189,7 +206,7 @@ func (b *board) fitting(all []row, room int) []row {
 	}
 	var byRank [6][]int
 	for n, r := range all {
-		_, _, rank := look(r.status)
+		rank := rankOf(r.status)
 		// A fan-out that has begun stays, since its items say little without it.
 		if isFanOut(&b.folded.Nodes[r.at]) && slices.Contains(noteworthy, r.status) {
 			rank = 0
@@ -212,7 +229,7 @@ func (b *board) fitting(all []row, room int) []row {
 
 func (b *board) line(r row, margin string, ids, width int, now time.Time) string {
 	node, record, activity := b.nodeOf(r), r.record, b.activity[r.id]
-	sign, style, _ := look(r.status)
+	sign, style := look(r.status)
 	figures, detail := "", b.secrets.Hide(detailOf(record))
 	switch {
 	case record.Status == state.Running && record.Ended.IsZero() && !isFanOut(node):

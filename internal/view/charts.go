@@ -42,7 +42,7 @@ const (
 )
 
 func boxOf(run *state.Run, i, columns int, critical map[int]bool) box {
-	sign, _, _ := look(shownStatus(run, i))
+	sign, _ := look(shownStatus(run, i))
 	node := &run.Plan.Nodes[i]
 	title := label(node, columns)
 	if f := run.Plan.FanOutAt(i); f != nil && len(f.Items) > 0 {

@@ -30,8 +30,7 @@ func (w *Workspace) openItemStage(ctx context.Context) error {
 	// A kill may have cut a landing short, which is finished only now.
 	return w.home.whileStill(func() error {
 		all, err := w.store.landings()
-		w.landed = byBranch(all)[w.Branch]
-		w.landings.Store(int64(len(w.landed)))
+		w.setLandings(byBranch(all)[w.Branch])
 		return err
 	})
 }

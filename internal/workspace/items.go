@@ -55,8 +55,8 @@ const namesFile = "item-names"
 // splitByItem keeps of the run's landings those that belong to no item.
 func (w *Workspace) splitByItem() error {
 	b := &itemBranches{base: w, words: map[string]string{}, items: map[string]*item{}, earlier: byBranch(w.landed)}
-	w.items, w.landed = b, b.earlier[""]
-	w.landings.Store(int64(len(w.landed)))
+	w.items = b
+	w.setLandings(b.earlier[""])
 	if err := decodeFile(w.store.path(namesFile), &b.words); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -167,10 +167,10 @@ func (b *itemBranches) workspaceOf(it *item) *Workspace {
 	base := b.base
 	w := &Workspace{
 		Options: base.Options, runID: base.runID, repo: base.repo, store: base.store, base: base,
-		home: base.home, pool: base.pool, projectPool: base.pool, landed: it.landed,
+		home: base.home, pool: base.pool, projectPool: base.pool,
 	}
 	w.Branch, w.BranchFrom = BranchFor(base.Branch, it.word), BranchFor(base.BranchFrom, it.word)
-	w.landings.Store(int64(len(w.landed)))
+	w.setLandings(it.landed)
 	return w
 }
 

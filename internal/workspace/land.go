@@ -51,11 +51,18 @@ func (*treeLanding) Head() string { return "" }
 
 func (l *treeLanding) Forget() { l.merged, l.after = nil, layered{l.home.target(l.store), side{}} }
 
+// landingOf returns nil for a change that has not landed. The tree is still.
 func (w *Workspace) landingOf(name string) *landing {
-	if i := slices.IndexFunc(w.landed, func(l landing) bool { return l.work == name }); i >= 0 {
+	if i, hasLanded := w.landedAt[name]; hasLanded {
 		return &w.landed[i]
 	}
 	return nil
+}
+
+func (w *Workspace) hasLanded(name string) bool {
+	w.home.mu.Lock()
+	defer w.home.mu.Unlock()
+	return w.landingOf(name) != nil
 }
 
 func (l *treeLanding) Merge(_ *taskgraph.Task, change *state.Change) (unseen []string, err error) {
@@ -95,7 +102,7 @@ func (l *treeLanding) Merge(_ *taskgraph.Task, change *state.Change) (unseen []s
 
 func (l *treeLanding) HasMoved(change *state.Change) (bool, error) {
 	made, err := l.store.load("work", change.Name())
-	if err != nil || l.landingOf(change.Name()) != nil {
+	if err != nil || l.hasLanded(change.Name()) {
 		return false, err
 	}
 	now, err := l.pool.Digest(l.isNoInput)

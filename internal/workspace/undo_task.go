@@ -110,8 +110,7 @@ func (w *Workspace) UndoTask(ctx context.Context, h *History, u state.Undoing) (
 		return h.UndoTask(ctx, u)
 	}
 	return h.undoTask(ctx, w.home, u, func(now []landing) {
-		w.landed = now
-		w.landings.Store(int64(len(now)))
+		w.setLandings(now)
 		w.commands.forget()
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -59,7 +60,9 @@ type Workspace struct {
 	base  *Workspace
 
 	// These change only while home is still. checkedOut is the branch that the run is on.
-	landed     []landing
+	landed []landing
+	// landedAt has the place in landed of each change's first landing.
+	landedAt   map[string]int
 	checkedOut string
 	// landings is the length of landed, for reading at any time.
 	landings atomic.Int64
@@ -104,11 +107,11 @@ func Open(ctx context.Context, o Options, runID string) (w *Workspace, err error
 		}
 	}
 	return w, w.home.whileStill(func() (err error) {
-		w.landed, err = w.store.landings()
+		landed, err := w.store.landings()
 		if err != nil {
 			return err
 		}
-		w.landings.Store(int64(len(w.landed)))
+		w.setLandings(landed)
 		w.checkedOut, err = w.repo.checkedOut()
 		if err != nil || !executor.IsPerItem(w.Branch) {
 			return err
@@ -117,7 +120,18 @@ func Open(ctx context.Context, o Options, runID string) (w *Workspace, err error
 	})
 }
 
+func (w *Workspace) setLandings(all []landing) {
+	w.landed, w.landedAt = all, make(map[string]int, len(all))
+	for i, l := range slices.Backward(all) {
+		w.landedAt[l.work] = i
+	}
+	w.landings.Store(int64(len(all)))
+}
+
 func (w *Workspace) addLanding(l landing) {
+	if w.landingOf(l.work) == nil {
+		w.landedAt[l.work] = len(w.landed)
+	}
 	w.landed = append(w.landed, l)
 	w.landings.Add(1)
 }
