@@ -72,17 +72,27 @@ func (a *App) diffUnfinished(w io.Writer, history *workspace.History, run *state
 	return err
 }
 
-// Patches returns a function that gives the patch of a run's task, or nothing if there is no record of it.
-func (a *App) Patches(run *state.Run) func(i int) string {
+// Patches returns a function that gives visit the patch of each of some tasks that has a recorded change.
+func (a *App) Patches(run *state.Run) func(tasks []int, visit func(i int, patch string)) {
 	_, history, err := a.historyOf(run, "show")
-	return func(i int) string {
-		var patch strings.Builder
-		if change := run.Tasks[i].Change; err == nil && change.Name() != "" {
-			if err := history.Diff(&patch, change, workspace.Shareable); err != nil {
-				return err.Error()
+	return func(tasks []int, visit func(i int, patch string)) {
+		if err != nil {
+			return
+		}
+		var left []int
+		var changes []*state.Change
+		for _, i := range tasks {
+			if change := run.Tasks[i].Change; change != nil && change.Name() != "" {
+				left, changes = append(left, i), append(changes, change)
 			}
 		}
-		return patch.String()
+		failure := history.DiffEach(changes, func(patch string) {
+			visit(left[0], patch)
+			left = left[1:]
+		})
+		for _, i := range left {
+			visit(i, failure.Error())
+		}
 	}
 }
 

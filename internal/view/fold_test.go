@@ -74,7 +74,7 @@ func TestReportsKeepTextAsText(t *testing.T) {
 	assert.NotRegexp(t, `[@#$]|GH-3|<(a|img|h1|!--)|<strong>j`, outsideCode)
 
 	page.Reset()
-	require.NoError(t, WriteReport(&page, outcome, secrets, func(int) string { return "" }))
+	require.NoError(t, WriteReport(&page, outcome, secrets, func([]int, func(int, string)) {}))
 	assert.Contains(t, page.String(), "&lt;img")
 	assert.NotRegexp(t, `<img|hunter2`, page.String())
 }

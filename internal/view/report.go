@@ -45,8 +45,8 @@ type diffLine struct{ Class, Text string }
 
 func anchor(i int) string { return fmt.Sprint("task-", i) }
 
-// WriteReport writes a run as one HTML page with no script, which loads nothing. diff returns a task's patch.
-func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff func(i int) string) error {
+// WriteReport writes a run as one HTML page with no script, which loads nothing. patches gives visit those of some tasks.
+func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, patches func(tasks []int, visit func(i int, patch string))) error {
 	run := foldRun(o.Run)
 	critical := slowestChain(run)
 	safe := func(text string) string { return Plain(secrets.Hide(text)) }
@@ -64,6 +64,20 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 	for _, note := range run.Plan.Graph.Notes {
 		page.Notes = append(page.Notes, safe(note))
 	}
+	var listed []int
+	itemsListed, unlisted := map[int][]int{}, map[int]int{}
+	for i := range run.Tasks {
+		if isMember(&run.Plan.Nodes[i]) {
+			continue
+		}
+		if f := run.Plan.FanOutAt(i); f != nil {
+			items := itemsOf(o.Run, f).inOrderOfUrgency()
+			itemsListed[i], unlisted[i] = items[:min(len(items), mostItems)], max(0, len(items)-mostItems)
+		}
+		listed = append(append(listed, i), itemsListed[i]...)
+	}
+	diffs := map[int][]diffLine{}
+	patches(listed, func(i int, patch string) { diffs[i] = diffLines(safe(patch), longest) })
 	reported := func(i int) reportedTask {
 		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 		task := reportedTask{
@@ -88,9 +102,7 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 				task.Needs = append(task.Needs, reportedEdge{anchor(dep), Visible(run.Plan.Nodes[dep].ID), safe(run.Plan.Reason(i, dep))})
 			}
 		}
-		if record.Change != nil {
-			task.Diff = diffLines(safe(diff(i)), longest)
-		}
+		task.Diff, task.Unlisted = diffs[i], unlisted[i]
 		return task
 	}
 	var taskTime time.Duration
@@ -100,12 +112,8 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, diff fu
 			continue
 		}
 		task := reported(i)
-		if f := run.Plan.FanOutAt(i); f != nil {
-			items := itemsOf(o.Run, f).inOrderOfUrgency()
-			for _, item := range items[:min(len(items), mostItems)] {
-				task.Items = append(task.Items, reported(item))
-			}
-			task.Unlisted = len(items) - len(task.Items)
+		for _, item := range itemsListed[i] {
+			task.Items = append(task.Items, reported(item))
 		}
 		page.Tasks = append(page.Tasks, task)
 	}

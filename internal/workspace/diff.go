@@ -64,11 +64,7 @@ func (h *History) DiffAll(w io.Writer, changes []*state.Change, form Form) error
 		return isChanged && !earlier.To.is(s.From)
 	}
 	for _, change := range inOrder {
-		folder, name := "landed", h.landed[change.Name()]
-		if name == "" {
-			folder, name = "work", change.Name()
-		}
-		r, err := h.store.load(folder, name)
+		r, err := h.recordOf(change)
 		if err != nil {
 			return err
 		}
@@ -81,6 +77,14 @@ func (h *History) DiffAll(w io.Writer, changes []*state.Change, form Form) error
 		net.add(r.Steps)
 	}
 	return h.repo.patch(w, h.store, net.steps(), form)
+}
+
+// recordOf returns a change as it landed, or else as the task made it.
+func (h *History) recordOf(change *state.Change) (*record, error) {
+	if name := h.landed[change.Name()]; name != "" {
+		return h.store.load("landed", name)
+	}
+	return h.store.load("work", change.Name())
 }
 
 // Diff implements executor.Workspace.
@@ -151,15 +155,8 @@ func (h *History) diffLandings(w io.Writer, landings []landing, form Form) error
 	return nil
 }
 
-// patch leaves out packages, whose manifest says more.
 func (r *Repository) patch(w io.Writer, content *store, steps []step, form Form) error {
-	steps = only(steps, func(s step) bool { return s.Kind != installed && s.hasFile() })
-	if form == Shareable {
-		for _, s := range only(steps, func(s step) bool { return !isSource(s) }) {
-			_, _ = fmt.Fprintf(w, "%s changed, and is not shown, since git ignores it\n", s.Path)
-		}
-		steps = only(steps, isSource)
-	}
+	steps = stepsToShow(w, steps, form)
 	if len(steps) == 0 {
 		return nil
 	}
@@ -168,17 +165,38 @@ func (r *Repository) patch(w io.Writer, content *store, steps []step, form Form)
 		return err
 	}
 	defer s.remove()
-	before, after := sidesOf(steps)
-	if err := cmp.Or(s.commit(content, before, after), copyRules(s.dir, ".gitattributes", pathsOf(steps), filesIn(r.dir))); err != nil {
+	if err := r.commitSides(s, content, form, steps); err != nil {
 		return err
 	}
-	if form == Shareable {
-		// A file that a filter encrypts is as secret as an ignored one.
-		if err := s.hideEncrypted(pathsOf(steps)); err != nil {
-			return err
-		}
-	}
 	return s.diffTree(w, "side0", "side1", form)
+}
+
+// stepsToShow leaves out packages, whose manifest says more. It tells w of the other files that the form leaves out.
+func stepsToShow(w io.Writer, steps []step, form Form) []step {
+	steps = only(steps, func(s step) bool { return s.Kind != installed && s.hasFile() })
+	if form != Shareable {
+		return steps
+	}
+	for _, s := range only(steps, func(s step) bool { return !isSource(s) }) {
+		_, _ = fmt.Fprintf(w, "%s changed, and is not shown, since git ignores it\n", s.Path)
+	}
+	return only(steps, isSource)
+}
+
+// commitSides gives s the files before and after each change, and the attributes that say how they are shown.
+func (r *Repository) commitSides(s *scratchRepository, content *store, form Form, changes ...[]step) error {
+	var sides []side
+	for _, steps := range changes {
+		before, after := sidesOf(steps)
+		sides = append(sides, before, after)
+	}
+	paths := pathsOf(slices.Concat(changes...))
+	err := cmp.Or(s.commit(content, sides...), copyRules(s.dir, ".gitattributes", paths, filesIn(r.dir)))
+	if err != nil || form != Shareable {
+		return err
+	}
+	// A file that a filter encrypts is as secret as an ignored one.
+	return s.hideEncrypted(paths)
 }
 
 // hideEncrypted has git take each file that a filter such as git-crypt encrypts for a binary one.
@@ -195,5 +213,9 @@ func (s *scratchRepository) hideEncrypted(paths []string) error {
 }
 
 func (g git) diffTree(w io.Writer, from, to string, form Form) error {
-	return g.stream(nil, w, "diff-tree", "-r", "--find-renames", string(form), from, to, "--")
+	return g.stream(nil, w, diffTreeArgs(form, from, to, "--")...)
+}
+
+func diffTreeArgs(form Form, rest ...string) []string {
+	return append([]string{"diff-tree", "-r", "--find-renames", string(form)}, rest...)
 }
