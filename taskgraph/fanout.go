@@ -99,9 +99,10 @@ func (p *Plan) AgentsFor(finder int) (count int) {
 const finderCommand = ":"
 
 // withFinders returns the graph with each fan-out as a finder and a join, and the items between them.
-func withFinders(g *Graph, index map[string]int) (*Graph, map[string]int) {
+func withFinders(linked linkedGraph) linkedGraph {
+	g, index := linked.graph, linked.index
 	if !slices.ContainsFunc(g.Tasks, func(t Task) bool { return t.ForEach != nil }) {
-		return g, index
+		return linked
 	}
 	finderOf := func(fanOut *Task) string { return unusedID(index, leaderOf(fanOut)+".items") }
 	added := map[string][]string{}
@@ -129,7 +130,7 @@ func withFinders(g *Graph, index map[string]int) (*Graph, map[string]int) {
 		}
 		plain.Tasks = append(plain.Tasks, t)
 	}
-	return plain, indexOf(plain)
+	return link(plain)
 }
 
 func finderFor(id string, leader *Task, chain []*Task) Task {

@@ -30,15 +30,15 @@ type lowering struct {
 
 const stepsOfReview = 5
 
-func lower(g *Graph, index map[string]int) []Node {
-	g, index = withFinders(g, index)
+func lower(g linkedGraph) []Node {
+	g = withFinders(g)
 	l := &lowering{
-		tasks: g.Tasks, index: index,
+		tasks: g.graph.Tasks, index: g.index,
 		repairsOf: map[int][]int{}, rechecksOf: map[int][]int{}, laterGroups: map[int][]Group{}, hasOwnWhy: map[int]bool{},
 	}
 	l.findRepairs()
 	l.nodes = make([]Node, l.place())
-	for i, deps := range edgesOf(g, index) {
+	for i, deps := range g.deps {
 		l.lowerTask(i, deps)
 		for later := range l.laterGroups[i] {
 			l.addLaterRepair(i, later+2, deps)
@@ -133,6 +133,7 @@ func (l *lowering) recheckID(check, round int) string {
 func (l *lowering) lowerTask(i int, deps []int) {
 	group := l.groups[i]
 	node := Node{Task: l.tasks[i], Group: group, Flow: plain}
+	node.Deps = slices.Grow(node.Deps, len(deps))
 	for _, dep := range deps {
 		l.addEdge(&node, i, dep)
 	}

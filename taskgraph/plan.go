@@ -23,11 +23,17 @@ type Plan struct {
 
 // NewPlan validates and lowers a graph.
 func NewPlan(g *Graph) (*Plan, error) {
-	if err := (DAGValidator{}).Validate(g).Err(); err != nil {
+	valid, problems := validate(g)
+	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	index := indexOf(g)
-	p := &Plan{Graph: g, Nodes: lower(g, index)}
+	p := &Plan{Graph: g, Nodes: lower(valid), index: valid.index}
+	if hasNewNodes := len(p.Nodes) > len(g.Tasks); hasNewNodes {
+		p.index = make(map[string]int, len(p.Nodes))
+		for i := range p.Nodes {
+			p.index[p.Nodes[i].ID] = i
+		}
+	}
 	deps := edgesOfNodes(p.Nodes)
 	p.Order, _ = deps.order()
 	p.Stages = deps.stages(p.Order)
@@ -36,9 +42,7 @@ func NewPlan(g *Graph) (*Plan, error) {
 			p.Nodes[i].Stage = stage
 		}
 	}
-	p.index = make(map[string]int, len(p.Nodes))
 	for i := range p.Nodes {
-		p.index[p.Nodes[i].ID] = i
 		for _, dep := range deps[i] {
 			p.Nodes[dep].Dependents = append(p.Nodes[dep].Dependents, i)
 		}

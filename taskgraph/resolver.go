@@ -18,15 +18,28 @@ type DependencyResolver struct{}
 // order is stable: a graph that is already in order keeps it, and otherwise a
 // dependency moves up to just before the first task that needs it.
 func (DependencyResolver) Resolve(g *Graph) ([]Task, error) {
-	if err := (DAGValidator{}).Validate(g).Err(); err != nil {
+	valid, problems := validate(g)
+	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	order, _ := edgesOf(g, indexOf(g)).order()
+	order, _ := valid.deps.order()
 	tasks := make([]Task, len(order))
 	for n, i := range order {
 		tasks[n] = g.Tasks[i]
 	}
 	return tasks, nil
+}
+
+// linkedGraph is a graph whose ids have been looked up.
+type linkedGraph struct {
+	graph *Graph
+	index map[string]int
+	deps  edges
+}
+
+func link(g *Graph) linkedGraph {
+	index := indexOf(g)
+	return linkedGraph{g, index, edgesOf(g, index)}
 }
 
 // indexOf maps each id to the first task that has it.
@@ -46,7 +59,9 @@ type edges [][]int
 func edgesOf(g *Graph, index map[string]int) edges {
 	deps := make(edges, len(g.Tasks))
 	for i := range g.Tasks {
-		for _, id := range g.Tasks[i].needs() {
+		needs := g.Tasks[i].needs()
+		deps[i] = make([]int, 0, len(needs))
+		for _, id := range needs {
 			if dep, known := index[id]; known && id != g.Tasks[i].ID {
 				deps[i] = append(deps[i], dep)
 			}

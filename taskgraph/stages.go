@@ -6,13 +6,13 @@ type ParallelClassifier struct{}
 // Stages returns task ids by stage, each stage in task order. A task is in
 // stage 0 with no dependency, else one past its latest dependency.
 func (ParallelClassifier) Stages(g *Graph) ([][]string, error) {
-	if err := (DAGValidator{}).Validate(g).Err(); err != nil {
+	valid, problems := validate(g)
+	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	deps := edgesOf(g, indexOf(g))
-	order, _ := deps.order()
+	order, _ := valid.deps.order()
 	var stages [][]string
-	for _, members := range deps.stages(order) {
+	for _, members := range valid.deps.stages(order) {
 		ids := make([]string, len(members))
 		for n, i := range members {
 			ids[n] = g.Tasks[i].ID

@@ -14,10 +14,15 @@ type DAGValidator struct{}
 // Validate returns every problem in the graph, each with its position when the
 // graph came from Read.
 func (DAGValidator) Validate(g *Graph) Diagnostics {
+	_, problems := validate(g)
+	return problems
+}
+
+func validate(g *Graph) (linkedGraph, Diagnostics) {
 	if len(g.Tasks) > MaxTasks {
-		return Diagnostics{{Message: tooManyTasks}}
+		return linkedGraph{}, Diagnostics{{Message: tooManyTasks}}
 	}
-	v := validation{graph: g, index: indexOf(g), ids: make([]string, len(g.Tasks))}
+	v := validation{linkedGraph: link(g), ids: make([]string, len(g.Tasks))}
 	for i := range g.Tasks {
 		v.ids[i] = g.Tasks[i].ID
 	}
@@ -33,14 +38,13 @@ func (DAGValidator) Validate(g *Graph) Diagnostics {
 	if len(v.problems) == 0 {
 		v.lowered()
 	}
-	return v.problems
+	return v.linkedGraph, v.problems
 }
 
 const tooManyTasks = "the graph has too many tasks; the limit is 200,000"
 
 type validation struct {
-	graph    *Graph
-	index    map[string]int
+	linkedGraph
 	ids      []string
 	names    suggester
 	problems Diagnostics
@@ -50,7 +54,11 @@ type validation struct {
 
 func (v *validation) identity(i int) {
 	id, at := v.ids[i], v.graph.placesOf(i).id
-	switch first := v.index[id]; {
+	first := i
+	if hasRepeats := len(v.index) < len(v.ids); hasRepeats {
+		first = v.index[id]
+	}
+	switch {
 	case strings.TrimSpace(id) == "":
 		v.problems.add(at, `a task has no "id"`)
 	case strings.ContainsFunc(id, unicode.IsControl):
@@ -104,6 +112,9 @@ func (v *validation) work(i int) {
 
 func (v *validation) references(i int) {
 	t := &v.graph.Tasks[i]
+	if areAllEdges := len(v.deps[i]) == len(t.needs()); areAllEdges && len(t.Repairs) == 0 {
+		return
+	}
 	for n, id := range t.needs() {
 		at, verb := v.graph.placesOf(i).need(n), "needs"
 		isRepair := n >= len(t.DependsOn) && n < len(t.DependsOn)+len(t.Repairs)
@@ -163,10 +174,9 @@ func (v *validation) hint(id string) string {
 }
 
 func (v *validation) cycles() {
-	deps := edgesOf(v.graph, v.index)
-	_, knots := deps.order()
+	_, knots := v.deps.order()
 	for _, knot := range knots {
-		path := deps.cycleThrough(knot)
+		path := v.deps.cycleThrough(knot)
 		first := path[0]
 		at := v.graph.placesOf(first).need(slices.Index(v.graph.Tasks[first].needs(), v.ids[path[1]]))
 		v.problems.add(at, "dependency cycle: %s (each needs the next); remove one of these edges", pathText(path, func(i int) string { return v.ids[i] }))
@@ -179,7 +189,7 @@ func (v *validation) lowered() {
 	if !slices.ContainsFunc(v.graph.Tasks, mayHaveOne) {
 		return
 	}
-	nodes := lower(v.graph, v.index)
+	nodes := lower(v.linkedGraph)
 	deps := edgesOfNodes(nodes)
 	_, knots := deps.order()
 	for _, knot := range knots {

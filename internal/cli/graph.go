@@ -97,5 +97,5 @@ func (c *cli) printInspection(inspection *view.Inspection, format string) error 
 	case "mermaid", "dot":
 		return inspection.WriteDiagram(c.stdout, format)
 	}
-	return taskgraph.Encode(c.stdout, inspection, taskgraph.Format(format))
+	return taskgraph.Encode(c.stdout, inspection.Whole(), taskgraph.Format(format))
 }

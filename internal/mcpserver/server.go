@@ -129,5 +129,5 @@ func inspect(ctx context.Context, c *call, in input) error {
 	if err != nil {
 		return err
 	}
-	return taskgraph.Encode(&c.out, view.Inspect(plan, compiled.Types, compiled.MayBeReordered()).Folded(), taskgraph.JSON)
+	return taskgraph.Encode(&c.out, view.Inspect(plan, compiled.Types, compiled.MayBeReordered()).Folded().Whole(), taskgraph.JSON)
 }

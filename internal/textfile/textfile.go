@@ -38,6 +38,9 @@ func Read(name string, r io.Reader, limit int) ([]byte, error) {
 		}
 		return nil, fmt.Errorf("%s:%d: not UTF-8 text; if the file is not binary, save it as UTF-8", name, line)
 	}
+	if bytes.IndexByte(data, '\r') < 0 {
+		return data, nil
+	}
 	return []byte(lineEnds.Replace(string(data))), nil
 }
 

@@ -46,15 +46,17 @@ func (in *Inspection) WriteDiagram(w io.Writer, language string) error {
 	in = in.Folded()
 	d, out, numbers := dialects[language], bufio.NewWriter(w), map[string]int{}
 	_, _ = out.WriteString(d.head)
-	for stage, tasks := range in.byStage() {
+	for stage, nodes := range in.shown.Stages {
 		_, _ = fmt.Fprintf(out, d.stage, stage)
-		for _, t := range tasks {
+		for _, i := range nodes {
+			t := in.task(i)
 			numbers[t.ID] = len(numbers)
 			_, _ = fmt.Fprintf(out, d.node, numbers[t.ID], d.escape(oneLine(t.ID, 40)+" · "+cmp.Or(string(t.Type), "join")), d.escape(t.caption(60)))
 		}
 		_, _ = out.WriteString(d.stageEnd)
 	}
-	for _, t := range in.Tasks {
+	for _, i := range slices.Sorted(slices.Values(in.shown.Order)) {
+		t := in.task(i)
 		for _, dep := range t.DependsOn {
 			edge := d.edge
 			if slices.Contains(t.Guessed, dep) {

@@ -109,37 +109,22 @@ func forEach(plan *taskgraph.Plan, f *taskgraph.FanOut, hasAllItems bool) string
 
 // Folded returns the inspection with each fan-out as one task, which has only its first items.
 func (in *Inspection) Folded() *Inspection {
-	if in.plan == nil || len(in.plan.FanOuts) == 0 {
-		return in
-	}
-	plan, folded := foldPlan(in.plan), &Inspection{Version: in.Version, Request: in.Request, Notes: in.Notes, Width: in.Width}
-	for _, stage := range plan.Stages {
-		folded.Stages = append(folded.Stages, plan.IDs(stage))
-	}
-	for _, i := range in.plan.CriticalPath() {
-		folded.CriticalPath = append(folded.CriticalPath, plan.Nodes[shownAs(plan, i)].ID)
-	}
-	folded.CriticalPath = taskgraph.Distinct(folded.CriticalPath)
-	for _, i := range slices.Sorted(slices.Values(plan.Order)) {
-		node, task := &plan.Nodes[i], in.Tasks[i]
-		if f := plan.FanOutAt(i); f != nil {
-			task = in.foldedFanOut(f)
-		}
-		task.Stage, task.DependsOn, task.Guessed, task.Why = node.Stage, plan.IDs(node.Deps), node.Guessed, node.Why
-		folded.Tasks = append(folded.Tasks, task)
-	}
-	return folded
+	folded := *in
+	folded.shown = foldPlan(in.assigned.Plan)
+	return &folded
 }
 
-func (in *Inspection) foldedFanOut(f *taskgraph.FanOut) InspectedTask {
-	task, example := in.Tasks[f.Node], in.Tasks[exampleOf(in.plan, f.Node)]
-	task.Task, task.FanOut = *f.Task, new(*task.FanOut)
+func (in *Inspection) isFolded() bool { return in.shown != in.assigned.Plan }
+
+// foldFanOut makes the node that gathers a fan-out's items show the work that they do.
+func (in *Inspection) foldFanOut(task *InspectedTask, f *taskgraph.FanOut) {
+	example := in.work(exampleOf(in.assigned.Plan, f.Node))
+	task.Task = *f.Task
 	task.Access, task.RunsWith, task.Gate = example.Access, example.RunsWith, example.Gate
 	task.Continues, task.SharedReading = example.Continues, example.SharedReading
 	task.ForEach = new(*task.ForEach)
 	task.ForEach.Items = nil
 	task.FanOut.Items = task.FanOut.Items[:min(task.FanOut.Count, mostNamed)]
-	return task
 }
 
 // caption is a task's headline in a drawing.

@@ -18,9 +18,12 @@ var junctions = []rune(" │││─┘┐┤─└┌├─┴┬┼")
 // drawing shows the graph as git shows history: one task to a line, and a lane down from each to those that need it.
 // It is empty for a graph that is too large.
 func (in *Inspection) drawing() string {
-	tasks := slices.Concat(in.byStage()...)
-	if len(tasks) > mostDrawn || len(tasks) < 2 {
+	if len(in.shown.Order) > mostDrawn || len(in.shown.Order) < 2 {
 		return ""
+	}
+	var tasks []*InspectedTask
+	for _, i := range slices.Concat(in.shown.Stages...) {
+		tasks = append(tasks, new(in.task(i)))
 	}
 	needed, ids := map[string]int{}, 0
 	for _, t := range tasks {
