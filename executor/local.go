@@ -94,7 +94,8 @@ func (x *Executor) drive(ctx context.Context) {
 		}
 		x.obeyOrders(ctx)
 		x.carryOut(x.engine.Next(time.Since(began)))
-		if x.addItems() || x.settleClosing() {
+		wasDue := x.addItems() || x.settleClosing()
+		if wasDue {
 			continue
 		}
 		x.ask()

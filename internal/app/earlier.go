@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,18 +12,32 @@ import (
 	"github.com/detoks/detoks/taskgraph"
 )
 
+// continued yields a run, then the run that it continues, and so on until one has been cleaned.
+func continued(store *state.Store, id string) iter.Seq2[*state.Run, error] {
+	return func(yield func(*state.Run, error) bool) {
+		for id != "" {
+			if found, _ := store.Find(id); found == "" {
+				return
+			}
+			run, err := store.Load(id)
+			if !yield(run, err) || err != nil {
+				return
+			}
+			id = run.Settings.Continues
+		}
+	}
+}
+
 // earlierRuns gathers what a chain of follow-ups has asked for and produced, newest first.
-func earlierRuns(store *state.Store, id string) (earlier executor.Earlier, err error) {
+func earlierRuns(store *state.Store, latest string) (earlier executor.Earlier, err error) {
 	const longestChain = 20
 	room, wasUndone := executor.DefaultContextBudget/2, false // room is for attachments
-	for n := 0; id != "" && n < longestChain; n++ {
-		if found, _ := store.Find(id); found == "" {
-			break // it has been cleaned
-		}
-		run, err := store.Load(id)
+	length := 0
+	for run, err := range continued(store, latest) {
 		if err != nil {
 			return earlier, err
 		}
+		id := run.ID
 		for i, record := range slices.Backward(run.Tasks) {
 			hasEnded := record.Status == state.Completed || record.Status == state.Failed
 			hasUnlanded := record.Change != nil && !record.Change.Landed && len(record.Change.Files) > 0
@@ -54,7 +69,10 @@ func earlierRuns(store *state.Store, id string) (earlier executor.Earlier, err e
 				earlier.Requests, room = append(earlier.Requests, shown), room-len(shown)
 			}
 		}
-		id = run.Settings.Continues
+		length++
+		if length == longestChain {
+			break
+		}
 	}
 	return earlier, nil
 }

@@ -267,7 +267,7 @@ func (c *clusterCLI) report() *cobra.Command {
 		if outcome == nil {
 			return err
 		}
-		return errors.Join(c.reportMarkdown(outcome, *file), err)
+		return errors.Join(c.reportMarkdown([]*result.Outcome{outcome}, *file), err)
 	})
 }
 

@@ -25,11 +25,16 @@ func (c *cli) report() *cobra.Command {
 	format := choiceFlag(cmd, "format", "the report's format", "html", "md")
 	file := cmd.Flags().StringP("output", "o", "", "write to `FILE`, or to standard output for - (default: html in the run's folder, md to standard output)")
 	cmd.RunE = func(*cobra.Command, []string) error {
+		if format.value == "md" {
+			outcomes, err := c.LoadBranch(*runID)
+			if err != nil {
+				return err
+			}
+			return c.reportMarkdown(outcomes, cmp.Or(*file, "-"))
+		}
 		outcome, err := c.Load(*runID)
 		if err != nil {
 			return err
-		} else if format.value == "md" {
-			return c.reportMarkdown(outcome, cmp.Or(*file, "-"))
 		}
 		var page bytes.Buffer
 		if err := view.WriteReport(&page, outcome, c.Secrets, c.Patches(outcome.Run)); err != nil {
@@ -50,11 +55,11 @@ func (c *cli) writeReport(text, path string) error {
 	return c.print(view.Visible(path) + "\n")
 }
 
-func (c *cli) reportMarkdown(outcome *result.Outcome, path string) error {
+func (c *cli) reportMarkdown(outcomes []*result.Outcome, path string) error {
 	// A folder that is not known cannot be in the report either.
 	home, _ := os.UserHomeDir()
 	cache, _ := os.UserCacheDir()
-	text := view.Markdown(outcome, c.Secrets, c.Root, []string{home, cache, os.TempDir(), c.StateDir()})
+	text := view.Markdown(outcomes, c.Secrets, c.Root, []string{home, cache, os.TempDir(), c.StateDir()})
 	if err := c.writeReport(text, path); err != nil {
 		return err
 	}

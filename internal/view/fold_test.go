@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,7 +64,7 @@ func TestReportsKeepTextAsText(t *testing.T) {
 		run.Tasks[i] = state.Record{Status: state.Failed, Reason: hostile, Change: &state.Change{Landed: true, Files: []string{hostile}, Summary: hostile, Branch: hostile}}
 	}
 	outcome, secrets := &result.Outcome{Run: run}, state.SecretsIn([]string{"DB_PASSWORD=hunter2hunter2"})
-	text := Markdown(outcome, secrets, "/home/me/project", []string{"/home/me", "", "/"})
+	text := Markdown([]*result.Outcome{outcome}, secrets, "/home/me/project", []string{"/home/me", "", "/"})
 	assert.Contains(t, text, "./a.js …/key [secret:DB_PASSWORD]")
 	assert.Contains(t, text, "No check has passed on changes of `port`")
 
@@ -92,8 +93,14 @@ func TestMarkdownFitsAPullRequest(t *testing.T) {
 			run.Tasks[i] = state.Record{Status: state.Completed, Change: &state.Change{Landed: true, Files: []string{long}}}
 		}
 	}
-	text := Markdown(&result.Outcome{Run: run}, state.SecretsIn(nil), "", nil)
+	text := Markdown([]*result.Outcome{{Run: run}}, state.SecretsIn(nil), "", nil)
 	assert.Less(t, len(text), 65536)
 	assert.Len(t, regexp.MustCompile(`(?m)^- and \d+ more$`).FindAllString(text, -1), 3)
 	assert.Contains(t, text, "300 completed, 300 failed")
+
+	run.Reason = long
+	text = Markdown(slices.Repeat([]*result.Outcome{{Run: run}}, 12), state.SecretsIn(nil), "", nil)
+	assert.Less(t, len(text), 65536)
+	assert.Contains(t, text, "leaves out the first 2 runs")
+	assert.Equal(t, 10, strings.Count(text, "300 completed, 300 failed"))
 }

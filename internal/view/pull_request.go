@@ -22,14 +22,32 @@ type pullRequest struct {
 	markdown
 	outcome     *result.Outcome
 	run, folded *state.Run
+	// runs is how many runs share the body's length.
+	runs int
 }
 
-// Markdown describes a run for a pull request's body. root is the project's folder, and local holds other folders of this machine.
-func Markdown(o *result.Outcome, secrets *state.Secrets, root string, local []string) string {
-	r := pullRequest{newMarkdown(secrets, root, local), o, o.Run, foldRun(o.Run)}
-	text := r.request() + section("What changed", r.entries(r.change), "No change was merged.") +
-		section("Checks that passed", r.entries(r.passedCheck), "None.") +
-		section("Not done", r.entries(r.shortfall), "") + section("Not verified", r.unverified(), "")
+// Markdown describes runs, given oldest first, for a pull request's body.
+// root is the project's folder, and local holds other folders of this machine.
+func Markdown(outcomes []*result.Outcome, secrets *state.Secrets, root string, local []string) string {
+	const mostRuns = 10
+	var parts []string
+	if left := len(outcomes) - mostRuns; left > 0 {
+		parts, outcomes = []string{"This leaves out the first " + count(left, "run") + " on the branch.\n"}, outcomes[left:]
+	}
+	for n, o := range outcomes {
+		text := pullRequest{newMarkdown(secrets, root, local), o, o.Run, foldRun(o.Run), len(outcomes)}.text()
+		if len(outcomes) > 1 {
+			text = fmt.Sprintf("# Run %d of %d\n\n%s", n+1, len(outcomes), text)
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, "\n")
+}
+
+func (r pullRequest) text() string {
+	text := r.request() + r.section("What changed", r.entries(r.change), "No change was merged.") +
+		r.section("Checks that passed", r.entries(r.passedCheck), "None.") +
+		r.section("Not done", r.entries(r.shortfall), "") + r.section("Not verified", r.unverified(), "")
 	cost := "no agent was called"
 	if r.run.Usage.Calls > 0 {
 		cost = r.run.Usage.String()
@@ -45,7 +63,7 @@ func Markdown(o *result.Outcome, secrets *state.Secrets, root string, local []st
 }
 
 // section has as many entries as fit. With none it says ifEmpty, or is left out.
-func section(heading string, entries []string, ifEmpty string) string {
+func (r pullRequest) section(heading string, entries []string, ifEmpty string) string {
 	if len(entries) == 0 && ifEmpty == "" {
 		return ""
 	} else if len(entries) == 0 {
@@ -53,7 +71,7 @@ func section(heading string, entries []string, ifEmpty string) string {
 	}
 	text := "## " + heading + "\n\n"
 	for n, entry := range entries {
-		if len(text)+len(entry) > longestSection {
+		if len(text)+len(entry) > longestSection/r.runs {
 			return text + fmt.Sprintf("- and %d more\n\n", len(entries)-n)
 		}
 		text += entry
@@ -86,7 +104,7 @@ func (r pullRequest) request() string {
 			return node.ID + ": " + r.title(i)
 		}), "\n")
 	}
-	return "## What was asked\n\n" + r.block(request, longestRequest) + "\n"
+	return "## What was asked\n\n" + r.block(request, longestRequest/r.runs) + "\n"
 }
 
 func (r pullRequest) title(i int) string {
@@ -121,10 +139,10 @@ func (r pullRequest) codes(names []string, most int) string {
 }
 
 // nested lists the first of some items under their fan-out, in half a section at most.
-func nested(nodes []int, about func(i int) string) (text string) {
+func (r pullRequest) nested(nodes []int, about func(i int) string) (text string) {
 	for n, i := range nodes {
 		line := "  - " + about(i) + "\n"
-		if n == mostNamed || len(text)+len(line) > longestSection/2 {
+		if n == mostNamed || len(text)+len(line) > longestSection/r.runs/2 {
 			return text + fmt.Sprintf("  - and %d more\n", len(nodes)-n)
 		}
 		text += line
@@ -153,7 +171,7 @@ func (r pullRequest) change(i int) string {
 		return ""
 	}
 	return fmt.Sprintf("- %s: %s (%s; changed %s)\n", r.name(i), r.described(i), itemsOf(r.run, f).tally(), count(len(taskgraph.Distinct(files)), "file")) +
-		nested(changed, r.changeLine)
+		r.nested(changed, r.changeLine)
 }
 
 func (r pullRequest) changeLine(i int) string {
@@ -222,7 +240,7 @@ func (r pullRequest) shortfall(i int) string {
 	}
 	items := itemsOf(r.run, f)
 	named := slices.Concat(items.byStatus[state.Failed], items.byStatus[state.Waiting], items.byStatus[state.Skipped])
-	return entry + " (" + items.tally() + ")\n" + nested(named, func(item int) string {
+	return entry + " (" + items.tally() + ")\n" + r.nested(named, func(item int) string {
 		return r.name(item) + ": " + string(r.run.Tasks[item].Status) + r.why(r.run, item)
 	})
 }
