@@ -58,7 +58,9 @@ var (
 )
 
 func markerOf(text string) marker {
-	if mark := headingMark.FindString(text); mark != "" || boldLine.MatchString(text) {
+	// Few lines pass the first test, which spares compiling a long pattern.
+	isBold := strings.IndexAny(text, "*_[") == 0 && boldLine.MatchString(text)
+	if mark := headingMark.FindString(text); mark != "" || isBold {
 		return marker{size: len(mark), kind: Heading}
 	}
 	m := marker{size: len(bullet.FindString(text)), isStep: stepMark.MatchString(text), isDone: strings.HasPrefix(text, "✅")}

@@ -117,7 +117,7 @@ func (p *Phrase) readKorean() {
 	const furthest = 5
 	p.Object = words.Last(lookahead)
 	for i := len(words) - 1; i >= max(0, len(words)-furthest); i-- {
-		verb, ending := vocabulary().koreanVerb(words[i].Text)
+		verb, ending := korean().koreanVerb(words[i].Text)
 		if sense, _ := words[i].verb(); sense != "" && (i == len(words)-1 || p.Sense == "do") {
 			verb, ending = conjugation{verb: words[i].Stem, sense: sense}, p.ending // rename해줘
 		}

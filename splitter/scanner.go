@@ -42,7 +42,7 @@ func scan(text string, span Span) Words {
 		}
 	}
 	markBrackets(s.words)
-	vocabulary().lookUp(s.words)
+	lookUp(s.words)
 	return s.words
 }
 

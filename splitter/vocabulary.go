@@ -16,8 +16,7 @@ var (
 
 const verbPrefix = "verb."
 
-// lexicon holds the phrases of every language in one trie of words, since
-// Korean requests are full of English ones.
+// lexicon holds the phrases of one language in a trie of words.
 type lexicon struct {
 	root entry
 	// next holds the trie's edges. One map is built in half the time that one for each entry takes.
@@ -41,16 +40,15 @@ type edge struct {
 // first returns the entry of a word by itself, or nil.
 func (l *lexicon) first(word string) *entry { return l.next[edge{&l.root, word}] }
 
-var vocabulary = sync.OnceValue(func() *lexicon {
-	phrases := strings.Count(englishVocabulary, ",") + strings.Count(koreanVocabulary, ",")
-	l := &lexicon{next: make(map[edge]*entry, phrases), irregular: map[string]string{}, conjugated: map[string]conjugation{}}
-	l.load(englishVocabulary)
-	l.load(koreanVocabulary)
-	return l
-})
+// Each lexicon is built on first use, which is a good part of the time that a request takes.
+var (
+	english = sync.OnceValue(func() *lexicon { return newLexicon(englishVocabulary) })
+	korean  = sync.OnceValue(func() *lexicon { return newLexicon(koreanVocabulary) })
+)
 
-// load reads "class: phrase, phrase" lines. An indented line continues a class.
-func (l *lexicon) load(text string) {
+// newLexicon reads "class: phrase, phrase" lines. An indented line continues a class.
+func newLexicon(text string) *lexicon {
+	l := &lexicon{next: make(map[edge]*entry, strings.Count(text, ",")), irregular: map[string]string{}, conjugated: map[string]conjugation{}}
 	class := ""
 	for line := range strings.Lines(text) {
 		if strings.HasPrefix(line, "#") {
@@ -66,6 +64,7 @@ func (l *lexicon) load(text string) {
 			}
 		}
 	}
+	return l
 }
 
 func (l *lexicon) add(class, phrase string) {
@@ -102,22 +101,34 @@ func (l *lexicon) isVerb(word string) bool {
 }
 
 // InClass reports whether a word in lower case is in a class of the vocabulary.
-func InClass(class, word string) bool { return slices.Contains(vocabulary().classesOf(word), class) }
+func InClass(class, word string) bool {
+	if isHangul(word) {
+		return slices.Contains(korean().classesOf(word), class)
+	}
+	return slices.Contains(english().classesOf(word), class)
+}
 
 // lookUp gives each word its stem and its classes.
-func (l *lexicon) lookUp(words Words) {
+func lookUp(words Words) {
+	// Korean requests are full of English words.
+	lexicons := []*lexicon{english()}
+	if slices.ContainsFunc(words, func(w Word) bool { return isHangul(w.Text) }) {
+		lexicons = append(lexicons, korean())
+	}
 	for i := range words {
 		switch w := &words[i]; {
 		case w.Kind != Plain:
 		case isHangul(w.Text):
-			w.Stem = l.koreanStem(w.Text)
+			w.Stem = korean().koreanStem(w.Text)
 		default:
-			w.Text = l.respell(w.Text)
-			w.Stem = l.englishStem(w.Text)
+			w.Text = english().respell(w.Text)
+			w.Stem = english().englishStem(w.Text)
 		}
 	}
 	for i := range words {
-		l.match(&l.root, words, i, 0)
+		for _, l := range lexicons {
+			l.match(&l.root, words, i, 0)
+		}
 	}
 }
 
