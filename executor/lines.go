@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/shell"
 )
 

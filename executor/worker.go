@@ -67,8 +67,9 @@ func (w *Worker) withTimeLimit(ctx context.Context, task *taskgraph.Task) (conte
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	deadline := time.Now().Add(limit - suspended())
-	go func() {
-		for left := limit; left > 0; left = time.Until(deadline.Add(suspended())) {
+	timeLeft := func() time.Duration { return time.Until(deadline.Add(suspended())) }
+	timer := time.AfterFunc(limit, func() {
+		for left := timeLeft(); left > 0; left = timeLeft() {
 			select {
 			case <-ctx.Done():
 				return
@@ -76,8 +77,11 @@ func (w *Worker) withTimeLimit(ctx context.Context, task *taskgraph.Task) (conte
 			}
 		}
 		cancel(&Error{Failed, "timed out after " + taskgraph.Duration(limit).String()})
-	}()
-	return ctx, func() { cancel(nil) }
+	})
+	return ctx, func() {
+		timer.Stop()
+		cancel(nil)
+	}
 }
 
 // Do makes one attempt and judges it. It may run beside others.
