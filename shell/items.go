@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 const arguments = `"$@"`

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/detoks/detoks/lazy"
-
 	"gopkg.in/yaml.v3"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // parseTree turns YAML or JSON into nodes that know their line and column.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/detoks/detoks/lazy"
-
 	"gopkg.in/yaml.v3"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // Format is a syntax for the graph file.

@@ -136,7 +136,7 @@ func (e example) statements(t *testing.T) (statements []statement) {
 				}
 			case *syntax.CallExpr:
 				if len(node.Args) > 0 && strings.HasPrefix(node.Args[0].Lit(), "detoks") {
-					words, err := expand.Fields(nil, node.Args...)
+					words, err := expand.Fields(&expand.Config{}, node.Args...)
 					require.NoError(t, err, s.text)
 					s.calls = append(s.calls, words)
 				}

@@ -15,12 +15,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/classifier"
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/plans"
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )

@@ -10,11 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/workspace"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/app"
@@ -29,7 +30,7 @@ type script struct {
 	sync.Mutex
 	// briefs holds what each attempt of each task was told.
 	briefs map[string][]string
-	// limited is how many of each task's attempts hit a usage limit of an hour.
+	// limited is how many of each task's attempts hit a usage limit of three minutes.
 	limited int
 }
 
@@ -42,7 +43,7 @@ func (s *script) Run(_ context.Context, a *executor.Attempt) (executor.Result, e
 	}
 	s.briefs[id] = append(s.briefs[id], told+a.Context.Feedback)
 	if len(s.briefs[id]) <= s.limited {
-		return executor.Result{}, &executor.LimitError{Reason: "limit", Until: time.Now().Add(time.Hour)}
+		return executor.Result{}, &executor.LimitError{Reason: "limit", Until: time.Now().Add(3 * time.Minute)}
 	}
 	draw := uint64(len(s.briefs[id]))
 	for _, letter := range id {
@@ -148,7 +149,8 @@ func runLocally(t *testing.T, plan *taskgraph.Plan, s *script, how state.Setting
 func runAsWorkflow(t *testing.T, plan *taskgraph.Plan, s *script, how state.Settings) []string {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
-	env, tasks, worker := suite.NewTestWorkflowEnvironment(), executor.Assign(plan, s, true), executor.Worker{Shell: s, Workspace: s}
+	env, tasks, machine := suite.NewTestWorkflowEnvironment(), executor.Assign(plan, s, true), executor.Worker{Shell: s, Workspace: s}
+	env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: deadlockAfter})
 	for name, do := range map[string]any{
 		assignActivity:  func(app.Shipment) (assigned, error) { return assigned{Jobs: tasks.Jobs()}, nil },
 		publishActivity: func(l landing) (string, error) { return l.Head, nil },
@@ -156,7 +158,7 @@ func runAsWorkflow(t *testing.T, plan *taskgraph.Plan, s *script, how state.Sett
 		attemptActivity: func(ctx context.Context, job assignment) (r outcome, err error) {
 			a := &executor.Attempt{Brief: *job.Attempt, Host: executor.Host{Spend: r.Usage.Add}}
 			a.Task = &plan.Nodes[job.Node].Task
-			r.Ending = worker.Do(ctx, &tasks.Assignments[job.Node], a)
+			r.Ending = machine.Do(ctx, &tasks.Assignments[job.Node], a)
 			return r, nil
 		},
 	} {

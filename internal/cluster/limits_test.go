@@ -20,7 +20,7 @@ func TestAWorkflowSleepsThroughAUsageLimit(t *testing.T) {
 	assert.Equal(t, "completed", story[1])
 	assert.Equal(t, runLocally(t, plan, limited(), how), story)
 
-	how.Limits.Time = taskgraph.Duration(10 * time.Minute)
+	how.Limits.Time = taskgraph.Duration(time.Minute)
 	s := limited()
 	assert.Equal(t, "paused", runAsWorkflow(t, plan, s, how)[1])
 	assert.Len(t, s.briefs["a"], 1)

@@ -25,6 +25,9 @@ import (
 	"github.com/detoks/detoks/internal/workspace"
 )
 
+// deadlockAfter is how long a workflow may compute. The SDK's one second is too short on a busy machine.
+const deadlockAfter = time.Minute
+
 // machine is one worker process.
 type machine struct {
 	app    *app.App
@@ -68,7 +71,7 @@ func (c *Client) Work(ctx context.Context, slots int, hurry <-chan struct{}) err
 
 	options := worker.Options{
 		MaxConcurrentActivityExecutionSize: slots, DisableEagerActivities: true,
-		WorkerStopTimeout: 3 * proc.Grace, DeadlockDetectionTimeout: time.Minute,
+		WorkerStopTimeout: 3 * proc.Grace, DeadlockDetectionTimeout: deadlockAfter,
 	}
 	attempts := worker.New(c.temporal, c.queue, options)
 	attempts.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})

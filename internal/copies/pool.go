@@ -18,9 +18,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/state"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"gopkg.in/yaml.v3"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // frontMatter is the YAML between two "---" lines at the top of a Markdown file.

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/detoks/detoks/lazy"
 )
 
 // line is one line of Markdown. Its block structure is goldmark's; its checkbox

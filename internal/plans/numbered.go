@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/splitter"
 )
 

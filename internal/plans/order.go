@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/splitter"
 )
 

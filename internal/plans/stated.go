@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/lazy"
 )
 
 // inOrder matches prose that says that things of some name are done one after another.

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"gopkg.in/yaml.v3"
 
 	"github.com/detoks/detoks/internal/textfile"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/shell"
 )
 

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/coder/acp-go-sdk"
 
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 )

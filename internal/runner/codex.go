@@ -8,9 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/state"
 )
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/shell"
 )
 

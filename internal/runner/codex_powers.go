@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/taskgraph"
 )
 

@@ -13,9 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/state"
 )
 

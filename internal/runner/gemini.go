@@ -9,9 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"

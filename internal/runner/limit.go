@@ -6,9 +6,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/lazy"
 )
 
 // This file finds out when a usage limit ends.

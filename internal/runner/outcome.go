@@ -3,9 +3,8 @@ package runner
 import (
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/lazy"
 )
 
 // resultOf takes the outcome line off the end of an answer.

@@ -10,10 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/proc"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/state"
 )
 

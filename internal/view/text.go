@@ -11,10 +11,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )

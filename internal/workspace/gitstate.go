@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/internal/copies"
 	"github.com/detoks/detoks/internal/disk"
 	"github.com/detoks/detoks/internal/folders"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/shell"
 )
 

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/taskgraph"
 )
 

@@ -13,9 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/state"
 )
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/taskgraph"
 )
 

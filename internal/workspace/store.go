@@ -15,9 +15,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/lazy"
 )
 
 // version is one state of a file, a link or a folder. The zero version is one that is not there.

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/detoks/detoks/lazy"
-
 	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/lazy"
 	"github.com/detoks/detoks/taskgraph"
 )
 
