@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	pathLike = lazy.Regexp(`(?:https?://)?(?:[\w.@$~+-]|\[[\w.]+\]|\(\w+\)/|[/\\]|\p{L}+[/.]\b)+\(?`)
+	pathLike = lazy.Regexp(`(?:https?://)?(?:[\w.@$~+-]|\[+[\w.]+\]+|\(\w+\)/|[/\\]|\p{L}+[/.]\b)+\(?`)
 	// A bare name is a file only with an ending that files have: user.name is none.
 	fileName = lazy.Regexp(`(?i)\.(?:[ch]|cc|cpp|hpp|cs|csproj|sln|go|mod|rs|py|pyi|ipynb|rb|php|java|kts?|gradle|scala|swift|m|mm|dart|exs?|erl|hs|lua|pl|r|jl|zig|` +
 		`[cm]?[jt]sx?|vue|svelte|astro|html?|s?css|less|xaml|axaml|razor|cshtml|erb|json[cl5]?|ya?ml|toml|ini|cfg|conf|properties|xml|plist|lock|env|example|` +
@@ -37,9 +37,20 @@ func filesIn(text string) []string {
 	return slices.Compact(files)
 }
 
+// deepest is the most folders of a path that are looked at.
+const deepest = 20
+
+// foldersOf returns the folders that hold a file, from its own up to ".".
+func foldersOf(file string) (folders []string) {
+	for len(folders) < deepest && file != path.Dir(file) {
+		file = path.Dir(file)
+		folders = append(folders, file)
+	}
+	return folders
+}
+
 // endings returns a path, and then each shorter way to write it: src/a.go, a.go.
 func endings(file string) []string {
-	const deepest = 20
 	all := []string{file}
 	for _, rest, found := strings.Cut(file, "/"); found && len(all) < deepest; _, rest, found = strings.Cut(rest, "/") {
 		all = append(all, rest)
@@ -63,7 +74,7 @@ func (o *Outline) separateByFile(sorted []taskgraph.Task) {
 		changed := filesWrittenIn(text)
 		for _, file := range filesIn(text) {
 			earlier := lookUp(writers, file)
-			if _, isChanged := slices.BinarySearch(changed, file); isChanged {
+			if has(changed, file) {
 				earlier = append(earlier, readers[file]...)
 				delete(readers, file)
 				for _, ending := range endings(file) {

@@ -2,20 +2,22 @@ package plans
 
 import (
 	"fmt"
-	"maps"
+	"path"
 	"slices"
 
 	"github.com/detoks/detoks/compiler"
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// inference finds, task by task, which of the earlier ones each needs. It knows tasks by their place in the list.
+// inference finds, task by task, the signs that it needs earlier ones. It knows tasks by their place in the list.
 type inference struct {
 	items []*item
 	// writers holds who last wrote a file, by each way to write its path. creators holds who made it, and modules the same by moduleOf.
 	writers, creators, modules map[string][]written
-	// definers and producers hold who first had a name.
-	definers, producers, byID map[string]int
+	// definers, producers and introducers hold who first had a name, and installers who first had a package.
+	definers, producers, introducers, installers map[string]int
+	// founders holds who made the manifest of a folder, such as its package.json.
+	founders, byID map[string]int
 	// installer is the latest to change the project's packages, or -1. gathered is the latest that needs all before it.
 	installer, gathered int
 }
@@ -28,7 +30,8 @@ type written struct {
 func newInference(items []*item) *inference {
 	return &inference{
 		items: items, writers: map[string][]written{}, creators: map[string][]written{}, modules: map[string][]written{},
-		definers: map[string]int{}, producers: map[string]int{}, byID: map[string]int{}, installer: -1,
+		definers: map[string]int{}, producers: map[string]int{}, introducers: map[string]int{}, installers: map[string]int{},
+		founders: map[string]int{}, byID: map[string]int{}, installer: -1,
 	}
 }
 
@@ -52,60 +55,113 @@ func record(index map[string][]written, key string, w written) {
 	index[key] = append(kept[max(0, len(kept)-most):], w)
 }
 
-// needs returns why task n needs each of some earlier ones. Tasks are given in turn.
-func (in *inference) needs(n int, u *usage) map[int]string {
-	why := map[int]string{}
-	add := func(earlier int, format, what string) {
-		if why[earlier] == "" {
-			why[earlier] = fmt.Sprintf(format, what, in.items[earlier].ID)
+// tie is what shows that a task needs an earlier one.
+type tie struct {
+	why string
+	// isSure is set if the plan leaves no doubt. Otherwise signs names what the scorer has to weigh.
+	isSure bool
+	signs  []string
+}
+
+// ties returns those of task n, by the earlier task. Tasks are given in turn.
+func (in *inference) ties(n int, u *usage) map[int]tie {
+	ties := map[int]tie{}
+	add := func(earlier int, isSure bool, sign, format, what string) {
+		t := ties[earlier]
+		if t.why == "" || isSure && !t.isSure {
+			t.why, t.isSure = fmt.Sprintf(format, what, in.items[earlier].ID), isSure
 		}
-	}
-	for _, file := range u.writes {
-		for _, w := range lookUp(in.writers, file) {
-			add(w.by, "it changes %s, as %s does", file)
+		if !slices.Contains(t.signs, sign) {
+			t.signs = append(t.signs, sign)
 		}
+		ties[earlier] = t
 	}
-	for _, file := range u.names {
-		for _, w := range lookUp(in.creators, file) {
-			add(w.by, "it names %s, which %s writes", file)
-		}
-	}
-	for _, module := range u.imports {
-		for _, w := range in.modules[module] {
-			add(w.by, "it imports %s, which %s writes", w.file)
-		}
-	}
-	for _, name := range u.uses {
-		_, isOwn := slices.BinarySearch(u.defines, name)
-		if by, isDefined := in.definers[name]; isDefined && !isOwn {
-			add(by, "it uses %s, which %s defines", name)
-		}
-	}
-	for _, name := range u.consumes {
-		if by, isProduced := in.producers[name]; isProduced {
-			add(by, "it consumes %s, which %s produces", name)
-		}
-	}
+	in.tieByFiles(u, add)
+	in.tieByNames(u, add)
+	in.tieByPackages(u, add)
 	for _, cited := range u.cites {
 		if earlier, isEarlier := in.byID[cited]; isEarlier {
-			add(earlier, "%s refers to %s", "its text")
+			add(earlier, has(u.takesFrom, cited), "cites", "%s refers to %s", "its text")
 		}
-	}
-	if in.installer >= 0 {
-		add(in.installer, "it may need %s that %s installs", "a package")
 	}
 	if u.needsAll {
 		for earlier := in.gathered; earlier < n; earlier++ {
-			add(earlier, "it works on %s, and so on that of %s", "all earlier work")
+			add(earlier, true, "needs all", "it works on %s, and so on that of %s", "all earlier work")
 		}
 		in.gathered = n
 	}
 	in.learn(n, u)
-	return why
+	return ties
+}
+
+// addTie takes a sign, and its reason as a format for what and for the earlier task's id.
+type addTie func(earlier int, isSure bool, sign, format, what string)
+
+func (in *inference) tieByFiles(u *usage, add addTie) {
+	for _, file := range u.writes {
+		for _, w := range lookUp(in.writers, file) {
+			add(w.by, true, "same file", "it changes %s, as %s does", file)
+		}
+	}
+	for _, file := range u.names {
+		for _, w := range lookUp(in.creators, file) {
+			// A document can speak of a file that is not there yet.
+			add(w.by, u.kind != onlyDocuments, "names file", "it names %s, which %s writes", file)
+		}
+	}
+	for _, module := range u.imports {
+		for _, w := range in.modules[module] {
+			// Many folders have a file of one name, such as types.ts.
+			folder := path.Dir(w.file)
+			isThatFile := has(u.imports, path.Base(folder)) || has(u.folders, folder)
+			add(w.by, isThatFile, "imports file", "it imports %s, which %s writes", w.file)
+		}
+	}
+}
+
+func (in *inference) tieByNames(u *usage, add addTie) {
+	for _, name := range u.mentions {
+		if by, isDefined := in.definers[name]; isDefined && isCompound(name) && !has(u.defines, name) {
+			// A name that was in the plan before its definition was probably in the project too.
+			isNewInCode := in.introducers[name] == by && has(u.calls, name)
+			add(by, isNewInCode && u.kind != onlyDocuments, "uses name", "it uses %s, which %s defines", name)
+		}
+	}
+	for _, name := range u.consumes {
+		if by, isProduced := in.producers[name]; isProduced {
+			add(by, isCompound(name) && in.introducers[name] == by, "consumes name", "it consumes %s, which %s produces", name)
+		}
+	}
+}
+
+func (in *inference) tieByPackages(u *usage, add addTie) {
+	for _, name := range u.imports {
+		if by, isInstalled := in.installers[name]; isInstalled {
+			add(by, false, "imports package", "it imports %s, which %s installs", name)
+		}
+	}
+	if in.installer >= 0 {
+		add(in.installer, false, "after install", "it may need %s that %s installs", "a package")
+	}
+	for _, file := range u.writes {
+		for _, folder := range foldersOf(file) {
+			if by, isFounded := in.founders[folder]; isFounded {
+				add(by, u.kind != onlyDocuments, "in new project", "%s is in a project that %s sets up", file)
+			}
+		}
+	}
 }
 
 func (in *inference) learn(n int, u *usage) {
 	in.byID[in.items[n].ID] = n
+	keepFirst := func(index map[string]int, names ...string) (added []string) {
+		for _, name := range names {
+			if _, isKnown := index[name]; !isKnown {
+				index[name], added = n, append(added, name)
+			}
+		}
+		return added
+	}
 	for _, file := range u.writes {
 		for _, ending := range endings(file) {
 			record(in.writers, ending, written{n, file})
@@ -117,58 +173,19 @@ func (in *inference) learn(n int, u *usage) {
 			record(in.modules, moduleOf(file), written{n, file})
 		}
 	}
-	keepFirst := func(index map[string]int, names []string) {
-		for _, name := range names {
-			if _, isKnown := index[name]; !isKnown {
-				index[name] = n
-			}
-		}
-	}
-	keepFirst(in.definers, u.defines)
-	keepFirst(in.producers, u.produces)
+	keepFirst(in.founders, u.projects...)
+	keepFirst(in.definers, u.defines...)
+	keepFirst(in.producers, u.produces...)
+	u.introduces = keepFirst(in.introducers, u.mentions...)
 	if u.installs {
 		in.installer = n
+		keepFirst(in.installers, u.packages...)
 	}
 }
 
-// inferOrder orders tasks, which are in their written order, as far as their files and names show that they need each other.
-// One for which the plan declares no files keeps its written place: files that prose merely names miss one edge in four.
-func (o *Outline) inferOrder(items []*item) {
-	in := newInference(items)
-	// reach has a bit for each of the 64 tasks before a task that it needs, near or far. So implied edges can be left out.
-	reach, isAwaited := make([]uint64, len(items)), make([]bool, len(items))
-	// fixed is the latest task that keeps its written place, and gathering the latest that waits for all before it.
-	fixed, gathering := -1, 0
-	for n, it := range items {
-		it.segment = ownSegment
-		u := usageOf(it)
-		needs, nearest, stated := in.needs(n, u), -1, len(it.needs)
-		for _, earlier := range slices.Backward(slices.Sorted(maps.Keys(needs))) {
-			if bit := uint64(1) << (n - earlier - 1); reach[n]&bit == 0 {
-				reach[n] |= bit | reach[earlier]<<(n-earlier)
-				o.wait(it, items[earlier], it.line, needs[earlier])
-			}
-			isAwaited[earlier], nearest = true, max(nearest, earlier)
-		}
-		slices.Reverse(it.needs[stated:])
-		if len(it.writes) > 0 && !u.isSketch() {
-			if fixed > nearest {
-				o.guess(it, items[fixed], items[fixed].line, items[fixed].ID+" declares no files, so it keeps its place")
-				isAwaited[fixed] = true
-			}
-			continue
-		}
-		why := "the plan shows too little of its code to tell what it needs"
-		if len(it.writes) == 0 {
-			why, fixed = "it declares no files, so it keeps its place", n
-		}
-		for earlier := gathering; earlier < n; earlier++ {
-			if !isAwaited[earlier] {
-				o.guess(it, items[earlier], it.line, why)
-			}
-		}
-		gathering = n
-	}
+func has(sorted []string, wanted string) bool {
+	_, isFound := slices.BinarySearch(sorted, wanted)
+	return isFound
 }
 
 // forCompiler returns the items of a checklist for the compiler to order. Between two that both name files to change, the files decide.
@@ -177,11 +194,14 @@ func forCompiler(members []*item) ([]compiler.Item, []taskgraph.Task) {
 	in, namesFiles := newInference(members), make([]bool, len(members))
 	for n, it := range members {
 		u := usageOf(it)
-		needs := in.needs(n, u)
+		// An item is too short to be scored, so every sign counts.
+		u.needsAll = u.needsAll || u.testsWhole
+		ties := in.ties(n, u)
 		namesFiles[n] = len(u.writes) > 0 && it.task.NeedsAgent() && it.task.AccessOrDefault() == taskgraph.EditAccess
 		items[n], tasks[n] = it.Item, it.task
 		items[n].ByFiles = func(earlier int) (string, bool) {
-			return needs[earlier], needs[earlier] != "" || namesFiles[earlier] && namesFiles[n]
+			why := ties[earlier].why
+			return why, why != "" || namesFiles[earlier] && namesFiles[n]
 		}
 	}
 	return items, tasks

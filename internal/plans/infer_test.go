@@ -47,12 +47,9 @@ func TestEdgesAreInferred(t *testing.T) {
 }
 
 func TestATaskThatDeclaresNothingKeepsItsPlace(t *testing.T) {
-	var text strings.Builder
-	for n, body := range []string{"- Create: ´a.go´", "- Create: ´b.go´\n\nRun ´go get example.com/x´", "- Create: ´c.go´", "", "- Create: ´d.go´", "- Create: ´e.go´"} {
-		fmt.Fprintf(&text, "### Task %d: Add it\n**Files:**\n%s\n\n", n+1, body)
-	}
-	assert.Equal(t, []string{"3<2", "4<2", "4<1?", "4<3?", "5<2", "5<4?", "6<2", "6<4?"}, edgesOf(t, text.String()))
-	_, g := mustLoad(t, text.String())
+	text := planOf("- Create: ´a.go´", "- Create: ´b.go´", "- Modify: ´b.go´", "", "- Create: ´d.go´", "- Create: ´e.go´")
+	assert.Equal(t, []string{"3<1?", "3<2", "4<3?", "5<4?", "6<4?"}, edgesOf(t, text))
+	_, g := mustLoad(t, text)
 	assert.False(t, g.Tasks[0].MayWait)
 	assert.True(t, g.Tasks[1].MayWait)
 }
@@ -75,11 +72,64 @@ func TestOnlyAChangedFileJoinsItems(t *testing.T) {
 	}
 }
 
-func TestASketchWaitsForAllAboveIt(t *testing.T) {
-	const first = "### Task 1: Add it\n**Files:**\n- Create: ´a.go´\n\n### Task 2: Add them\n**Files:**\n- Create: ´b.go´\n- Create: ´c.go´\n- Create: ´d.go´\n\n"
-	const last = "### Task 3: Add more\n**Files:**\n- Create: ´e.go´\n"
-	assert.Equal(t, []string{"2<1?"}, edgesOf(t, first+last))
-	assert.Empty(t, edgesOf(t, first+"´´´go\n"+strings.Repeat("x++\n", 30)+"´´´\n\n"+last))
+// planOf numbers tasks, each of which opens with its list of files.
+func planOf(tasks ...string) string {
+	var text strings.Builder
+	for n, task := range tasks {
+		fmt.Fprintf(&text, "### Task %d: Add it\n**Files:**\n%s\n\n", n+1, task)
+	}
+	return text.String()
+}
+
+func TestOnlyWhatIsConsumedIsSure(t *testing.T) {
+	a, b, c := "- Modify: ´a/a.py´", "- Modify: ´b/b.py´", "- Modify: ´c/c.py´"
+	for last, want := range map[string][]string{
+		"- Consumes: the routes of Tasks 1-3":          {"4<1", "4<2", "4<3"},
+		"- Consumes:\n  - the route (Task 2)\n\nDo it": {"4<2"},
+		"- Consumes: everything from Task 2":           {"4<2"},
+		"Call the helper added in Task 3.":             {"4<3"},
+		"- Consumes: nothing from Task 2":              nil,
+		"Keep to the style of Task 2.":                 nil,
+	} {
+		sure := slices.DeleteFunc(edgesOf(t, planOf(a, b, c, "- Modify: ´d/d.py´\n\n"+last)), func(e string) bool { return strings.HasSuffix(e, "?") })
+		assert.ElementsMatch(t, want, sure, last)
+	}
+}
+
+func TestFilesThatAreNotWrittenOrOnlyLookAlikeJoinNothing(t *testing.T) {
+	assert.Empty(t, edgesOf(t, planOf("- Modify: ´a.ts´\n- 참고: ´types.ts´", "- Modify: ´b.ts´\n- 참고: ´types.ts´")))
+	assert.Empty(t, edgesOf(t, planOf("- Modify: ´app/item/[id]/page.tsx´", "- Modify: ´app/shop/[[...id]]/page.tsx´")))
+}
+
+func TestATaskWaitsForItsProjectAndItsPackages(t *testing.T) {
+	assert.Equal(t, []string{"2<1"}, edgesOf(t, planOf("- Create: ´web/package.json´", "- Create: ´web/src/a.ts´")))
+	assert.NotContains(t, edgesOf(t, planOf("- Create: ´web/package.json´", "- Create: ´api/a.py´")), "2<1")
+
+	installs := "- Modify: ´package.json´\n- Create: ´src/a.ts´\n\nRun ´npm install zod@3´."
+	_, g := mustLoad(t, planOf(installs, "- Create: ´src/b.ts´\n\n´´´ts\nimport { z } from 'zod'\n´´´"))
+	assert.Equal(t, []string{"1"}, g.Tasks[1].Guessed)
+	assert.Contains(t, g.Tasks[1].Why["1"], "it imports zod, which 1 installs")
+}
+
+func TestALikelyEdgeIsKeptThoughItLengthensThePlan(t *testing.T) {
+	const first = "- Create: ´src/store.py´\n- Create: ´src/cache.py´\n- Create: ´src/keys.py´\n- Create: ´src/rows.py´\n\n"
+	const names = "´open_store´, ´close_store´, ´read_row´ and ´write_row´"
+	assert.Equal(t, []string{"2<1?"}, edgesOf(t, planOf(first+"Write "+names, "- Create: ´src/api.py´\n\nServe the store with "+names)))
+	assert.Empty(t, edgesOf(t, planOf(first+"Write "+names, "- Modify: ´web/menu.css´\n\nMake it blue")))
+}
+
+func TestADoubtfulEdgeIsKeptOnlyIfItIsFree(t *testing.T) {
+	a, b := "- Create: ´src/a.py´", "- Create: ´src/b.py´"
+	assert.Empty(t, edgesOf(t, planOf(a, b)))
+	assert.Equal(t, []string{"2<1?", "3<1"}, edgesOf(t, planOf(a, b, "- Modify: ´src/a.py´")))
+}
+
+func TestTheSameEditInManyFilesStaysWide(t *testing.T) {
+	var text strings.Builder
+	for n := range 40 {
+		fmt.Fprintf(&text, "### Task %d: Add JSDoc to file%[1]d.ts\n**Files:**\n- Modify: ´src/file%[1]d.ts´\n\n", n+1)
+	}
+	assert.Empty(t, edgesOf(t, text.String()))
 }
 
 func TestATaskInABrokenFenceIsRefused(t *testing.T) {

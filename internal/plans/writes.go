@@ -15,7 +15,7 @@ var (
 	// fileAction is a label that needs no list around it: "**Create:** `a.go`".
 	fileAction = lazy.Regexp(`(?i)^[-*+\s]*(?:create|modify|update|edit|delete|new)\**[:：]`)
 	onlyRead   = lazy.Regexp(`(?i)^\W*(?:files? to )?(?:read|ref|reference[sd]?|see|consult|inspect|review|check|verify|uses?|consumes?|context|docs? to check|run|none|no|n/a|unchanged|keep|do not|don't)(?:[\s:*(]|$)|` +
-		`(?i)[(—–] ?(?:read[- ]only|(?:for )?reference(?: only)?|no changes?(?: needed)?|unchanged)(?:[).,;]|$)`)
+		`^[-*+\s]*(?:참고|참조|参考|参照|只读)[*\s]*[:：]|(?i)[(—–] ?(?:read[- ]only|(?:for )?reference(?: only)?|no changes?(?: needed)?|unchanged)(?:[).,;]|$)`)
 	codeSpan  = lazy.Regexp("`([^`]+)`")
 	lineRange = lazy.Regexp(`(?::|#L).*$`)
 	// remark is what follows the files of a line, and may name others.
