@@ -41,12 +41,17 @@ func (s *Scheduler) hasCheckAhead(i int) bool {
 	return false
 }
 
-// hasUnchecked reports whether there is a combined change that no later task has checked.
+// hasUnchecked reports whether there is a change that no later task has checked: a combined one,
+// or that of an agent which was added after a closing check, and so outdates it.
 func (e *Engine) hasUnchecked() bool {
 	run := e.run
+	closing := slices.IndexFunc(run.Plan.Nodes, func(node taskgraph.Node) bool { return node.Closing })
 	isChecked := make([]bool, len(run.Tasks))
 	for _, i := range slices.Backward(run.Plan.Order) {
-		if isCombined(run.Tasks[i].Change) && !isChecked[i] {
+		node, change := &run.Plan.Nodes[i], run.Tasks[i].Change
+		isLate := closing >= 0 && i > closing && node.Run == "" && len(node.Repairs) == 0
+		needsCheck := isCombined(change) || isLate && hasFiles(change) && change.Landed
+		if needsCheck && !isChecked[i] {
 			return true
 		}
 		if isChecked[i] || e.scheduler.isCheck(i) && len(run.Tasks[i].Attempts) > 0 {

@@ -74,16 +74,6 @@ func readItems(file string, secrets *state.Secrets) ([]string, error) {
 	return list.Items, nil
 }
 
-// tidy drops blank and repeated items, and the space around each.
-func tidy(lines []string) (items []string) {
-	for _, line := range lines {
-		if item := strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); item != "" {
-			items = append(items, item)
-		}
-	}
-	return taskgraph.Distinct(items)
-}
-
 // output keeps what a command prints, up to the size of a graph file.
 type output struct {
 	bytes.Buffer
@@ -112,7 +102,7 @@ func printed(ctx context.Context, shell Runner, a *Attempt, echo io.Writer) (str
 
 // listByAgent adds an agent's list to its answer. One that has given none is asked again, unless its work may not be safe to repeat.
 func listByAgent(a *Attempt, result Result) (answer string, end Ending) {
-	answer, err := withItems(result.Answer, tidy(result.Items))
+	answer, err := withItems(result.Answer, tidy(result.Items, a))
 	if !result.HasItems && result.Outcome != NothingNeeded {
 		answer, err = result.Answer, errors.New(`the agent's last line has no list of "items"`)
 	}

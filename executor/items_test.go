@@ -15,9 +15,9 @@ import (
 func FuzzItems(f *testing.F) {
 	f.Add("Found these.", "a.go\r\n\n  b c\n\x1b[35ma.go\x1b[m\x00\"caf\\303\\251\"\n")
 	f.Add("{\"items\": [1]}", "\ufeff<&>\n\u2028x\n\"a\\nb\"")
-	file := filepath.Join(f.TempDir(), "result")
+	file, empty := filepath.Join(f.TempDir(), "result"), f.TempDir()
 	f.Fuzz(func(t *testing.T, answer, printed string) {
-		items := tidy(linesOf(printed))
+		items := tidy(linesOf(printed), &Attempt{Location: Location{Dir: empty, Root: empty}})
 		result, err := withItems(answer, items)
 		if err != nil {
 			return

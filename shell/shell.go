@@ -80,6 +80,33 @@ func WritesFile(command string) (writes bool) {
 	return writes
 }
 
+// HasPipe reports whether any part of a command is a pipeline.
+func HasPipe(command string) (hasPipe bool) {
+	if file := parse(command); file != nil {
+		syntax.Walk(file, func(node syntax.Node) bool {
+			pair, isPair := node.(*syntax.BinaryCmd)
+			hasPipe = hasPipe || isPair && pair.Op == syntax.Pipe
+			return true
+		})
+	}
+	return hasPipe
+}
+
+// ReachesItsEnd reports whether the exit code of a command that printed nothing is that of its last program.
+// So it is of one program or pipeline, which only a cd may come before.
+func ReachesItsEnd(command string) bool {
+	file := parse(command)
+	if file == nil || len(file.Stmts) != 1 {
+		return false
+	}
+	list, isList := file.Stmts[0].Cmd.(*syntax.BinaryCmd)
+	if !isList || list.Op != syntax.AndStmt {
+		return true
+	}
+	first, isCall := list.X.Cmd.(*syntax.CallExpr)
+	return isCall && len(first.Args) > 0 && first.Args[0].Lit() == "cd"
+}
+
 // StopAtFailure returns a script that ends at the first of its lines that fails. One line stays as it is, and so do all line numbers.
 func StopAtFailure(script string) string {
 	if !strings.Contains(strings.TrimSpace(script), "\n") {

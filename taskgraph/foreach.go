@@ -95,9 +95,14 @@ func (g *Graph) chainOf(leader string) (chain []*Task) {
 // ItemTasks returns the tasks that some items add to the graph, for a fan-out and those that share its items.
 // room is how many tasks may be added. With mayAsk, many items for agents wait behind one approval.
 func (g *Graph) ItemTasks(leader string, items []string, room int, mayAsk bool) ([]Task, error) {
+	return g.itemTasks(leader, items, nil, room, mayAsk)
+}
+
+// itemTasks keeps the batches that have been done as they are.
+func (g *Graph) itemTasks(leader string, items []string, done [][]string, room int, mayAsk bool) ([]Task, error) {
 	index, chain := indexOf(g), g.chainOf(leader)
-	size := max(1, g.Tasks[index[leader]].ForEach.Batch)
-	count := (len(items) + size - 1) / size
+	batches := batchesOf(items, done, max(1, g.Tasks[index[leader]].ForEach.Batch))
+	count := len(batches)
 	if count*len(chain) > room {
 		return nil, fmt.Errorf("%d items would add %d tasks, and the limit leaves room for %d; give each task several with a batch", len(items), count*len(chain), max(0, room))
 	}
@@ -110,9 +115,9 @@ func (g *Graph) ItemTasks(leader string, items []string, room int, mayAsk bool) 
 		x.gate = unusedID(index, leader+".start")
 		tasks = append(tasks, Task{ID: x.gate, ItemOf: leader, Join: true, Approval: true})
 	}
-	for batch := range slices.Chunk(items, size) {
+	for _, batch := range batches {
 		if len(strings.Join(batch, "\n")) > longestBatch {
-			return nil, fmt.Errorf("a batch of %d of these items is over the limit of %d KiB; make the batch smaller", size, longestBatch>>10)
+			return nil, fmt.Errorf("a batch of %d of these items is over the limit of %d KiB; make the batch smaller", len(batch), longestBatch>>10)
 		}
 		x.number++
 		for _, step := range chain {
@@ -120,6 +125,30 @@ func (g *Graph) ItemTasks(leader string, items []string, room int, mayAsk bool) 
 		}
 	}
 	return tasks, nil
+}
+
+// batchesOf groups items by size, in their order. An item of a batch that is done stays in that, so that it is not done twice.
+func batchesOf(items []string, done [][]string, size int) (batches [][]string) {
+	doneIn, isTaken := map[string]int{}, make([]bool, len(done))
+	for n, batch := range done {
+		for _, item := range batch {
+			doneIn[item] = n
+		}
+	}
+	open := None
+	for _, item := range items {
+		n, isDone := doneIn[item]
+		switch {
+		case isDone && isTaken[n]:
+		case isDone:
+			batches, isTaken[n] = append(batches, done[n]), true
+		case open == None || len(batches[open]) == size:
+			open, batches = len(batches), append(batches, []string{item})
+		default:
+			batches[open] = append(batches[open], item)
+		}
+	}
+	return batches
 }
 
 // expansion makes the tasks of one batch after another.
@@ -211,7 +240,8 @@ func (g *Graph) withoutUnknown() *Graph {
 
 // WithItemsOf gives the fan-outs of a graph, which may have been edited since, the items that they had in an earlier plan.
 // A list is taken as it is written now. A fan-out gets none if it now looks elsewhere, or if isStale holds for its id.
-func (g *Graph) WithItemsOf(earlier *Plan, isStale func(leader string) bool) (*Graph, error) {
+// isDone tells the nodes of the earlier plan whose work is to be kept.
+func (g *Graph) WithItemsOf(earlier *Plan, isDone func(node int) bool, isStale func(leader string) bool) (*Graph, error) {
 	g = g.WithoutItems().Clone()
 	index := indexOf(g)
 	for n := range earlier.FanOuts {
@@ -228,8 +258,14 @@ func (g *Graph) WithItemsOf(earlier *Plan, isStale func(leader string) bool) (*G
 		if len(items) == 0 {
 			items = earlier.ItemsOf(was)
 		}
+		var done [][]string
+		for _, item := range was.Items {
+			if isDone(item) {
+				done = append(done, earlier.Nodes[item].Items)
+			}
+		}
 		// A gate that appeared now would stand before items that have completed.
-		tasks, err := g.ItemTasks(was.Task.ID, items, MaxTasks-len(g.Tasks), was.Gate != None)
+		tasks, err := g.itemTasks(was.Task.ID, items, done, MaxTasks-len(g.Tasks), was.Gate != None)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", was.Task.ID, err)
 		}

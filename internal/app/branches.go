@@ -10,15 +10,7 @@ import (
 
 // following returns adjust for a run that continues another. If that one worked on a branch, so does this one:
 // on the same, or on one that the command line names, which then starts from it.
-func (a *App) following(runID string, adjust func(*state.Settings)) (func(*state.Settings), error) {
-	var earlier *state.Run
-	err := a.WithRun(runID, func(store *state.Store, id string) (err error) {
-		earlier, err = store.Load(id)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
+func (a *App) following(earlier *state.Run, adjust func(*state.Settings)) (func(*state.Settings), error) {
 	branch, err := a.branchToFollow(earlier)
 	return func(how *state.Settings) {
 		how.Continues, how.Branch = earlier.ID, branch

@@ -24,13 +24,18 @@ type Shipment struct {
 	ID, Remote string
 	// Start is the commit of the files, and GraphCommit the one that holds GraphFile.
 	Start, GraphCommit string
+	// GoalsCommit, unless empty, holds GoalsFile. Commands stay out of Settings, which Temporal stores.
+	GoalsCommit string `json:",omitempty"`
 	// Settings has its Dir and Source relative to the top of the repository.
 	Settings state.Settings
 	Planning *state.Usage `json:",omitempty"`
 }
 
-// GraphFile is the name under which a Shipment's graph is stored.
-const GraphFile = "graph.json"
+// The names under which a Shipment's graph and its taskgraph.Goals are stored.
+const (
+	GraphFile = "graph.json"
+	GoalsFile = "goals.json"
+)
 
 // Ship pushes a run's files and graph. Without a Branch in its settings, the run's id names one.
 func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings)) (*Shipment, error) {
@@ -57,7 +62,11 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err := taskgraph.Write(&graph, portable(compiled.Graph, repository.Top(), a.Dir), taskgraph.JSON); err != nil {
 		return nil, err
 	}
-	if name := a.Secrets.KeyIn(graph.String()); name != "" {
+	goals, err := taskgraph.MarshalJSON(compiled.goals)
+	if err != nil {
+		return nil, err
+	}
+	if name := a.Secrets.KeyIn(graph.String() + string(goals)); name != "" {
 		return nil, fmt.Errorf("the graph holds the value of %[1]s, which would be pushed to the remote; write $%[1]s, and set it on the workers", name)
 	}
 	destination, err := repository.Remote(remote, s.ID)
@@ -101,11 +110,11 @@ func (a *App) Ship(compiled Compiled, remote string, adjust func(*state.Settings
 	if err := destination.UploadLFS("", s.Start); err != nil {
 		return nil, err
 	}
-	s.GraphCommit, err = destination.Store(map[string]string{GraphFile: graph.String()})
+	s.GraphCommit, err = destination.Store(map[string]string{GraphFile: graph.String(), GoalsFile: string(goals)})
 	if err != nil {
 		return nil, err
 	}
-	s.Remote = destination.URL
+	s.Remote, s.GoalsCommit = destination.URL, s.GraphCommit
 	return s, destination.Push(map[workspace.RefKind]string{workspace.Code: s.Start, workspace.Text: s.GraphCommit})
 }
 

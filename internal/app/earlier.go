@@ -2,12 +2,14 @@ package app
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -107,4 +109,20 @@ func askedIn(g *taskgraph.Graph) (texts []string) {
 		}
 	}
 	return texts
+}
+
+// withCheckOf holds a follow-up that has no --check to that of the run before it, unless that was about the run's items.
+func (a *App) withCheckOf(earlier *state.Run, compiled Compiled) (Compiled, error) {
+	check, isWhole := a.Secrets.Restore(earlier.Settings.Goals.Check)
+	isForItems := shell.ReadsItems(check) || shell.CountMarks(check, taskgraph.ItemMark) > 0
+	switch {
+	case compiled.goals.Check != "" || check == "" || isForItems:
+		return compiled, nil
+	case !isWhole:
+		return compiled, fmt.Errorf("the --check of run %s holds a key or a password, which was not stored; give --check again", earlier.ID)
+	}
+	a.Notify(fmt.Sprintf("changes must pass %s, as in run %s; give --check to replace that", shell.Quote(check), earlier.ID))
+	compiled.goals.Check = check
+	compiled.Graph = taskgraph.Goals{Check: check, Rounds: compiled.goals.Rounds}.AddTo(compiled.Graph)
+	return compiled, nil
 }

@@ -78,8 +78,9 @@ func (a *App) knownItems(finder *taskgraph.Node, seesFiles bool) ([]string, erro
 // resumedPlan gives a resumption its plan, in which each fan-out has the items that it had, unless it is to look for them again.
 func (a *App) resumedPlan(r *executor.Resumption, graph *taskgraph.Graph, run *state.Run, from []string) ([]*state.Event, error) {
 	isStale := map[string]bool{}
+	isDone := func(i int) bool { return run.Tasks[i].Status == state.Completed || run.Tasks[i].AwaitsLanding() }
 	for {
-		withItems, err := graph.WithItemsOf(run.Plan, func(id string) bool { return isStale[id] })
+		withItems, err := graph.WithItemsOf(run.Plan, isDone, func(id string) bool { return isStale[id] })
 		if err != nil {
 			return nil, err
 		}

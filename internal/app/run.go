@@ -166,11 +166,18 @@ func (a *App) DryRun(compiled Compiled, session Session) (*executor.AssignedPlan
 // The Outcome is nil if nothing ran; an error beside one means that the run could not be recorded.
 func (a *App) Run(ctx context.Context, compiled Compiled, continues *string, session Session) (*result.Outcome, error) {
 	if continues != nil {
-		adjust, err := a.following(*continues, session.Adjust)
+		earlier, err := a.Load(*continues)
 		if err != nil {
 			return nil, err
 		}
-		session.Adjust = adjust
+		session.Adjust, err = a.following(earlier.Run, session.Adjust)
+		if err != nil {
+			return nil, err
+		}
+		compiled, err = a.withCheckOf(earlier.Run, compiled)
+		if err != nil {
+			return nil, err
+		}
 	}
 	l, err := a.prepareNew(compiled, session)
 	if err == nil {

@@ -125,9 +125,14 @@ func (a *App) extensionFor(run *state.Run, wish Wish) (*taskgraph.Extension, err
 	if err != nil {
 		return nil, err
 	}
-	goals, err := checkItems(fanOutsOf(compiled.Graph), taskgraph.Goals{Check: run.Settings.Goals.Check})
+	goals, err := checkItems(fanOutsOf(compiled.Graph), taskgraph.Goals{Check: run.Settings.Goals.Check, Rounds: run.Settings.Goals.Rounds})
 	if err != nil {
 		return nil, err
+	}
+	// The run's own --until may pass before the new work lands, unless that comes before a task which it waits for.
+	mayChangeFiles := func(t taskgraph.Task) bool { return !t.NeedsAgent() || t.AccessOrDefault() >= taskgraph.EditAccess }
+	if len(wish.Before) == 0 && slices.ContainsFunc(compiled.Graph.Tasks, mayChangeFiles) {
+		goals.Until = run.Settings.Goals.Until
 	}
 	graph := withReviews(goals.AddTo(compiled.Graph), run.Settings.Review)
 	x := &taskgraph.Extension{Tasks: run.Plan.Graph.Renumbered(graph.Tasks), Before: wish.Before}
@@ -137,10 +142,24 @@ func (a *App) extensionFor(run *state.Run, wish Wish) (*taskgraph.Extension, err
 		if task.Run == "" {
 			task.Text = strings.Join(append([]string{task.Text}, graph.Notes...), "\n\n")
 		}
-		if len(task.DependsOn) == 0 {
+		if len(task.DependsOn) == 0 && len(task.Repairs) == 0 {
 			task.DependsOn = wish.After
+		}
+		// Two repairs of one failure must not run side by side.
+		if goals.Until != "" && task.Run == goals.Until {
+			task.DependsOn = slices.Concat(task.DependsOn, lastToRun(run.Plan.Graph, goals.Until))
 		}
 	}
 	_, err = run.CheckExtension(*x)
 	return x, err
+}
+
+// lastToRun returns the id of the last task that runs a command, if there is one.
+func lastToRun(g *taskgraph.Graph, command string) []string {
+	for _, task := range slices.Backward(g.Tasks) {
+		if task.Run == command && task.ItemOf == "" {
+			return []string{task.ID}
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -122,7 +123,22 @@ func (c *Client) Load(ctx context.Context, id string) (*result.Outcome, error) {
 	if _, err := v.refresh(ctx); err != nil {
 		return nil, err
 	}
+	if err := v.fetchGoals(); err != nil {
+		return nil, err
+	}
 	return v.outcome()
+}
+
+// fetchGoals gives the run its --check and --until, which tasks that are added must pass too.
+func (v *view) fetchGoals() error {
+	if v.last.GoalsCommit == "" {
+		return nil
+	}
+	text, err := v.remote.Read(v.last.GoalsCommit, app.GoalsFile)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, &v.run.Settings.Goals)
 }
 
 // Follow is as the command line's Cluster describes it. It outlasts a server or workers that are away for a while.

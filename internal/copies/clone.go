@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/detoks/detoks/internal/disk"
+	"github.com/detoks/detoks/lazy"
 )
 
 // clone is a real folder. It stands at the project's whole path below a folder of its own,
@@ -23,6 +24,17 @@ type clone struct {
 	base    *snapshot
 	movers  movers
 	listing listing
+}
+
+// clonePrefix matches what a clone puts before the project's path: the pool, the clone's folder and "at".
+var clonePrefix = lazy.Regexp(`[\pL\pN_./@+-]*/[0-9a-f]{10}/c\d+/at/`)
+
+// AsInProject turns the paths in a text that lead into any clone back into the project's own.
+func AsInProject(text string) string {
+	if !strings.Contains(text, "/at/") {
+		return text
+	}
+	return clonePrefix.ReplaceAllString(text, "/")
 }
 
 func (c *clone) top() string { return filepath.Join(c.dir, "at") }

@@ -5,11 +5,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/detoks/detoks/internal/copies"
 	"github.com/detoks/detoks/lazy"
 )
 
 // Relocate points absolute paths into the project origin at its copy in root, or an agent would edit the user's files directly.
+// Paths into another copy, which a check or an earlier task may have printed, go there too.
 func Relocate(text, origin, root string) string {
+	text, origin = copies.AsInProject(text), copies.AsInProject(origin)
 	if root == origin {
 		return text
 	}
@@ -17,10 +20,7 @@ func Relocate(text, origin, root string) string {
 		text = strings.ReplaceAll(text, "~"+origin[len(home):]+"/", origin+"/")
 	}
 	return absolutePath.ReplaceAllStringFunc(strings.ReplaceAll(text, origin+"/", originMark+"/"), func(path string) string {
-		if rest, marked := strings.CutPrefix(path, originMark); marked {
-			path = origin + rest
-		}
-		return relocatePath(path, origin, root)
+		return relocatePath(strings.ReplaceAll(path, originMark, origin), origin, root)
 	})
 }
 

@@ -104,9 +104,11 @@ func resuming(run *state.Run, again []*state.Event, columns int) string {
 		}
 		var due []int
 		for _, part := range parts {
-			if reason, isAgain := reasons[part]; !isAgain {
+			switch reason, isAgain := reasons[part]; {
+			case isSpare(&plan.Nodes[part], &run.Tasks[part]):
+			case !isAgain:
 				kept++
-			} else if reason != "" && !isSpare(&plan.Nodes[part], &run.Tasks[part]) {
+			case reason != "":
 				due = append(due, part)
 			}
 		}
@@ -119,6 +121,15 @@ func resuming(run *state.Run, again []*state.Event, columns int) string {
 			reason = fmt.Sprintf("%d of %d, from %s: %s", len(due), len(parts), nameOf(&plan.Nodes[due[0]].Task), reason)
 		}
 		fmt.Fprintf(&lines, "  %s  %s\n", pad(Visible(node.ID), columns), reason)
+	}
+	for _, order := range run.Orders {
+		if order.Add == nil {
+			continue
+		}
+		toRun += len(order.Add.Tasks)
+		for _, task := range order.Add.Tasks {
+			fmt.Fprintf(&lines, "  %s  you added it\n", pad(Visible(task.ID), columns))
+		}
 	}
 	return fmt.Sprintf("Resuming run %s: %s kept, %d to run\n%s\n", run.ID, count(kept, "result"), toRun, lines.String())
 }
