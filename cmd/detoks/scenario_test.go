@@ -46,7 +46,7 @@ func runScenarios(t *testing.T, open func(*testing.T) *driver) {
 		"asking": asking, "refusing": refusing, "steering": steering, "telling a reviewed task": tellingAReviewedTask,
 		"shipping": closingBeforeShipping, "held retry": retryIsHeld, "nothing needed": nothingNeededIsChecked,
 		"items are text": itemsAreText, "items of a glob": itemsOfAGlob, "items of an agent": itemsOfAnAgent, "items fail alone": oneItemFails,
-		"started early": startedEarly, "waited in vain": waitedInVain,
+		"started early": startedEarly, "waited in vain": waitedInVain, "added work": addedWorkIsChecked,
 		"items are repaired": itemsAreRepaired, "items ask": manyItemsAsk, "items resume": pausedItemsResume, "items by name": itemsByName,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -72,6 +72,17 @@ touch $WORK/steered`, "P ", d.program+" ")).CombinedOutput()
 	assert.Equal(t, []string{"red\nblue\n", "red\nblue\n", "keep it short\n"}, []string{d.landed("slow"), d.landed("added"), d.landed("later")})
 }
 
+func addedWorkIsChecked(t *testing.T, d *driver) {
+	d.outside("do/a1", "touch added; test ! -e $WORK/tried || touch checked; touch $WORK/tried; echo so >broken")
+	d.outside("do/a3", "rm broken")
+	d.run(3, ` [{id: gate, run: "true", approval: true}]`, "--check", "test ! -e added || test -e checked", "--until", "test ! -e broken")
+	d.sh(d.program + " add 'Add a page'")
+	r := d.decide(0, "approve", "gate")
+	assert.Empty(t, d.landed("checked"))
+	assert.Equal(t, 2, r.task("a1").Attempts)
+	assert.Equal(t, []string{"failed", "completed"}, []string{r.task("a2").Status, r.task("a2.recheck").Status})
+}
+
 func tellingAReviewedTask(t *testing.T, d *driver) {
 	const objection = `echo '{"passed": false, "codes": ["SHORT"], "issues": [{"code": "SHORT", "detail": "add a line"}]}'`
 	d.outside("do/a.draft", "echo draft >>a")
