@@ -56,7 +56,8 @@ type bench struct {
 
 func (b *bench) build(program string) {
 	build := exec.Command("go", "build", "-o", filepath.Join(b.bin, program), "./cmd/"+program)
-	build.Stderr = os.Stderr
+	// The packages are built without cgo, and so is this.
+	build.Stderr, build.Env = os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
 	must(build.Run())
 }
 
