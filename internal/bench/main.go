@@ -1,7 +1,7 @@
 // Bench measures the built program beside make, ninja, go-task and git.
 // docs/benchmarks.md has the method and the figures.
 //
-//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|checks|fanout|scale|large|views|ralphy|cluster]...
+//	go run ./internal/bench [-rounds N] [spawn|sleeps|compile|validate|editors|checks|fanout|scale|large|views|interfaces|ralphy|cluster]...
 package main
 
 import (
@@ -23,7 +23,7 @@ var sections = []struct {
 	name string
 	run  func(*bench)
 }{{"spawn", spawn}, {"sleeps", sleeps}, {"compile", compileTime}, {"validate", validate}, {"editors", editors}, {"checks", checks}, {"fanout", fanOut}, {"scale", scale},
-	{"large", large}, {"views", views}, {"ralphy", ralphy}, {"cluster", cluster}}
+	{"large", large}, {"views", views}, {"interfaces", interfaces}, {"ralphy", ralphy}, {"cluster", cluster}}
 
 func main() {
 	log.SetFlags(0)
@@ -33,7 +33,7 @@ func main() {
 	defer func() { must(os.RemoveAll(top)) }()
 	programs := bench{bin: filepath.Join(top, "bin")}
 	programs.build("detoks")
-	programs.link("make", "ninja", "task", "git", "sh", "sleep", "cat", "rm")
+	programs.link("make", "ninja", "task", "git", "sh", "sleep", "cat", "rm", "script", "stty")
 	fmt.Printf("%s/%s, %d cores, medians\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	for _, section := range sections {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), section.name) {

@@ -1,14 +1,9 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"log"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // One task in editorShare is an editor, and the others are commands.
@@ -21,7 +16,6 @@ type timing struct {
 
 // views times what shows or takes back a run. The peer of each is itself, on a run of a tenth the size.
 func views(top *bench) {
-	top.link("script", "stty")
 	small, big := top.timeViews(1000), top.timeViews(10_000)
 	fmt.Printf("\nRuns of 1,000 and 10,000 tasks, of which one in %d lands an edit\n", editorShare)
 	for i, s := range small {
@@ -30,17 +24,16 @@ func views(top *bench) {
 }
 
 func (b *bench) timeViews(tasks int) []timing {
-	b = &bench{dir: filepath.Join(b.dir, fmt.Sprint(tasks)), bin: b.bin, home: b.home, env: []string{"TERM=xterm-256color", "SHELL=/bin/sh"}}
+	b = &bench{dir: filepath.Join(b.dir, fmt.Sprint(tasks)), bin: b.bin, home: b.home, env: terminal}
 	b.mixedGraph(tasks)
 	const run = "detoks run -f graph.yaml -j 8 --yes"
 	all := []timing{{"run, to a file", b.once(strings.Fields(run)...)}}
 	for _, view := range []string{"status", "status --json", "diff", "report --format html", "report --format md"} {
 		all = append(all, timing{view, b.compare(*rounds, strings.Fields("detoks "+view))[0]})
 	}
-	all = append(all, timing{"status over MCP", b.statusOverMCP()})
+	all = append(all, timing{"status over MCP", b.overMCP(*rounds, "status", map[string]any{})})
 	all = append(all, timing{"undo", b.once("detoks", "undo", "--yes")})
-	// This is util-linux's script, which gives the run a pseudo-terminal.
-	return append(all, timing{"run, in the live view", b.once("script", "-qec", "stty rows 40 cols 120 && "+run, "/dev/null")})
+	return append(all, timing{"run, in the live view", b.once(inTerminal(run)...)})
 }
 
 // mixedGraph has the commands follow the editors, so that neither waits for the other's hold on the working directory.
@@ -61,24 +54,4 @@ func (b *bench) mixedGraph(tasks int) {
 	b.write("agent", "#!/bin/sh\necho edited >>src/$DETOKS_TASK_ID.txt\n")
 	b.write("detoks.yaml", "runners: {instant: {kind: command, command: [./agent]}}\n")
 	b.commit()
-}
-
-// statusOverMCP times one call to a server that is already connected.
-func (b *bench) statusOverMCP() sample {
-	ctx := context.Background()
-	client := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil)
-	session, err := client.Connect(ctx, &mcp.CommandTransport{Command: b.command("detoks", "mcp")}, nil)
-	must(err)
-	defer func() { must(session.Close()) }()
-	var calls []sample
-	for range *rounds {
-		start := time.Now()
-		answer, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "status", Arguments: map[string]any{}})
-		calls = append(calls, sample{wall: time.Since(start)})
-		must(err)
-		if answer.IsError {
-			log.Panicf("status over MCP: %+v", answer.Content[0])
-		}
-	}
-	return median(calls)
 }

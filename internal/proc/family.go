@@ -46,6 +46,11 @@ func Stop(marks []string, hurry <-chan struct{}) bool {
 // IsRunning reports whether any process is left of the attempt with this mark.
 func IsRunning(mark string) bool { return len((&family{mark: mark}).members()) > 0 }
 
+var ownBirth = sync.OnceValue(func() uint64 {
+	self, _ := inspect(os.Getpid())
+	return self.born
+})
+
 func (f *family) members() []identity {
 	if f.known == nil {
 		f.known = map[identity]bool{}
@@ -55,7 +60,10 @@ func (f *family) members() []identity {
 	var queue []process
 	for _, p := range all {
 		children[p.parent] = append(children[p.parent], p)
-		if f.known[p.identity] || f.session != 0 && p.session == f.session || isMarked(p.pid, f.mark) {
+		isInSession := f.session != 0 && p.session == f.session
+		// Reading a mark is slow, and what is older than this detoks cannot be from an attempt that it began.
+		mayBeMarked := f.session == 0 || p.born >= ownBirth()
+		if f.known[p.identity] || isInSession || mayBeMarked && isMarked(p.pid, f.mark) {
 			queue = append(queue, p)
 		}
 	}
