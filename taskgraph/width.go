@@ -73,10 +73,10 @@ func (p *Plan) Width() Width {
 	return w
 }
 
-// isOpenTask counts a task once, whatever it was lowered to. The closing check is not part of the work that was asked for.
+// isOpenTask counts a task once, whatever it was lowered to. The closing check and a fan-out's finder are not work that was asked for.
 func (p *Plan) isOpenTask(i int) bool {
 	node := &p.Nodes[i]
-	isExtra := node.IsSpare || node.Closing || node.Replaces != None
+	isExtra := node.IsSpare || node.Closing || node.IsFinder() || node.Replaces != None
 	return node.isWork() && p.HasResult(i) && !isExtra
 }
 
