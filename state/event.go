@@ -78,6 +78,8 @@ const (
 	Obeyed  Kind = "obeyed"
 	// Told adds to a task's Hint.
 	Told Kind = "told"
+	// Compared records, for a run on a branch, which of the user's files are Uncommitted, when the run or a resume starts and ends.
+	Compared Kind = "compared"
 	// Ended closes a run or a resume, with the run's Status.
 	Ended Kind = "ended"
 	// Undone records that the run's changes were taken back, or with a Task that one's.
@@ -103,7 +105,8 @@ type Event struct {
 	Output string `json:"output,omitempty"`
 	Hint   string `json:"hint,omitempty"`
 	// Unverified says, when a run ends, why its changes were not checked together.
-	Unverified string `json:"unverified,omitempty"`
+	Unverified  string      `json:"unverified,omitempty"`
+	Uncommitted Uncommitted `json:"uncommitted,omitzero"`
 
 	Usage        *Usage               `json:"usage,omitempty"`
 	Change       *Change              `json:"change,omitempty"`
@@ -344,6 +347,8 @@ type TaskList struct {
 	Files []string `json:"files,omitempty"`
 	// Issues holds the ids that were open in Beads, whose file is never written.
 	Issues []string `json:"issues,omitempty"`
+	// OnBranch holds the keys of the tasks that count as done, since an earlier run has done them on the branch.
+	OnBranch []string `json:"on_branch,omitempty"`
 	// Needs holds the edges that a model proposed in place of the guessed ones, with their reasons.
 	Needs map[string]map[string]string `json:"needs,omitempty"`
 }

@@ -33,11 +33,10 @@ type Run struct {
 	// Attempts is the number of the latest attempt.
 	Attempts int
 	Undone   bool
-	// LandedBefore holds the files that tasks had landed before they were run again, or left the plan.
-	LandedBefore []string
+	// Dropped holds what tasks had landed before they left the plan, but not the items of a fan-out that is still in it.
+	Dropped []Landed
 
-	// wasUndone is set if the run had been undone when it was last resumed.
-	wasUndone bool
+	sittings []sitting
 	// latest is when the running clock was last read, or 0 while it is stopped.
 	latest int64
 }
@@ -69,8 +68,8 @@ type Record struct {
 	// Fallback is the runner of its latest attempt, if that was not its own.
 	Fallback string `json:",omitempty"`
 
-	// landedBefore is its part of the run's LandedBefore.
-	landedBefore []string
+	// landed is what Run.Landed returns.
+	landed []Landed
 	// formerAttempts holds, for a fan-out, those of the items that a resume has dropped. Its undo still covers them.
 	formerAttempts []int
 }
@@ -100,6 +99,9 @@ func (r *Run) Apply(e *Event) error {
 		return r.undo(e)
 	case Extended:
 		return r.extend(e)
+	case Compared:
+		r.sittings[len(r.sittings)-1].uncommitted = e.Uncommitted
+		return nil
 	case Ordered, Obeyed:
 		return r.applyOrder(e)
 	}
@@ -109,20 +111,17 @@ func (r *Run) Apply(e *Event) error {
 	} else if !known {
 		return fmt.Errorf("a %q event names unknown task %q", e.Kind, e.Task)
 	}
-	return r.applyToTask(&r.Tasks[i], e)
+	return r.applyToTask(i, e)
 }
 
-func (r *Run) applyToTask(task *Record, e *Event) error {
+func (r *Run) applyToTask(i int, e *Event) error {
+	task := &r.Tasks[i]
 	switch {
 	case e.Kind == Reset:
-		if task.Change != nil && task.Change.Landed && !r.wasUndone {
-			r.LandedBefore = append(r.LandedBefore, task.Change.Files...)
-			task.landedBefore = append(task.landedBefore, task.Change.Files...)
-		}
 		*task = Record{
 			Status: Pending, Reason: e.Reason, Hint: e.Hint, Ask: e.Ask, Rework: e.Rework, Conversation: e.Conversation,
 			Attempts: task.Attempts, Usage: task.Usage, Took: task.Took, Decision: task.Decision,
-			landedBefore: task.landedBefore, formerAttempts: task.formerAttempts,
+			landed: task.landed, formerAttempts: task.formerAttempts,
 		}
 	case e.Kind == Moved:
 		task.move(e)
@@ -133,7 +132,7 @@ func (r *Run) applyToTask(task *Record, e *Event) error {
 	case e.Kind == Produced:
 		task.Change, task.Review = e.Change, e.Review
 		if e.Change != nil && e.Change.Landed {
-			task.LandedAfter = r.Attempts
+			r.noteLanding(i)
 		}
 		if e.Output != "" {
 			task.Output = e.Output
@@ -191,7 +190,7 @@ func (r *Run) replan(e *Event) (err error) {
 		}
 	}
 	r.Interrupt()
-	r.wasUndone = r.Undone
+	r.beginSitting()
 	r.redirectOrders(e.Renamed)
 	tasks, isKept := make([]Record, len(plan.Nodes)), make([]bool, len(r.Tasks))
 	for i := range tasks {
@@ -221,21 +220,6 @@ func (r *Run) replan(e *Event) (err error) {
 	r.Plan, r.Tasks, r.Settings = plan, tasks, *e.Settings
 	r.Status, r.Reason, r.Unverified, r.Undone, r.latest = Running, "", "", false, e.At
 	return nil
-}
-
-// drop accounts for what a task has landed, when the next plan and its records have no place for it.
-func (r *Run) drop(i int, next *taskgraph.Plan, records []Record) {
-	node, task := &r.Plan.Nodes[i], &r.Tasks[i]
-	var landed []string
-	if task.Change != nil && task.Change.Landed && !r.wasUndone {
-		landed = task.Change.Files
-	}
-	r.LandedBefore = append(r.LandedBefore, landed...)
-	if at, isKnown := next.Index(node.ItemOf); isKnown && node.IsItem() {
-		fanOut := &records[at]
-		fanOut.formerAttempts = append(fanOut.formerAttempts, task.Attempts...)
-		fanOut.landedBefore = append(append(fanOut.landedBefore, task.landedBefore...), landed...)
-	}
 }
 
 // CheckExtension returns the plan that an extension would give the run, or why the run cannot have it.

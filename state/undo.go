@@ -49,7 +49,7 @@ func (r *Run) CheckUndo(u Undoing) error {
 		// What its former items have landed does not rest on this item.
 		isOwnFanOut := r.Plan.Nodes[u.Steps[0]].ItemOf == id
 		switch {
-		case record.hasLanded() && !isOwnFanOut:
+		case len(r.Landed(i)) > 0 && !isOwnFanOut:
 			return fmt.Errorf("nothing was undone: %s depends on %s, and its edits have landed; undo %[1]s first", id, u.Task)
 		case onlyLooks(node) && record.Status != Running:
 			// Nothing rests on it but its result, and a resume gets that again.
@@ -67,10 +67,6 @@ func onlyLooks(node *taskgraph.Node) bool {
 	return node.Type == taskgraph.Validate && !node.Manual || node.IsFinder()
 }
 
-func (r *Record) hasLanded() bool {
-	return len(r.landedBefore) > 0 || r.Change != nil && r.Change.Landed && len(r.Change.Files) > 0
-}
-
 func (r *Record) hasBegun() bool {
 	return !r.Started.IsZero() || r.Rework != nil && r.Rework.From != nil
 }
@@ -78,9 +74,9 @@ func (r *Record) hasBegun() bool {
 // undo folds an Undone event. One task's leaves it, and all that is behind it, for a resume to do.
 func (r *Run) undo(e *Event) error {
 	if e.Task == "" {
-		r.Undone, r.LandedBefore = true, nil
+		r.Undone, r.Dropped = true, nil
 		for i := range r.Tasks {
-			r.Tasks[i].landedBefore = nil
+			r.Tasks[i].landed = nil
 		}
 		return nil
 	}
@@ -90,12 +86,12 @@ func (r *Run) undo(e *Event) error {
 	}
 	u := r.UndoingOf(i)
 	for _, step := range u.Steps {
-		r.undoStep(&r.Tasks[step])
+		undoStep(&r.Tasks[step])
 	}
 	for _, n := range u.Behind {
 		if was := r.Tasks[n]; !r.outlastsUndo(n) {
 			r.Tasks[n] = was.reopened()
-			r.Tasks[n].landedBefore, r.Tasks[n].formerAttempts = was.landedBefore, was.formerAttempts
+			r.Tasks[n].landed, r.Tasks[n].formerAttempts = was.landed, was.formerAttempts
 		}
 	}
 	if r.Status == Completed {
@@ -104,13 +100,7 @@ func (r *Run) undo(e *Event) error {
 	return nil
 }
 
-func (r *Run) undoStep(task *Record) {
-	for _, file := range task.landedBefore {
-		// Another task may have landed the same file, and then has an entry of its own.
-		if at := slices.Index(r.LandedBefore, file); at >= 0 {
-			r.LandedBefore = slices.Delete(r.LandedBefore, at, at+1)
-		}
-	}
+func undoStep(task *Record) {
 	change := task.Change
 	*task = task.reopened()
 	task.Undone, task.Reason, task.Decision = true, "its change was undone", nil

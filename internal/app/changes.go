@@ -28,14 +28,20 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 		return err
 	}
 	if task == "" {
-		if run.Undone || !slices.ContainsFunc(run.Tasks, func(t state.Record) bool { return t.Change != nil && t.Change.Landed }) {
+		hasLanded := func(t state.Record) bool { return t.Change != nil && t.Change.Landed } // perhaps only packages
+		if run.Undone || len(run.AllLanded()) == 0 && !slices.ContainsFunc(run.Tasks, hasLanded) {
 			a.Notify("no change from run " + run.ID + " is in your files; detoks diff TASK also shows work that was not merged into them")
 		}
 		return history.DiffRun(w, form)
 	}
 	i, err := run.Plan.Find(task)
 	if err != nil {
-		return err
+		dropped := slices.DeleteFunc(run.AllLanded(), func(l state.Landed) bool { return l.Task.ID != task && l.Task.ItemOf != task })
+		if len(dropped) == 0 {
+			return err
+		}
+		a.Notify(task + " is no longer in the run; this is what it had landed")
+		return history.DiffAll(w, changesOf(dropped), form)
 	}
 	if f := run.Plan.FanOutAt(i); f != nil {
 		return a.diffItems(w, history, run, f, form)
@@ -44,7 +50,11 @@ func (a *App) Diff(w io.Writer, runID, task string, form workspace.Form) error {
 		return a.diffUnfinished(w, history, run, n, form)
 	}
 	change := cmp.Or(run.Tasks[i].Change, run.Tasks[run.Doer(i)].Change)
-	switch {
+	// Work that has not landed is shown alone, so that it can be applied.
+	hasUnlanded := change != nil && !change.Landed && len(change.Files) > 0
+	switch landed := changesOf(run.Landed(i)); {
+	case len(landed) > 0 && !hasUnlanded:
+		return history.DiffAll(w, landed, form)
 	case change == nil && run.Plan.Nodes[i].Run != "":
 		a.Notify("no change of " + task + " is on record; a command's changes are recorded only in a run that has editors")
 		return nil
@@ -72,26 +82,20 @@ func (a *App) diffUnfinished(w io.Writer, history *workspace.History, run *state
 	return err
 }
 
-// Patches returns a function that gives visit the patch of each of some tasks that has a recorded change.
-func (a *App) Patches(run *state.Run) func(tasks []int, visit func(i int, patch string)) {
+// Patches returns a function that gives visit the patch of each of some changes, with its place among them. Each must have a name.
+func (a *App) Patches(run *state.Run) func(changes []*state.Change, visit func(n int, patch string)) {
 	_, history, err := a.historyOf(run, "show")
-	return func(tasks []int, visit func(i int, patch string)) {
+	return func(changes []*state.Change, visit func(n int, patch string)) {
 		if err != nil {
 			return
 		}
-		var left []int
-		var changes []*state.Change
-		for _, i := range tasks {
-			if change := run.Tasks[i].Change; change != nil && change.Name() != "" {
-				left, changes = append(left, i), append(changes, change)
-			}
-		}
+		n := 0
 		failure := history.DiffEach(changes, func(patch string) {
-			visit(left[0], patch)
-			left = left[1:]
+			visit(n, patch)
+			n++
 		})
-		for _, i := range left {
-			visit(i, failure.Error())
+		for ; n < len(changes); n++ {
+			visit(n, failure.Error())
 		}
 	}
 }

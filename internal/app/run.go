@@ -227,7 +227,7 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 	}
 	opened, err := workspace.Open(ctx, l.workspace, journal.Run.ID)
 	if err == nil {
-		err = opened.NameBranches(l.Plan)
+		err = cmp.Or(opened.NameBranches(l.Plan), recordUncommitted(journal, opened))
 	}
 	if err != nil {
 		return nil, err
@@ -276,11 +276,27 @@ func (a *App) execute(ctx context.Context, store *state.Store, journal *state.Jo
 		}
 	}
 	err = driver.Run(ctx)
+	if err == nil {
+		// The branch has gained those that tasks have built on.
+		err = cmp.Or(recordUncommitted(journal, space.Load()), journal.Flush())
+	}
 	a.tellBeads(journal.Run, closeIssues, nil)
 	if err := space.Load().Close(journal.Run.Status == state.Completed); err != nil {
 		a.Notify("some copies of the project could not be removed; detoks clean will try again: " + err.Error())
 	}
 	return &result.Outcome{Run: journal.Run, Dir: journal.Dir()}, err
+}
+
+// recordUncommitted records the user's files that the tasks of a run on a branch have, and the branch lacks.
+func recordUncommitted(journal *state.Journal, space *workspace.Workspace) error {
+	if space.Branch == "" {
+		return nil
+	}
+	files, err := space.NotOnBranch()
+	if err != nil {
+		return err
+	}
+	return journal.Record(&state.Event{Kind: state.Compared, Uncommitted: state.UncommittedOf(files)})
 }
 
 func (a *App) worker(options workspace.Options, space executor.Workspace) executor.Worker {

@@ -55,6 +55,20 @@ func TestBoardFoldsItems(t *testing.T) {
 	assert.Contains(t, lines[3], " 2/1000 ")
 }
 
+func TestOnlyAnAgentWithoutItsWorkStartsOver(t *testing.T) {
+	run := fannedOut(t, []string{"a", "b"})
+	run.Status = state.Interrupted
+	for n, i := range run.Plan.FanOuts[0].Items {
+		run.Plan.Nodes[i].Access = taskgraph.EditAccess
+		run.Tasks[i] = state.Record{Status: state.Interrupted, Change: &state.Change{ID: fmt.Sprint(n), Ref: fmt.Sprint("refs/", n), Files: []string{"f"}}}
+	}
+	remembering := &run.Tasks[run.Plan.FanOuts[0].Items[0]]
+	remembering.Rework = &state.Rework{From: new(*remembering.Change)}
+	text := Summary(&result.Outcome{Run: run}, Hints{}, false)
+	assert.Contains(t, text, "A resume starts port.2 (b) again")
+	assert.Regexp(t, `port.2 +interrupted .*its work is kept in refs/1`, text)
+}
+
 const hostile = "@everyone fixes #12 GH-3 <img src=x> [a](http://b.c) www.d.e f@g.hi **j** $k$ `` ` |\n```\n# l\n`@m` \\`@n` `o`@p"
 
 func TestReportsKeepTextAsText(t *testing.T) {
@@ -75,7 +89,7 @@ func TestReportsKeepTextAsText(t *testing.T) {
 	assert.NotRegexp(t, `[@#$]|GH-3|<(a|img|h1|!--)|<strong>j`, outsideCode)
 
 	page.Reset()
-	require.NoError(t, WriteReport(&page, outcome, secrets, func([]int, func(int, string)) {}))
+	require.NoError(t, WriteReport(&page, outcome, secrets, func([]*state.Change, func(int, string)) {}))
 	assert.Contains(t, page.String(), "&lt;img")
 	assert.NotRegexp(t, `<img|hunter2`, page.String())
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/detoks/detoks/executor"
 	"github.com/detoks/detoks/internal/result"
 	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
@@ -23,6 +24,43 @@ type Hints struct {
 // Command returns a whole command line.
 func (h Hints) Command(words ...string) string {
 	return cmp.Or(h.Program, "detoks") + " " + strings.Join(words, " ") + h.Pin
+}
+
+// startingOver names the stopped editors whose kept work a resume will not go on from, and says how to have it do so.
+func startingOver(o *result.Outcome, hints Hints) string {
+	run := o.Run
+	var names []string
+	var id string
+	for i := range run.Tasks {
+		if node := &run.Plan.Nodes[i]; startsOver(run, i) {
+			names, id = append(names, nameOf(&node.Task)), cmp.Or(id, shell.Quote(node.ID))
+		}
+	}
+	if len(names) == 0 || run.Status == state.Running {
+		return ""
+	}
+	text := fmt.Sprintf("\nA resume starts %s again without the work that is kept, since there is no conversation to go on with.\n", list(names, 3))
+	if o.Remote == "" {
+		text += Visible(fmt.Sprintf("%s shows that work. To have the agent go on from it, run %s before you resume.",
+			hints.Command("diff", id), hints.Command("tell", id, `"Go on"`))) + "\n"
+	}
+	return text
+}
+
+func startsOver(run *state.Run, i int) bool {
+	node, record := &run.Plan.Nodes[i], &run.Tasks[i]
+	change := record.Change
+	wasStopped := record.Status == state.Interrupted || record.Status == state.Failed && record.Reason == executor.StoppedByUser
+	hasKeptWork := change != nil && len(change.Files) > 0 && !change.Landed && !change.Accepted
+	if !wasStopped || !hasKeptWork || !node.NeedsAgent() || node.Access != taskgraph.EditAccess {
+		return false
+	}
+	isToldToGoOn := slices.ContainsFunc(run.Orders, func(o state.Order) bool {
+		return o.Tell != "" && (o.Task == node.ID || o.Task == run.Plan.Nodes[node.Group.Last].ID)
+	})
+	from := cmp.Or(cmp.Or(record.Rework, &state.Rework{}).From, &state.Change{})
+	goesOn := from.ID == change.ID && from.Result == change.Result
+	return !goesOn && !isToldToGoOn
 }
 
 func nextSteps(o *result.Outcome, hints Hints) []string {
@@ -57,12 +95,15 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 	}) != "" {
 		steps = append(steps, "git fetch "+shell.Quote(o.Remote)+" "+shell.Quote(o.WorkRefspec)+" (for the work that is not on the branch)")
 	}
+	cannotLand := first(func(i int) bool { return run.Tasks[i].Wait == state.ForLanding })
 	switch limit, _, _ := strings.Cut(run.Reason, " "); {
 	case run.Status == state.Running:
 	case run.Status != state.Completed && strings.HasPrefix(limit, "--"):
 		steps = append(steps, command("resume", limit, "MORE"))
 	case run.Status == state.Paused && o.Remote != "" && question != "":
 		// On a cluster, an answer is enough.
+	case cannotLand != "" && o.Remote == "":
+		steps = append(steps, command("resume")+" (once the change of "+cannotLand+" can land)", command("resume", "--from", cannotLand)+" (to have it made again)")
 	case run.Status != state.Completed || len(run.Orders) > 0:
 		steps = append(steps, command("resume"))
 	case o.Remote != "" && strings.Contains(run.Settings.Branch, taskgraph.ItemMark):
@@ -74,11 +115,9 @@ func nextSteps(o *result.Outcome, hints Hints) []string {
 	case run.Settings.Branch != "":
 		steps = append(steps, "git log --stat "+shell.Quote(run.Settings.Branch))
 	}
-	isRecorded := func(t state.Record) bool {
-		return t.Change != nil && t.Change.Landed && t.Change.Name() != "" && len(t.Change.Files) > 0
-	}
-	undoable := run.Status != state.Running && run.Settings.Branch == "" && !run.Undone
-	if undoable && slices.ContainsFunc(run.Tasks, isRecorded) {
+	isRecorded := func(l state.Landed) bool { return l.Name() != "" }
+	undoable := run.Status != state.Running && run.Settings.Branch == ""
+	if undoable && slices.ContainsFunc(run.AllLanded(), isRecorded) {
 		steps = append(steps, command("diff")+" (or undo)")
 	}
 	return steps

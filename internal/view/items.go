@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/detoks/detoks/executor"
+	"github.com/detoks/detoks/shell"
 	"github.com/detoks/detoks/state"
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -129,7 +130,7 @@ func itemCount(plan *taskgraph.Plan, f *taskgraph.FanOut) (total int) {
 
 func (s items) tally() string { return amount(s.run.Plan, s.FanOut) + ": " + tally(s.counts()) }
 
-// detail is the tally, with the first items that have failed or are waiting.
+// detail is the tally, with the first items that have failed, are waiting or have changed nothing.
 func (s items) detail() string {
 	if obstacle := s.obstacle(); obstacle != nil {
 		return obstacle.Reason
@@ -138,21 +139,46 @@ func (s items) detail() string {
 	if len(s.byStatus[state.Paused]) > 0 {
 		text += "; the first all failed, and resume runs the rest"
 	}
-	const named = 3
-	for _, status := range []state.Status{state.Failed, state.Waiting} {
-		nodes := s.byStatus[status]
+	name := func(heading string, nodes []int) {
+		const named = 3
 		names := make([]string, len(nodes))
 		for n, i := range nodes[:min(len(nodes), named)] {
 			names[n] = nameOf(&s.run.Plan.Nodes[i].Task)
 		}
 		if len(names) > 0 {
-			text += fmt.Sprintf("; %s: %s", status, list(names, named))
+			text += fmt.Sprintf("; %s: %s", heading, list(names, named))
 		}
 	}
+	name("failed", s.byStatus[state.Failed])
+	name("waiting", s.byStatus[state.Waiting])
+	name("no change", s.unchanged())
 	if skipped := s.byStatus[state.Skipped]; len(skipped) > 0 {
 		text += fmt.Sprintf("; %s: %s", s.run.Plan.Nodes[skipped[0]].ID, s.run.Tasks[skipped[0]].Reason)
 	}
 	return text
+}
+
+func (s items) unchanged() []int {
+	return slices.DeleteFunc(slices.Clone(s.byStatus[state.Completed]), func(i int) bool { return !changedNothing(s.run, i) })
+}
+
+// lines shows the first items of which a summary has more to say than their status, as it would show any task.
+// Failures and questions are left to attention.
+func (s items) lines(columns int, hints Hints) string {
+	nodes := slices.DeleteFunc(s.inOrderOfUrgency(), func(i int) bool {
+		record := &s.run.Tasks[i]
+		isHeldUp := record.Status == state.Waiting && !isUnanswered(s.run, i)
+		hasKeptWork := record.Status == state.Interrupted && record.Change != nil && len(record.Change.Files) > 0
+		return !isHeldUp && !hasKeptWork && len(notLanded(record.Change)) == 0
+	})
+	var text strings.Builder
+	for _, i := range nodes[:min(len(nodes), mostNamed)] {
+		text.WriteString(taskLine(s.run, i, columns))
+	}
+	if more := len(nodes) - mostNamed; more > 0 {
+		fmt.Fprintf(&text, "… and %d more; %s lists them\n", more, Visible(hints.Command("status", shell.Quote(s.Task.ID))))
+	}
+	return text.String()
 }
 
 // record sums the items up. Took is the time in which any of them was running, and Started is that long before the end.

@@ -20,6 +20,7 @@ type runJSON struct {
 	Status      state.Status `json:"status"`
 	Reason      string       `json:"reason,omitempty"`
 	Unverified  string       `json:"unverified,omitempty"`
+	Uncommitted int          `json:"uncommitted_files,omitempty"`
 	Started     time.Time    `json:"started"`
 	WallSeconds float64      `json:"wall_seconds"`
 	TaskSeconds float64      `json:"task_seconds"`
@@ -138,7 +139,7 @@ func WriteJSON(w io.Writer, o *result.Outcome, secrets *state.Secrets, tasks Sel
 	run, out := o.Run, bufio.NewWriter(w)
 	head := runJSON{
 		ID: run.ID, Status: run.Status, Reason: run.Reason, Unverified: run.Unverified, Started: run.Started, WallSeconds: wallTime(run).Seconds(),
-		Branch: run.Settings.Branch, Undone: run.Undone, usageJSON: usageOf(run.Usage),
+		Branch: run.Settings.Branch, Undone: run.Undone, Uncommitted: run.Uncommitted().Count, usageJSON: usageOf(run.Usage),
 	}
 	for i := range run.Tasks {
 		head.TaskSeconds += run.Tasks[i].Took.Seconds()

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,10 +10,10 @@ import (
 	"github.com/detoks/detoks/taskgraph"
 )
 
-// GitHub takes 65,536 characters for a pull request's body. The request, with its fences, and four sections stay below that in bytes.
+// GitHub takes 65,536 characters for a pull request's body. The request, with its fences, and five sections stay below that in bytes.
 const (
 	longestRequest = 6000
-	longestSection = 11000
+	longestSection = 8800
 )
 
 // pullRequest has a run both as it is and folded.
@@ -45,7 +44,8 @@ func Markdown(outcomes []*result.Outcome, secrets *state.Secrets, root string, l
 }
 
 func (r pullRequest) text() string {
-	text := r.request() + r.section("What changed", r.entries(r.change), "No change was merged.") +
+	text := r.request() + r.section("What changed", r.changes(), "No change was merged.") +
+		r.section("Ended with no change", r.entries(r.noChange), "") +
 		r.section("Checks that passed", r.entries(r.passedCheck), "None.") +
 		r.section("Not done", r.entries(r.shortfall), "") + r.section("Not verified", r.unverified(), "")
 	cost := "no agent was called"
@@ -101,32 +101,30 @@ func (r pullRequest) request() string {
 			if !r.run.Plan.HasResult(i) || node.Replaces != taskgraph.None || node.Closing || node.IsSpare {
 				return ""
 			}
-			return node.ID + ": " + r.title(i)
+			return node.ID + ": " + r.title(node.Task)
 		}), "\n")
 	}
 	return "## What was asked\n\n" + r.block(request, longestRequest/r.runs) + "\n"
 }
 
-func (r pullRequest) title(i int) string {
-	task := r.folded.Plan.Nodes[i].Task
+func (r pullRequest) title(task taskgraph.Task) string {
 	task.Text, task.Run = r.public(task.Text), r.public(task.Run)
 	return headline(&task, longestPhrase)
 }
 
 // described is the title as Markdown.
-func (r pullRequest) described(i int) string {
-	if node := &r.folded.Plan.Nodes[i]; node.Run != "" && (node.Text == "" || node.Text == node.Run) {
-		return r.code(node.Run)
+func (r pullRequest) described(task *taskgraph.Task) string {
+	if task.Run != "" && (task.Text == "" || task.Text == task.Run) {
+		return r.code(task.Run)
 	}
-	return r.prose(r.title(i))
+	return r.prose(r.title(*task))
 }
 
-func (r pullRequest) name(i int) string {
-	node := &r.run.Plan.Nodes[i]
-	if node.IsItem() {
-		return r.code(node.ID) + " (" + r.code(strings.Join(node.Items, ", ")) + ")"
+func (r pullRequest) name(task *taskgraph.Task) string {
+	if task.IsItem() {
+		return r.code(task.ID) + " (" + r.code(strings.Join(task.Items, ", ")) + ")"
 	}
-	return r.code(node.ID)
+	return r.code(task.ID)
 }
 
 // codes lists the first of some names.
@@ -139,48 +137,15 @@ func (r pullRequest) codes(names []string, most int) string {
 }
 
 // nested lists the first of some items under their fan-out, in half a section at most.
-func (r pullRequest) nested(nodes []int, about func(i int) string) (text string) {
-	for n, i := range nodes {
-		line := "  - " + about(i) + "\n"
+func (r pullRequest) nested(lines []string) (text string) {
+	for n, line := range lines {
+		line = "  - " + line + "\n"
 		if n == mostNamed || len(text)+len(line) > longestSection/r.runs/2 {
-			return text + fmt.Sprintf("  - and %d more\n", len(nodes)-n)
+			return text + fmt.Sprintf("  - and %d more\n", len(lines)-n)
 		}
 		text += line
 	}
 	return text
-}
-
-func (r pullRequest) hasLanded(i int) bool {
-	change := r.run.Tasks[i].Change
-	return change != nil && change.Landed && len(change.Files) > 0 && !r.run.Undone
-}
-
-func (r pullRequest) change(i int) string {
-	f := r.run.Plan.FanOutAt(i)
-	if f == nil && !r.hasLanded(i) {
-		return ""
-	} else if f == nil {
-		return "- " + r.changeLine(i) + "\n"
-	}
-	changed := slices.DeleteFunc(slices.Clone(f.Members), func(item int) bool { return !r.hasLanded(item) })
-	var files []string
-	for _, item := range changed {
-		files = append(files, r.run.Tasks[item].Change.Files...)
-	}
-	if len(files) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("- %s: %s (%s; changed %s)\n", r.name(i), r.described(i), itemsOf(r.run, f).tally(), count(len(taskgraph.Distinct(files)), "file")) +
-		r.nested(changed, r.changeLine)
-}
-
-func (r pullRequest) changeLine(i int) string {
-	change := r.run.Tasks[i].Change
-	line := fmt.Sprintf("%s: %s (%s)", r.code(r.run.Plan.Nodes[i].ID), cmp.Or(r.prose(change.Summary), r.described(i)), r.codes(change.Files, 4))
-	if change.Branch != "" {
-		line += ", on the branch " + r.code(change.Branch)
-	}
-	return line
 }
 
 // ownCheck returns the check that a task's result has passed, if it has one.
@@ -212,9 +177,9 @@ func (r pullRequest) passedCheck(i int) string {
 	case isCheck && node.Run != "":
 		checks = append(checks, r.code(node.Run))
 	case isCheck && node.Manual:
-		checks = append(checks, r.described(i)+" (by a person)")
+		checks = append(checks, r.described(&node.Task)+" (by a person)")
 	case isCheck:
-		checks = append(checks, r.described(i)+" (by an agent)")
+		checks = append(checks, r.described(&node.Task)+" (by an agent)")
 	}
 	if check := r.ownCheck(i); check != "" {
 		checks = append(checks, r.code(check))
@@ -224,7 +189,7 @@ func (r pullRequest) passedCheck(i int) string {
 	if len(checks) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("- %s: %s%s\n", r.name(i), strings.Join(checks, " and "), remark)
+	return fmt.Sprintf("- %s: %s%s\n", r.name(&node.Task), strings.Join(checks, " and "), remark)
 }
 
 func (r pullRequest) shortfall(i int) string {
@@ -234,15 +199,17 @@ func (r pullRequest) shortfall(i int) string {
 	if status == state.Completed || status == repaired || status == state.Unneeded || isIdleStep {
 		return ""
 	}
-	entry := fmt.Sprintf("- %s: %s: **%s**", r.name(i), r.described(i), status)
+	task := &r.folded.Plan.Nodes[i].Task
+	entry := fmt.Sprintf("- %s: %s: **%s**", r.name(task), r.described(task), status)
 	if f == nil || itemsOf(r.run, f).obstacle() != nil {
 		return entry + r.why(r.folded, i) + "\n" + r.endOfLog(i)
 	}
 	items := itemsOf(r.run, f)
-	named := slices.Concat(items.byStatus[state.Failed], items.byStatus[state.Waiting], items.byStatus[state.Skipped])
-	return entry + " (" + items.tally() + ")\n" + r.nested(named, func(item int) string {
-		return r.name(item) + ": " + string(r.run.Tasks[item].Status) + r.why(r.run, item)
-	})
+	var lines []string
+	for _, item := range slices.Concat(items.byStatus[state.Failed], items.byStatus[state.Waiting], items.byStatus[state.Skipped]) {
+		lines = append(lines, r.name(&r.run.Plan.Nodes[item].Task)+": "+string(r.run.Tasks[item].Status)+r.why(r.run, item))
+	}
+	return entry + " (" + items.tally() + ")\n" + r.nested(lines)
 }
 
 func (r pullRequest) why(run *state.Run, i int) string {
@@ -259,33 +226,4 @@ func (r pullRequest) endOfLog(i int) string {
 		return ""
 	}
 	return indent(r.block(strings.Join(end, "\n"), size), "  ") + "\n"
-}
-
-// unverified names the landed changes that no check has passed on since.
-func (r pullRequest) unverified() (entries []string) {
-	plan := r.run.Plan
-	isChecked := make([]bool, len(plan.Nodes))
-	for _, i := range slices.Backward(plan.Order) {
-		// An item's check is about that item alone.
-		checksEarlierWork := isChecked[i] || r.isPassedCheck(i) || r.ownCheck(i) != "" && !plan.Nodes[i].IsItem()
-		for _, dep := range plan.Nodes[i].Deps {
-			isChecked[dep] = isChecked[dep] || checksEarlierWork
-		}
-	}
-	var unchecked []string
-	for i := range plan.Nodes {
-		if r.hasLanded(i) && !isChecked[i] && r.ownCheck(i) == "" && !r.isPassedCheck(i) {
-			unchecked = append(unchecked, plan.Nodes[shownAs(plan, i)].ID)
-		}
-	}
-	if len(unchecked) > 0 {
-		entries = append(entries, "- No check has passed on changes of "+r.codes(taskgraph.Distinct(unchecked), mostNamed)+".\n")
-	}
-	isUncheckedTogether := func(i int) bool { return r.hasLanded(i) && r.run.Tasks[i].Change.Combined && !isChecked[i] }
-	if r.run.Unverified != "" {
-		entries = append(entries, "- Some changes were made in parallel, and "+r.prose(r.run.Unverified)+".\n")
-	} else if slices.ContainsFunc(plan.Order, isUncheckedTogether) {
-		entries = append(entries, "- Some changes were made in parallel, and no check has passed on them together.\n")
-	}
-	return entries
 }

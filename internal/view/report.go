@@ -19,12 +19,14 @@ import (
 var reportTemplate string
 
 type report struct {
-	ID, Standing, Started, Wall, TaskTime, Usage, Tally, Request, Unverified string
-	Status                                                                   state.Status
-	Notes                                                                    []string
-	Graph                                                                    picture
-	Timeline                                                                 timeline
-	Tasks                                                                    []reportedTask
+	ID, Standing, Started, Wall, TaskTime, Usage, Tally, Request string
+	Status                                                       state.Status
+	Notes, Unverified                                            []string
+	Graph                                                        picture
+	Timeline                                                     timeline
+	Tasks                                                        []reportedTask
+	// Dropped is what tasks had landed before they were taken out of the run.
+	Dropped []diffLine
 }
 
 type reportedTask struct {
@@ -45,8 +47,8 @@ type diffLine struct{ Class, Text string }
 
 func anchor(i int) string { return fmt.Sprint("task-", i) }
 
-// WriteReport writes a run as one HTML page with no script, which loads nothing. patches gives visit those of some tasks.
-func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, patches func(tasks []int, visit func(i int, patch string))) error {
+// WriteReport writes a run as one HTML page with no script, which loads nothing. patches gives visit those of some changes.
+func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, patches patcher) error {
 	run := foldRun(o.Run)
 	critical := slowestChain(run)
 	safe := func(text string) string { return Plain(secrets.Hide(text)) }
@@ -56,10 +58,13 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, patches
 	longest := min(256<<10, max(1<<10, pageSize/shown))
 	page := report{
 		ID: run.ID, Status: run.Status, Standing: standing(run), Started: run.Started.Format("2006-01-02 15:04:05"), Wall: duration(wallTime(run)),
-		Unverified: safe(run.Unverified), Request: safe(run.Plan.Graph.Request), Graph: pictureOf(run, critical), Timeline: timelineOf(run, critical),
+		Request: safe(run.Plan.Graph.Request), Graph: pictureOf(run, critical), Timeline: timelineOf(run, critical),
 	}
 	if run.Usage.Calls > 0 {
 		page.Usage = run.Usage.String()
+	}
+	for _, doubt := range doubts(o.Run) {
+		page.Unverified = append(page.Unverified, safe(doubt))
 	}
 	for _, note := range run.Plan.Graph.Notes {
 		page.Notes = append(page.Notes, safe(note))
@@ -76,8 +81,8 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, patches
 		}
 		listed = append(append(listed, i), itemsListed[i]...)
 	}
-	diffs := map[int][]diffLine{}
-	patches(listed, func(i int, patch string) { diffs[i] = diffLines(safe(patch), longest) })
+	diffs := diffsOf(o.Run, listed, patches, safe, longest)
+	page.Dropped = diffs[taskgraph.None]
 	reported := func(i int) reportedTask {
 		node, record := &run.Plan.Nodes[i], &run.Tasks[i]
 		task := reportedTask{
@@ -119,6 +124,38 @@ func WriteReport(w io.Writer, o *result.Outcome, secrets *state.Secrets, patches
 	}
 	page.Tally, page.TaskTime = tally(totals(o.Run, nil)), duration(taskTime)
 	return template.Must(template.New("").Parse(reportTemplate)).Execute(w, page)
+}
+
+type patcher = func(changes []*state.Change, visit func(n int, patch string))
+
+// diffsOf gives each of some nodes all that it has landed, and then its latest change. Those of dropped tasks are under None.
+func diffsOf(run *state.Run, nodes []int, patches patcher, safe func(string) string, longest int) map[int][]diffLine {
+	var changes []*state.Change
+	var owners []int
+	add := func(i int, change *state.Change) {
+		if change != nil && change.Name() != "" {
+			changes, owners = append(changes, change), append(owners, i)
+		}
+	}
+	for _, i := range nodes {
+		for _, landed := range run.Landed(i) {
+			if landed.Change != run.Tasks[i].Change {
+				add(i, landed.Change)
+			}
+		}
+		add(i, run.Tasks[i].Change)
+	}
+	for _, dropped := range run.Dropped {
+		add(taskgraph.None, dropped.Change)
+	}
+	texts, diffs := map[int][]string{}, map[int][]diffLine{}
+	patches(changes, func(n int, patch string) {
+		texts[owners[n]] = append(texts[owners[n]], state.Shorten(safe(patch), longest, ""))
+	})
+	for i, text := range texts {
+		diffs[i] = diffLines(strings.Join(text, ""), longest)
+	}
+	return diffs
 }
 
 func diffLines(patch string, longest int) (lines []diffLine) {

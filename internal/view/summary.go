@@ -109,19 +109,27 @@ func detailOf(record *state.Record) string {
 	case change.KeptIn == "":
 		details = append(details, "its work is kept, and detoks diff shows it")
 	}
-	if change := record.Change; change != nil && len(change.LeftOut) > 0 {
+	return strings.Join(append(details, notLanded(record.Change)...), "; ")
+}
+
+// notLanded says what became of the parts of a change that git does not track.
+func notLanded(change *state.Change) (details []string) {
+	if change == nil {
+		return nil
+	}
+	if len(change.LeftOut) > 0 {
 		details = append(details, list(change.LeftOut, 2)+" was not merged, and is kept in "+change.LeftOutPlace())
 	}
-	if change := record.Change; change != nil && change.Landed && len(change.NotRemoved) > 0 {
+	if change.Landed && len(change.NotRemoved) > 0 {
 		details = append(details, "you still have "+list(change.NotRemoved, 2)+", which git ignores and the task removed from its copy")
 	}
-	if change := record.Change; change != nil && len(change.Removed) > 0 {
+	if len(change.Removed) > 0 {
 		details = append(details, "it removed "+list(change.Removed, 2)+", which git ignores and "+change.KeptIn+" still has")
 	}
-	if change := record.Change; change != nil && len(change.GitSettings) > 0 {
+	if len(change.GitSettings) > 0 {
 		details = append(details, "its change to "+list(change.GitSettings, 2)+" was not applied to your repository")
 	}
-	return strings.Join(details, "; ")
+	return details
 }
 
 // Summary says how a run stands. What needs the user comes last, where they will see it.
@@ -145,15 +153,18 @@ func Summary(o *result.Outcome, hints Hints, everyTask bool) string {
 		if everyTask {
 			text.WriteString(conversationLine(record, columns))
 		}
+		if f := run.Plan.FanOutAt(i); f != nil {
+			text.WriteString(itemsOf(run, f).lines(columns, hints))
+		}
 	}
-	text.WriteString(attention(o, hints))
+	text.WriteString(startingOver(o, hints) + attention(o, hints))
 
 	fmt.Fprintf(&text, "\nRun %s %s: %s\n", run.ID, standing(run), tally(totals(run, nil)))
-	if files := landed(run); len(files) > 0 && !run.Undone {
+	if files := landed(run); len(files) > 0 {
 		fmt.Fprintf(&text, "Landed: %s\n", list(files, 6))
 	}
-	if run.Unverified != "" {
-		fmt.Fprintf(&text, "Unverified: some changes were made in parallel, and %s\n", oneLine(run.Unverified, 200))
+	for _, doubt := range doubts(run) {
+		fmt.Fprintf(&text, "Unverified: %s\n", doubt)
 	}
 	fmt.Fprintf(&text, "%s wall time for %s of task time", duration(wallTime(run)), duration(taskTime))
 	if run.Usage.Calls > 0 {
@@ -203,12 +214,9 @@ func tally(counts map[state.Status]int) string {
 	return strings.Join(parts, ", ")
 }
 
-func landed(run *state.Run) []string {
-	files := slices.Clone(run.LandedBefore)
-	for _, record := range run.Tasks {
-		if record.Change != nil && record.Change.Landed {
-			files = append(files, record.Change.Files...)
-		}
+func landed(run *state.Run) (files []string) {
+	for _, change := range run.AllLanded() {
+		files = append(files, change.Files...)
 	}
 	slices.Sort(files)
 	return slices.Compact(files)

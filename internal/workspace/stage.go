@@ -260,15 +260,12 @@ func (s *stage) notOnBranch() ([]string, error) {
 	}), err
 }
 
-// report says what the run was checked with, and the branch lacks.
-func (s *stage) report() error {
-	missing, err := s.notOnBranch()
-	if len(missing) > 0 && !s.hasBranch() {
-		s.w.repo.notify(fmt.Sprintf("the tasks ran with your uncommitted changes to %s, which an item's branch has only if it builds on them", Brief(missing)))
-	} else if len(missing) > 0 {
-		s.w.repo.notify(fmt.Sprintf("the tasks ran with your uncommitted changes to %s, which branch %s does not have", Brief(missing), s.w.Branch))
+// NotOnBranch returns the user's uncommitted files that the tasks of a run on a branch see, and that the branch lacks.
+func (w *Workspace) NotOnBranch() ([]string, error) {
+	if w.stage == nil {
+		return nil, nil
 	}
-	return err
+	return w.stage.notOnBranch()
 }
 
 // noteCommand remembers a command's mark, so that a server that it leaves running is stopped with the stage.

@@ -161,11 +161,8 @@ func (w *Workspace) inPlace() executor.InPlace {
 // with the ignored files that finished commands have built for later ones.
 func (w *Workspace) Close(isComplete bool) error {
 	w.commands.forget()
-	if w.stage == nil {
+	if w.stage == nil || !isComplete {
 		return nil
-	}
-	if err := w.stage.report(); err != nil || !isComplete {
-		return err
 	}
 	kept, err := w.keepIgnored()
 	if len(kept) > 0 {
