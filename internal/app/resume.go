@@ -54,6 +54,9 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 	resumption := executor.Resumption{Settings: run.Settings, Hint: r.Hint}
 	session.Adjust(&resumption.Settings)
 	graph, err := a.currentGraph(ctx, run, &resumption.Settings)
+	if err == nil {
+		graph, err = stillDoneOnBranch(graph, run, &resumption.Settings, r.From)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -140,7 +140,11 @@ func (a *App) prepareNew(compiled Compiled, session Session) (*launch, error) {
 	how.Goals, how.Planner = compiled.goals, compiled.planner
 	how.NoVerify = how.NoVerify || executor.IsPerItem(how.Branch) // items' branches are never combined
 	how.Each, how.EachLine, how.Batch = compiled.each, compiled.eachLine, compiled.batch
-	plan, err := a.lower(compiled.Graph, how)
+	graph, err := a.withoutDoneOnBranch(compiled.Graph, &how)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := a.lower(graph, how)
 	if err != nil {
 		return nil, err
 	}

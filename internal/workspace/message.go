@@ -8,7 +8,7 @@ import (
 	"github.com/detoks/detoks/taskgraph"
 )
 
-const taskTrailer = "Detoks-Task"
+const runTrailer, taskTrailer = "Detoks-Run", "Detoks-Task"
 
 // commitMessage has the agent's summary as its subject, or else the task's title. Its body has the task's text.
 func (w *Workspace) commitMessage(task *taskgraph.Task, summary string) string {
@@ -27,7 +27,7 @@ func (w *Workspace) commitMessage(task *taskgraph.Task, summary string) string {
 			paragraphs = append(paragraphs, whole)
 		}
 	}
-	return fmt.Sprintf("%s\n\nDetoks-Run: %s\n%s: %s", strings.Join(paragraphs, "\n\n"), w.runID, taskTrailer, task.ID)
+	return fmt.Sprintf("%s\n\n%s: %s\n%s: %s", strings.Join(paragraphs, "\n\n"), runTrailer, w.runID, taskTrailer, task.ID)
 }
 
 // A cluster's history holds no free words, so there the summary travels in the commit of the work.
