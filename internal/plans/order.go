@@ -75,15 +75,7 @@ func (m *markdown) statesOrder() bool {
 // infer leaves a checklist's order to the request compiler, phase by phase.
 func (m *markdown) infer(leaves []*item) {
 	var ends []*item
-	for segment := 0; len(leaves) > 0; segment++ {
-		phase := leaves[0].heading.phase
-		count := slices.IndexFunc(leaves, func(it *item) bool { return it.heading.phase != phase })
-		if count < 0 {
-			count = len(leaves)
-		}
-		members := leaves[:count]
-		leaves = leaves[count:]
-
+	for segment, members := range byPhase(leaves) {
 		for _, it := range members {
 			it.segment = segment
 		}
@@ -215,4 +207,15 @@ func (m *markdown) proseOrder() map[*item]proseEdge {
 		}
 	}
 	return follows
+}
+
+// byPhase cuts items into runs that have the same phase.
+func byPhase(items []*item) (phases [][]*item) {
+	start := 0
+	for n := range items {
+		if n+1 == len(items) || items[n+1].heading.phase != items[n].heading.phase {
+			phases, start = append(phases, items[start:n+1]), n+1
+		}
+	}
+	return phases
 }

@@ -174,16 +174,9 @@ func (a ancestors) reach(it, on *item) {
 
 // restateOrder adds again what a list's guessed edges had implied: the order of its phases, and a checklist's inferred edges.
 func (m *markdown) restateOrder(followed ancestors) {
-	leaves := leavesOf(m.items)
 	var before, since []*item
-	for len(leaves) > 0 {
-		phase := leaves[0].heading.phase
-		count := slices.IndexFunc(leaves, func(it *item) bool { return it.heading.phase != phase })
-		if count < 0 {
-			count = len(leaves)
-		}
-		members := leaves[:count]
-		leaves = leaves[count:]
+	for _, members := range byPhase(leavesOf(m.items)) {
+		phase := members[0].heading.phase
 		if slices.ContainsFunc(members[0].needs, func(n need) bool { return n.on.barrier || n.on.heading.phase != phase }) {
 			before, since = since, nil
 		}
