@@ -60,7 +60,24 @@ func (e *Engine) hasUnchecked() bool {
 			}
 		}
 	}
-	return false
+	return e.hasUncheckedFromBefore()
+}
+
+// hasUncheckedFromBefore is about combined changes that stay in the files, although a resume has dropped or repeated their tasks.
+func (e *Engine) hasUncheckedFromBefore() bool {
+	run, lastCheck := e.run, 0
+	former := slices.Clone(run.Dropped)
+	for i := range run.Tasks {
+		if e.scheduler.isCheck(i) {
+			lastCheck = max(lastCheck, run.Tasks[i].LastAttempt())
+		}
+		for _, landed := range run.Landed(i) {
+			if current := run.Tasks[i].Change; current == nil || current.Name() != landed.Name() {
+				former = append(former, landed)
+			}
+		}
+	}
+	return slices.ContainsFunc(former, func(landed state.Landed) bool { return landed.Combined && landed.After >= lastCheck })
 }
 
 // unverified says why a run that has completed has no word on its changes taken together.

@@ -72,7 +72,8 @@ func (a *App) resume(ctx context.Context, store *state.Store, journal *state.Jou
 		again[e.Task] = true
 	}
 	hasUnlanded := slices.ContainsFunc(run.Tasks, func(task state.Record) bool { return task.AwaitsLanding() })
-	l, err := a.prepare(resumption.Plan, resumption.Settings, session, func(i int) bool { return !again[resumption.Plan.Nodes[i].ID] }, hasUnlanded)
+	hasCombined := slices.ContainsFunc(run.AllLanded(), func(landed state.Landed) bool { return landed.Combined })
+	l, err := a.prepare(resumption.Plan, resumption.Settings, session, func(i int) bool { return !again[resumption.Plan.Nodes[i].ID] }, hasUnlanded || hasCombined)
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,8 @@ type launch struct {
 	wasCutOff bool
 }
 
-func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool, hasUnlanded bool) (l *launch, err error) {
+// prepare checks that a plan can run. hasEarlierEdits is set if changes from before a resume may still have to land, or to be checked.
+func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session, finished func(node int) bool, hasEarlierEdits bool) (l *launch, err error) {
 	l = &launch{how: how}
 	l.assigned, err = a.assign(plan, how)
 	if err != nil {
@@ -102,14 +103,21 @@ func (a *App) prepare(plan *taskgraph.Plan, how state.Settings, session Session,
 	if err != nil {
 		return nil, err
 	}
-	return l, a.planWorkspace(l, hasUnlanded)
+	return l, a.planWorkspace(l, hasEarlierEdits)
 }
 
-func (a *App) planWorkspace(l *launch, hasUnlanded bool) (err error) {
+func (a *App) planWorkspace(l *launch, hasEarlierEdits bool) (err error) {
 	how := l.how
 	var repository *workspace.Repository
-	if how.Branch != "" || hasUnlanded || l.expected.hasPlace(executor.InCopy) {
+	if how.Branch != "" || hasEarlierEdits || l.expected.hasPlace(executor.InCopy) {
 		repository = l.expected.repository
+	}
+	// The tasks that made those edits may have left the plan.
+	if hasEarlierEdits && repository == nil && !how.InPlace {
+		repository, err = a.repository()
+		if err != nil {
+			return err
+		}
 	}
 	l.workspace, err = a.workspaceOptions(repository)
 	if err != nil {
