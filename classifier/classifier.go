@@ -66,8 +66,9 @@ func Clause(c *splitter.Clause) Result {
 	head := c.Head
 	if len(head.Words) == 0 {
 		return Result{Type: taskgraph.Modify, Guess: true, MayEdit: true}
-	} else if head.IsGitStep() {
-		return Result{Type: taskgraph.Execute, By: head.Words.First(2).String()}
+	}
+	if command := c.TypedCommand(); command != nil {
+		return Command(command.String())
 	}
 	sums := model.Score(func(f *scorer.Features) { describe(f, c) })
 	ranked := slices.Sorted(slices.Values(sums))

@@ -65,7 +65,7 @@ func (s *step) isPlain(hasEditor bool) bool {
 	anyPhrase := func(holds func(*splitter.Phrase) bool) bool { return slices.ContainsFunc(s.Phrases, holds) }
 	saysReadOnly := anyPhrase(func(p *splitter.Phrase) bool { return p.Words.Has("read-only") }) && !s.alsoOrdersEdit()
 	switch {
-	case s.isRepaired, s.Head.IsGitStep(), s.Type != taskgraph.Execute && saysReadOnly:
+	case s.isRepaired, s.TypedCommand() != nil && !s.alsoOrdersEdit(), s.Type != taskgraph.Execute && saysReadOnly:
 		return true
 	case s.Type == taskgraph.Execute:
 		return s.isPlainCommand(hasEditor)

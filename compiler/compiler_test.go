@@ -147,6 +147,33 @@ Run the tests. If they pass, run the build. => validate[make test] execute<1[mak
 ´npm ci´ 실행해줘 => execute[npm ci]`)
 }
 
+func TestATypedCommandKeepsItsDots(t *testing.T) {
+	for command := range strings.SplitSeq("go test ./...|go test ./... -race|go vet ../...|go test .|bazel test //...|ruff check .|cmake ..|ls ../..|"+
+		"git log main..|git diff main... --stat|git checkout -- .|git checkout -- b.go|pip install -e .|pip install -e .[dev]|cp -r src/. out", "|") {
+		for _, frame := range []string{
+			"Fix a.go then run %s and update the README", "Fix a.go, then run %s, then commit", "Fix a.go then run %s", "Run %s; update the README",
+			"a.go 고치고 %s 돌린 다음 README 업데이트해줘", "a.go 고치고 %s를 실행하고 README 업데이트해줘",
+		} {
+			request := strings.Replace(frame, "%s", command, 1)
+			g := graphOf(t, request)
+			assert.True(t, anyHolds(textsOf(g), command), "%s: %q", request, textsOf(g))
+		}
+	}
+	// Only the project's own command, as it is, runs with no agent.
+	for request, want := range map[string]string{
+		"Fix a.go then run go test ./... and update the README": "modify validate<1[go test ./...] document<2",
+		"Fix a.go then run go test ./.... Update the README":    "modify validate<1[go test ./...] document<2",
+		"Fix a.go then run go test .":                           "modify validate<1",
+		"Fix a.go then go test ./... -race":                     "modify validate<1",
+		"Fix a.go... then run the tests...":                     "modify validate<1[go test ./...]",
+		"a.go 고치고 go test ./...를 실행하고 README 업데이트해줘":            "modify validate<1[go test ./...] document<2",
+	} {
+		result, err := Request(request, Commands{"test": "go test ./..."})
+		require.NoError(t, err)
+		assert.Equal(t, want, sketch(result.Graph), request)
+	}
+}
+
 func TestProseNeverReachesAShell(t *testing.T) {
 	for request := range strings.SplitSeq(strings.TrimSpace(`
 Run the unit tests

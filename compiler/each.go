@@ -59,6 +59,18 @@ func findChains(steps []*step, request string, given Each, list *handedList) err
 	return nil
 }
 
+// HasStrayMark reports whether a text has {item} outside quotes and code, where it was probably meant for a fan-out's item.
+func HasStrayMark(text string) bool {
+	if !strings.Contains(text, taskgraph.ItemMark) {
+		return false
+	}
+	return slices.ContainsFunc(splitter.Scan(text), func(w splitter.Word) bool {
+		at := strings.Index(w.Raw, taskgraph.ItemMark)
+		// key={item}, ${item}, {{item}} and <li>{item} are code, even with no backticks.
+		return w.Kind == splitter.Path && at >= 0 && strings.TrimRight(text[:w.Start+at], "=${>") == text[:w.Start+at]
+	})
+}
+
 // waitFor copies the list, which the parts of one clause share.
 func (s *step) waitFor(earlier *step) { s.after = append(slices.Clip(s.after), earlier) }
 
@@ -190,7 +202,7 @@ func (s *step) isAboutWhole() bool {
 		return false
 	}
 	runsChecks := s.is(taskgraph.Validate) && s.Head.Sense == "run"
-	isCommand := s.run != "" || s.is(taskgraph.Execute) || runsChecks
+	isCommand := s.run != "" || s.TypedCommand() != nil || s.is(taskgraph.Execute) || runsChecks
 	// "Add an index.ts" may be for each folder, but "update index.ts" is one file.
 	namesOneFile := len(s.files) > 0 && !s.Head.Object.First(1).Has("indefinite")
 	return isCommand || s.gathers() || hasWholeWord(s.Head.Words) || namesOneFile

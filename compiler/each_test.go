@@ -208,3 +208,25 @@ func TestEachOrdersItsSteps(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "execute[npm install] modify<1 document<2 document<3", sketch(result.Graph))
 }
+
+func TestATypedCommandRunsOnceAfterTheItems(t *testing.T) {
+	checkItems(t, Each{Files: "*.js"}, `
+Convert {item} to ESM then git add . and git commit => <*.js> Convert {item} to ESM | git add . and git commit
+Convert {item} to ESM, then git add . && git commit -m esm => <*.js> Convert {item} to ESM | git add . && git commit -m esm
+Convert {item} to ESM. When done, git add -A and git commit => <*.js> Convert {item} to ESM | git add -A and git commit
+Convert {item} to ESM then npm test => <*.js> Convert {item} to ESM | npm test
+Convert {item} to ESM then cd web && npm test => <*.js> Convert {item} to ESM | cd web && npm test
+{item} ESM으로 바꾸고 git add . 하고 git commit 해줘 => <*.js> {item} ESM으로 바꾸고 | git add . 하고 git commit 해줘`)
+	checkItems(t, Each{}, `
+Convert every src/*.js to ESM then git add . and git commit => <src/*.js> Convert {item} to ESM | git add . and git commit`)
+}
+
+func TestStrayMark(t *testing.T) {
+	for text, isStray := range map[string]bool{
+		"Convert {item} to ESM": true, "Write docs/{item}.md": true, "{item}을 변환해줘": true, "Convert it": false,
+		`Print "{item}" in the log`: false, "Rename `{item}`": false, "Fix:\n```\nprint({item})\n```": false,
+		"Add <li key={item}>{item}</li>": false, "Quote ${item} and {{item}}": false,
+	} {
+		assert.Equal(t, isStray, HasStrayMark(text), text)
+	}
+}

@@ -75,7 +75,7 @@ func (c *Clause) finish(request string) {
 	first, last := c.Phrases[0], c.Phrases[len(c.Phrases)-1]
 	c.Span = Span{first.Start, last.End}
 	if last.Mood != Pasted && (first.Sentence == last.Sentence || last.Words.Last(1)[0].Text == ",") {
-		c.End = last.Words.trimEnd().span().End
+		c.End = last.Words.textEnd()
 	}
 	// A list that stays in one task keeps its first marker.
 	if first.Cut >= NewLine && last.Block != first.Block && last.Block.Parent != first.Block && last.Mood != Pasted {

@@ -83,7 +83,8 @@ func findHeads(phrases []*Phrase) {
 		if r.mayBeHead(p) && (!isLong || isList || r.heads == 0 || shipsAtEnd) {
 			odds := headModel.Odds(func(f *scorer.Features) { r.describe(f, i) })
 			opensJob := isList && p.Mood == Command && p.Block.indent == 0 && !r.hasHead[p.Block]
-			p.isHead = odds > headAbove || opensJob || r.isStatedStep(p)
+			precedesCommand := p.IsKorean && p.Mood == Command && strings.HasSuffix(p.ending, "고") && r.at(i+1).typedCommand() != nil
+			p.isHead = odds > headAbove || opensJob || precedesCommand || r.isStatedStep(p)
 			if best == nil || odds > highest {
 				best, highest = p, odds
 			}
@@ -112,6 +113,8 @@ func (r *reader) mayBeHead(p *Phrase) bool {
 		return false
 	case isInner && p.Mood == Command && p.Link == And && r.isGoverned: // if it passes, fix it and deploy
 		return false
+	case p.typedCommand() != nil:
+		return p.mayBeHead() && !(isInner && (r.isGoverned || r.head.prepares()))
 	case (p.Mood == Fragment || p.IsKorean) && !slices.ContainsFunc(p.Words, func(w Word) bool { return len(w.Text) > syllableSize }):
 		return false
 	case isInner && p.Mood == Fragment && r.head.Sense == "run": // run the linter and the tests
@@ -125,13 +128,11 @@ func (r *reader) mayBeHead(p *Phrase) bool {
 func (r *reader) isStatedStep(p *Phrase) bool {
 	isOrdered := p.Link == Then || p.Link == Finally || p.Link == Earlier
 	ships := p.Verb.Has("ships") && len(p.Words) <= len(p.Verb)+2 && len(p.Object.Without("pronoun", "adverb")) == 0 && p.Cut != Bare
-	isOwnAsk := (p.Mood == Command && p.Sense != "" || p.IsGitStep()) && (r.describes == "" || p.Cut >= Sentence)
-	return isOwnAsk && !p.IsKorean && r.heads > 0 && r.head.Block == p.Block && r.head.Mood == Command && (isOrdered || ships)
-}
-
-// IsGitStep is true of "then git add . and git commit", whose "add" is no edit.
-func (p *Phrase) IsGitStep() bool {
-	return p.Link == Then && p.Words.At(0).Text == "git" && slices.Contains([]string{"add", "commit", "push"}, p.Words.At(1).Text)
+	followsOrder := r.heads > 0 && r.head.Block == p.Block && r.head.Mood == Command && (r.describes == "" || p.Cut >= Sentence)
+	if command := p.typedCommand(); command != nil {
+		return followsOrder && (isOrdered || command[0].Text == "git" && p.Cut != Bare && p.Cut != Colon)
+	}
+	return followsOrder && p.Mood == Command && p.Sense != "" && !p.IsKorean && (isOrdered || ships)
 }
 
 // isListOfJobs reports whether a request is nothing but a list, nearly all of whose items are commands.

@@ -1,10 +1,6 @@
 package splitter
 
-import (
-	"strings"
-	"unicode"
-	"unicode/utf8"
-)
+import "strings"
 
 // Cut is what stands before a phrase, from the weakest sign of a new task to the strongest.
 type Cut uint8
@@ -122,8 +118,7 @@ func endsSentence(words Words, i int) bool {
 	case w.bracketed, !w.attached && words.At(i-1).Is("preposition"): // change the prefix to !
 		return false
 	case w.Kind == Quote: // He said "done." Next…
-		first, _ := utf8.DecodeRuneInString(next.Raw)
-		return strings.HasSuffix(w.Text, ".") && unicode.IsUpper(first) && !next.attached
+		return strings.HasSuffix(w.Text, ".") && startsWithCapital(next) && !next.attached
 	case w.Kind != Punctuation || strings.Trim(w.Text, ".!?;。") != "" || i == 0:
 		return false
 	case next.attached:
@@ -227,7 +222,7 @@ func mayCut(words Words, i int, korean bool) bool {
 		return link != First && words.At(i+1).Kind != Punctuation
 	}
 	// A word just after a verb is its object, as in "make delete buttons red" and "explain why".
-	isObject := before.Tag() == "verb" || i == 1
+	isObject := before.Tag() == "verb" || i == 1 || before.Is("subcommand") || before.Is("program") && words.At(i-2).Text == "run"
 	mayAsk := w.Is("wh") || w.Is("chore") && w.isBaseForm() || w.Tag() == "verb" && words.At(i+1).Is("determiner", "pronoun")
 	return w.Is("subordinator", "please", "dont") || mayAsk && !isObject
 }

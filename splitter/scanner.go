@@ -43,6 +43,7 @@ func scan(text string, span Span) Words {
 	}
 	markBrackets(s.words)
 	lookUp(s.words)
+	markArguments(s.words)
 	return s.words
 }
 
@@ -107,13 +108,15 @@ func (s *scanner) startsWord(r rune, size int) bool {
 	rest := s.rest()
 	next, _ := utf8.DecodeRuneInString(strings.TrimLeft(rest[size:min(len(rest), 8)], "/-"))
 	followsWord := len(s.words) > 0 && s.words[len(s.words)-1].End == s.at && s.words[len(s.words)-1].Raw != "("
-	return !followsWord && (isLatinOrDigit(next) || next == '_' || strings.HasPrefix(rest, "./") || strings.HasPrefix(rest, "../"))
+	return !followsWord && (isLatinOrDigit(next) || next == '_' || strings.HasPrefix(rest, "./") || strings.HasPrefix(rest, "../") || strings.HasPrefix(rest, "//..."))
 }
 
 var (
 	// latinWord may hold marks, as don't, a.go:12, --flag=x and 1,000 do, but does not end in one.
 	latinWord = lazy.Regexp(`^(?:\w+://[^\s<>"` + "`" + `\p{Hangul}]*[\w/]|\d+(?:,\d{3})+\b|` +
 		`(?:(?:\.\./|[-./\\'’:@#=+*%&~$]{1,2}|/\*\*/\*\.)?(?:[^\PL\p{Hangul}]|[\pN\p{Mn}_/%+]|\{item\})(?:/\.\.\.)?)+(?:\(\))?)`)
+	// lastDots is how ./..., ../.. and //... end.
+	lastDots   = lazy.Regexp(`^\.{2,3}`)
 	hangulWord = lazy.Regexp(`^\p{Hangul}+`)
 )
 
@@ -125,6 +128,9 @@ func (s *scanner) word() {
 		raw = hangulWord.FindString(rest)
 	} else if !strings.HasPrefix(rest[len(raw):], " ") {
 		raw = latinWord.FindString(rest)
+	}
+	if strings.HasSuffix(raw, "/") {
+		raw += lastDots.FindString(rest[len(raw):])
 	}
 	if raw == "" {
 		s.mark()

@@ -102,7 +102,7 @@ func (c *Clause) Part(phrases []*Phrase) Clause {
 	part.Ban = c.Ban
 	part.Span = Span{phrases[0].Start, min(c.End, phrases[len(phrases)-1].End)}
 	if last := phrases[len(phrases)-1]; last.Mood != Pasted {
-		part.End = last.Words.trimEnd().span().End
+		part.End = last.Words.textEnd()
 	}
 	part.Text = c.Text[part.Start-c.Start : part.End-c.Start]
 	return part

@@ -90,6 +90,15 @@ func checkItems(fanOuts []*taskgraph.Task, goals taskgraph.Goals) (taskgraph.Goa
 	return goals, nil
 }
 
+// noteStrayMark tells of the first {item} that has no items. It is no error, since the text may be meant as it is.
+func (a *App) noteStrayMark(g *taskgraph.Graph) {
+	i := slices.IndexFunc(g.Tasks, func(t taskgraph.Task) bool { return t.ForEach == nil && t.Run == "" && compiler.HasStrayMark(t.Text) })
+	if i >= 0 {
+		a.Notify(fmt.Sprintf("task %q has {item} but no items, so its agent gets those very characters; "+
+			"to do it for each item, name the items with --each or --each-line, or with for_each in a graph file", g.Tasks[i].ID))
+	}
+}
+
 // marksInCommands describes each fan-out with {item} in a command, where nothing replaces it.
 func marksInCommands(g *taskgraph.Graph) (misplaced []string) {
 	for _, t := range fanOutsOf(g) {

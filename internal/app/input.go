@@ -106,6 +106,7 @@ func (a *App) Compile(ctx context.Context, in Input) (Compiled, error) {
 	if err != nil {
 		return Compiled{}, err
 	}
+	a.noteStrayMark(compiled.Graph)
 	compiled.Graph, err = in.Part.Of(withReviews(compiled.Graph, in.Review))
 	if err == nil && in.Goals != (taskgraph.Goals{}) {
 		compiled.Graph = withReviews(in.Goals.AddTo(compiled.Graph), in.Review)
