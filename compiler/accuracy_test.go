@@ -44,7 +44,11 @@ func judgeGraph(c corpus.Case, g *taskgraph.Graph, report report) {
 
 	var edges [][2]int
 	for i, task := range g.Tasks {
-		for _, dep := range task.DependsOn {
+		deps := task.DependsOn
+		if task.ForEach != nil && task.ForEach.Lines != "" { // an edge too
+			deps = append(slices.Clip(deps), task.ForEach.Lines)
+		}
+		for _, dep := range deps {
 			edges = append(edges, [2]int{slices.IndexFunc(g.Tasks, func(t taskgraph.Task) bool { return t.ID == dep }), i})
 		}
 	}

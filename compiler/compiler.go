@@ -4,7 +4,7 @@
 // The splitter cuts the request into clauses and the classifier types them. The
 // passes here then bind commands (commands.go), follow the stated order
 // (sequence.go), find repairs (repairs.go, until.go) and fan-outs (each.go,
-// sets.go), infer edges (edges.go, order.go), decide what each agent may do (access.go)
+// sets.go, set_odds.go), infer edges (edges.go, order.go), decide what each agent may do (access.go)
 // and gate what cannot be undone (gates.go).
 package compiler
 
@@ -64,6 +64,19 @@ func compile(request string, commands Commands, given Each, list *handedList) (R
 	if len(split.Clauses) == 0 {
 		return Result{}, errors.New(`the request is empty; try: detoks run "Run the linter and run the tests"`)
 	}
+	// The finer cut is kept only if there are items.
+	if cut := cutOffLaterSteps(split.Clauses); len(cut) > len(split.Clauses) && len(cut) <= window {
+		finer := split
+		finer.Clauses = cut
+		result, err := compileSplit(finer, request, commands, given, list)
+		if err == nil && slices.ContainsFunc(result.Graph.Tasks, func(t taskgraph.Task) bool { return t.ForEach != nil }) {
+			return result, nil
+		}
+	}
+	return compileSplit(split, request, commands, given, list)
+}
+
+func compileSplit(split splitter.Request, request string, commands Commands, given Each, list *handedList) (Result, error) {
 	steps := stepsOf(split, commands)
 	if len(steps) > taskgraph.MaxTasks {
 		return Result{}, fmt.Errorf("the request has %d tasks; the limit is 200,000", len(steps))

@@ -367,7 +367,7 @@ func requireNoWordLost(t *testing.T, g *taskgraph.Graph) {
 	var kept []string
 	for _, text := range slices.Concat(textsOf(g), g.Notes) {
 		// A few texts are put together from pieces of the request.
-		text = strings.TrimPrefix(text, "Fix what fails: ")
+		text = strings.TrimPrefix(strings.TrimPrefix(text, "Fix what fails: "), listerOpening)
 		if before, after, isMarked := strings.Cut(text, taskgraph.ItemMark); isMarked {
 			text = regexp.MustCompile(regexp.QuoteMeta(before) + `each( one)?` + regexp.QuoteMeta(after)).FindString(g.Request)
 		}
@@ -411,7 +411,7 @@ func checkSound(t *testing.T, request string) {
 // Byte fuzzing rarely makes a sentence, so this splices real requests word by word.
 func TestSplicedRequests(t *testing.T) {
 	var requests [][]string
-	for _, c := range corpus.Training(t) {
+	for _, c := range slices.Concat(corpus.Training(t), corpus.Sets(t)) {
 		requests = append(requests, regexp.MustCompile(`\pL+ ?|[^\pL] ?`).FindAllString(c.Prompt, -1))
 	}
 	random := rand.New(rand.NewPCG(1, 2))

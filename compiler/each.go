@@ -74,6 +74,46 @@ func HasStrayMark(text string) bool {
 // waitFor copies the list, which the parts of one clause share.
 func (s *step) waitFor(earlier *step) { s.after = append(slices.Clip(s.after), earlier) }
 
+// laterStep returns the phrase of a clause that adds an order which no item is to repeat, as "and update the changelog" does, or -1.
+func laterStep(c *splitter.Clause) int {
+	first := slices.IndexFunc(c.Phrases, (*splitter.Phrase).Asks)
+	if first < 0 || c.Phrases[first].Sense == "run" || c.TypedCommand() != nil {
+		return -1
+	}
+	return slices.IndexFunc(c.Phrases, func(p *splitter.Phrase) bool {
+		isOfWhole := p.Verb.Has("ships", "digests") || p.Sense == "run" && !p.Words.Has("sure-backref")
+		namesWhole := p.Object.First(1).Has("generic") && hasWholeWord(p.Object.First(3))
+		isLater := p.Link == splitter.Then || p.Link == splitter.Finally || p.Mood == splitter.Command && (isOfWhole || namesWhole)
+		return isLater && p.Start > c.Phrases[first].Start && !p.IsNote() && !namesItem(p.Words.String())
+	})
+}
+
+func namesItem(text string) bool {
+	return itemReference.MatchString(text) || strings.Contains(text, taskgraph.ItemMark)
+}
+
+// cutOffLaterSteps makes such orders clauses of their own. The splitter leaves them in place where one agent would do well with them.
+func cutOffLaterSteps(clauses []splitter.Clause) (cut []splitter.Clause) {
+	for _, c := range clauses {
+		for len(c.Text) <= longestWithSet {
+			at := laterStep(&c)
+			if at < 0 || mayBePartOfWork(c.Phrases[at]) {
+				break
+			}
+			work, rest := c.Part(c.Phrases[:at]), c.Part(c.Phrases[at:])
+			work.Link, work.Connective, rest.Link, rest.Connective = c.Link, c.Connective, splitter.Then, "then"
+			cut, c = append(cut, work), rest
+		}
+		cut = append(cut, c)
+	}
+	return cut
+}
+
+// mayBePartOfWork is true of "add a job that builds it and runs the tests".
+func mayBePartOfWork(p *splitter.Phrase) bool {
+	return p.MayBeContent || p.MayDescribe && p.Link != splitter.Then || p.Cut == splitter.Bare && !p.IsKorean
+}
+
 // chainAll does a request for the items that the user has named beside it.
 func chainAll(steps []*step, given Each) {
 	c := &chain{source: taskgraph.ForEach{Files: given.Files}}
@@ -126,19 +166,23 @@ func chainSets(steps []*step, request string, list *handedList, toTheEnd bool) {
 			continue
 		}
 		follows := c != nil && steps[i-1].chain == c
-		switch found := s.findSet(request, list); {
-		case i > 0 && !follows && s.takesFound(steps[i-1]) && (found == nil || found.folder+found.pattern == "" && found.items == nil):
-			c, opening = &chain{source: taskgraph.ForEach{Lines: steps[i-1].id}}, &set{isFronted: s.opensWithEach()}
-			s.text = markEach(s.text)
-			s.waitFor(steps[i-1])
+		found := findSet(steps, i, request, list)
+		// After "for each package", "add a test for each function" is a part of each package's work.
+		isPart := follows && found != nil && found.rank() < opening.rank() && s.sharesLine(steps[i-1])
+		switch {
+		case found != nil && !isPart && found.isMeant(steps, i, request):
+			c, opening = found.chainFor(s, steps[max(0, i-1)], request), found
 			c.add(s)
-		case found != nil:
-			c, opening = found.chainFor(s, request), found
-			c.add(s)
+			if found.isHanded {
+				list = nil
+			}
 		case !follows:
 		case len(s.repairs) > 0:
 			c.addIfRepairs(s)
-		case s.run == "" && s.pointsAtItem() && s.Link != splitter.Finally, (opening.isFronted || s.carriesOn(steps[i-1])) && s.sharesLine(steps[i-1]) && !s.isAboutWhole():
+		case s.run == "" && s.pointsAtItem() && s.Link != splitter.Finally:
+			c.add(s)
+		case s.isAboutWhole():
+		case s.Head.Block.Parent == opening.phrase.Block, (opening.leadsOn() || s.carriesOn(steps[i-1])) && s.sharesLine(steps[i-1]):
 			c.add(s)
 		}
 		if c != nil {
@@ -150,7 +194,8 @@ func chainSets(steps []*step, request string, list *handedList, toTheEnd bool) {
 // carriesOn is true after a bare comma, a Korean 해서, or a step that only looks: "check it and patch what you find".
 func (s *step) carriesOn(previous *step) bool {
 	isUnlinked := s.Link == splitter.Unlinked && (!s.Head.IsKorean || strings.HasSuffix(previous.text, "서"))
-	return isUnlinked || (previous.reads() || previous.is(taskgraph.Validate)) && !s.reads()
+	endsSeries := s.Link == splitter.And && previous.chain.leader != previous
+	return isUnlinked || endsSeries || (previous.reads() || previous.is(taskgraph.Validate)) && !s.reads()
 }
 
 func (c *chain) add(s *step) {
@@ -185,16 +230,18 @@ func (s *step) namesOwnItem() bool {
 // pointsAtItem is true of "test it" and "add a test for each", but not of "commit it".
 func (s *step) pointsAtItem() bool {
 	words := s.Head.Words
-	return !s.gathers() && (words.Has("sure-backref") || itemReference.MatchString(words.String()))
+	// "Link them from the README" is one edit for all.
+	isOfAll := hasWholeWord(words) && words.Find("sure-backref").String() == "them"
+	return !s.gathers() && !isOfAll && (words.Has("sure-backref") || itemReference.MatchString(words.String()))
 }
 
 // gathers is true of a step that takes the work on all the items together.
-func (s *step) gathers() bool { return s.shipsOrSumsUp() || s.words.Has("gather", "git-place") }
-
-func (s *step) shipsOrSumsUp() bool {
-	isDigest := s.Head.Verb.Has("digests") && s.Head.Lemma() != "give"
-	return (isDigest || s.Head.Verb.Has("ships", "outward")) && !s.changesCode()
+func (s *step) gathers() bool {
+	isDigest := s.Head.Verb.Has("digests") && s.Head.Lemma() != "give" && !s.changesCode()
+	return isDigest || s.ships() || s.words.Has("gather", "git-place")
 }
+
+func (s *step) ships() bool { return s.Head.Verb.Has("ships", "outward") && !s.changesCode() }
 
 // isAboutWhole is true of "run the tests", "commit" and "update CHANGELOG.md".
 func (s *step) isAboutWhole() bool {
@@ -209,7 +256,7 @@ func (s *step) isAboutWhole() bool {
 }
 
 func hasWholeWord(words splitter.Words) bool {
-	return slices.ContainsFunc(words, func(w splitter.Word) bool { return wholeWords[w.Stem] || wholeWords[w.Text] })
+	return slices.ContainsFunc(words, func(w splitter.Word) bool { return wholeWords.has(w.Stem) || wholeWords.has(w.Text) })
 }
 
 // leaveToAgent takes away a project command, which knows nothing of items: "lint it" is not "make lint".

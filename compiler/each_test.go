@@ -35,7 +35,7 @@ func sketchItems(t *testing.T, request string, given Each) string {
 func checkItems(t *testing.T, given Each, table string) {
 	for row := range strings.SplitSeq(strings.TrimSpace(table), "\n") {
 		request, want, _ := strings.Cut(row, " => ")
-		if got := sketchItems(t, request, given); got != want {
+		if got := strings.ReplaceAll(sketchItems(t, request, given), "\n", `\n`); got != want {
 			t.Errorf("%s\n got %s\nwant %s", request, got, want)
 		}
 	}
@@ -67,6 +67,8 @@ Every package needs a README => list | <t1.list> {item} needs a README
 Give every package a README => list | <t1.list> Give {item} a README
 fix issues #12, #15 and #19 => <#12 #15 #19> fix issue {item}
 Resolve PROJ-1, PROJ-7, and PROJ-9, then run the tests => <PROJ-1 PROJ-7 PROJ-9> Resolve {item} | [make test]
+For each service, add these files: a.md, b.md => list | <t1.list> For {item}, add these files: a.md, b.md
+Add README.md, NOTES.md and TODO.md to each package => list | <t1.list> Add README.md, NOTES.md and TODO.md to {item}
 Add tests for a.py, b.py and c.py => <a.py b.py c.py> Add tests for {item}
 Add a Dockerfile to the auth, billing and search services => <auth billing search> Add a Dockerfile to the {item} service
 For each of auth, billing and search, add a health check => <auth billing search> For {item}, add a health check
@@ -81,10 +83,21 @@ Write a README for every terraform role => list | <t1.list> Write a README for {
 Write a changelog for each of our SDKs (python, node, go) => <python node go> Write a changelog for SDK {item}
 Write a test for each endpoint:\n- GET /a\n- PUT /a/:id\nthen run the tests => <GET /a PUT /a/:id> Write a test for endpoint {item} | [make test]
 Write benchmarks for:\n* a.c\n* b.c => <a.c b.c> Write benchmarks for {item}
-Harden a.php, b.php and c.php separately => <a.php b.php c.php> Harden {item} separately
+Harden a.php, b.php and c.php separately => <a.php b.php c.php> Harden {item}
+For a.js, b.js and c.js each, add JSDoc => <a.js b.js c.js> For {item}, add JSDoc
+For a.js, b.js and c.js each add JSDoc => <a.js b.js c.js> For {item} add JSDoc
+Review a.go, b.go and c.go, one at a time => <a.go b.go c.go> Review {item}
+a.py, b.py and c.py each need docstrings => <a.py b.py c.py> {item} need docstrings
+Write tests for each of login, password reset and checkout => <login password reset checkout> Write tests for {item}
+Write a README for every go package under pkg/ => list | <t1.list> Write a README for {item}
+Write a man page for each of the following subcommands: init, sync, prune. Then link them from the README. => <init sync prune> Write a man page for subcommand {item} | link them from the README
+Each chart should have a schema, write them and then update the docs => list | <t1.list> {item} should have a schema | <t1> write them | update the docs
+다음 파일들 테스트 작성해줘: a.ts, b.ts => <a.ts b.ts> {item} 테스트 작성해줘
+src/api/*.ts 각각 테스트 쓰고 마지막에 커밋해줘 => <src/api/*.ts> {item} 테스트 쓰고 | 커밋해줘
+For each service:\n- add a README\n- add a health check\n- run the tests => list | <t1.list> For {item}:\n- add a README | <t1> add a health check | run the tests
 I need tests for Button, Modal and Card => <Button Modal Card> I need tests for {item}
 Find all cron jobs and document each, then update the changelog => Find all cron jobs | <t1> document {item} | update the changelog
-아래 파일들 각각 테스트 작성해줘\n- a.py\n- b.py => <a.py b.py> {item} 각각 테스트 작성해줘
+아래 파일들 각각 테스트 작성해줘\n- a.py\n- b.py => <a.py b.py> {item} 테스트 작성해줘
 src/legacy에 있는 파일 40개를 전부 TypeScript로 변환해줘 => <src/legacy/**/*> {item}를 TypeScript로 변환해줘
 src 폴더의 모든 js 파일에 JSDoc을 추가해줘 => <src/**/*.js> {item}에 JSDoc을 추가해줘
 docs/ 아래 마크다운 파일들 전부 영어로 번역해줘 => <docs/**/*.md> {item} 영어로 번역해줘
@@ -93,7 +106,7 @@ src/**/*.py 파일마다 타입 힌트 추가하고 테스트 돌려줘 => <src/
 패키지마다 README 작성해줘 => list | <t1.list> {item}에 대해 README 작성해줘
 moment를 쓰는 모든 파일을 dayjs로 마이그레이션해줘 => list | <t1.list> moment를 쓰는 모든 파일을 dayjs로 마이그레이션해줘
 이슈 #12, #15, #19를 고쳐줘 => <#12 #15 #19> 이슈 {item}를 고쳐줘
-a.py, b.py, c.py 각각에 테스트를 작성해줘 => <a.py b.py c.py> {item} 각각에 테스트를 작성해줘`)
+a.py, b.py, c.py 각각에 테스트를 작성해줘 => <a.py b.py c.py> {item}에 테스트를 작성해줘`)
 }
 
 func TestOneJobStaysOneTask(t *testing.T) {
@@ -127,6 +140,8 @@ Add a.txt, b.txt and c.txt to .gitignore
 Compare #12 and #15
 Run the tests in every package
 Fix all issues
+I don't want a test for each file, just one smoke test
+Document the inputs, outputs and side effects
 Upgrade these packages: react, redux, axios
 Merge these files: a.js, b.js, c.js
 Add tests for empty, null and negative inputs
@@ -163,6 +178,17 @@ src의 모든 파일을 읽는 코드를 추가해줘
 파일마다 해시를 계산하는 스크립트를 만들어줘
 각 패키지에 doc.go를 추가하지 마`, "\n") {
 		assert.NotRegexp(t, `(^|\| )<`, sketchItems(t, request, Each{}), request)
+	}
+}
+
+// Each item's agent would also be given the part that was not read.
+func TestAPartOfAListIsNeverTheItems(t *testing.T) {
+	for _, request := range []string{
+		`Add tests for a.py, b.py, "my file.py" and d.py`, "Add tests for a.py, b.py, c.py or d.py", "Add tests for a.py, b.py, c.py, etc.",
+		"Write tests for src/a.ts (the parser), src/b.ts and src/c.ts", "Write tests for Button, Modal, Card and the date picker",
+		"Add translations for de, fr, es and it, one file each",
+	} {
+		assert.NotContains(t, sketchItems(t, request, Each{}), taskgraph.ItemMark, request)
 	}
 }
 
@@ -209,13 +235,15 @@ func TestEachOrdersItsSteps(t *testing.T) {
 	assert.Equal(t, "execute[npm install] modify<1 document<2 document<3", sketch(result.Graph))
 }
 
-func TestATypedCommandRunsOnceAfterTheItems(t *testing.T) {
+func TestAStepOfTheWholeRunsOnceAfterTheItems(t *testing.T) {
 	checkItems(t, Each{Files: "*.js"}, `
 Convert {item} to ESM then git add . and git commit => <*.js> Convert {item} to ESM | git add . and git commit
 Convert {item} to ESM, then git add . && git commit -m esm => <*.js> Convert {item} to ESM | git add . && git commit -m esm
 Convert {item} to ESM. When done, git add -A and git commit => <*.js> Convert {item} to ESM | git add -A and git commit
 Convert {item} to ESM then npm test => <*.js> Convert {item} to ESM | npm test
 Convert {item} to ESM then cd web && npm test => <*.js> Convert {item} to ESM | cd web && npm test
+Convert {item} to a class that extends Base, then update the changelog => <*.js> Convert {item} to a class that extends Base | update the changelog
+{item} ESM으로 바꾸고 마지막에 커밋해줘 => <*.js> {item} ESM으로 바꾸고 | 커밋해줘
 {item} ESM으로 바꾸고 git add . 하고 git commit 해줘 => <*.js> {item} ESM으로 바꾸고 | git add . 하고 git commit 해줘`)
 	checkItems(t, Each{}, `
 Convert every src/*.js to ESM then git add . and git commit => <src/*.js> Convert {item} to ESM | git add . and git commit`)

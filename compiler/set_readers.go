@@ -8,113 +8,70 @@ import (
 	"github.com/detoks/detoks/splitter"
 )
 
-// readList reads like things from the first term on: issues, files of one kind, languages, or names with their noun.
-func (f *set) readList() bool {
-	f.readItems()
-	if len(f.items) < 2 {
-		return false
-	}
-	ts := f.terms
-	before, last, after := ts.at(f.first-1), ts.at(f.last), ts.at(f.last+1)
-	areAll := func(holds func(string) bool) bool {
-		return !slices.ContainsFunc(f.items, func(item string) bool { return !holds(item) })
-	}
-	// In "the inputs, outputs and side effects", the last item is longer than what was read.
-	isCutShort := last.particle == "" && !last.hasComma && after.mayBeNoun() && !after.namesKind() && !eachParticles[after.particle]
-	isSaidOfEach := before.key == "of" && ts.at(f.first-2).key == "each" || !isCutShort && (ts[f.last+1:].sayEach() || eachParticles[after.particle])
-	isNamed := before.namesKind() && before.particle == "" && !before.hasComma || after.namesKind() && !last.hasComma && last.particle == ""
-	areMost := func(holds func(string) bool) bool {
-		return 2*len(slices.DeleteFunc(slices.Clone(f.items), holds)) < len(f.items)
-	}
-	arePaths := areMost(isPathOrIssue) && (!isCutShort || isKorean(f.sentence))
-	switch {
-	case areAll(issueText.MatchString), areAll(numberText.MatchString) && (issueNouns[before.key] || issueNouns[after.key]):
-		f.quantifier = each
-		for i := range f.items {
-			f.items[i] = strings.TrimSuffix(f.items[i], "번")
-		}
-	case !areAll(nameText.MatchString):
-	case isSaidOfEach && (len(f.items) > 2 || before.key == "of" || arePaths || isNamed || areAll(isOwnName)):
-		f.quantifier = each
-	case areAll(func(item string) bool { return splitter.InClass("chore", item) }): // create, update and delete are parts of one thing
-	case len(f.items) > 2 && (arePaths || isNamed), areAll(func(item string) bool { return languages[strings.ToLower(item)] }):
-		f.quantifier = all
-	case len(f.items) > 2 && areMost(isOwnName):
-		f.quantifier, f.areBareNames = all, true
-	}
-	return f.quantifier != 0
-}
-
-// isOwnName is true of Button and parse_config, which are no ordinary words.
-func isOwnName(item string) bool { return strings.ToLower(item) != item || strings.Contains(item, "_") }
-
-// readItems reads terms for as long as commas join them, and one more after "and".
-func (f *set) readItems() {
-	ts := f.terms
-	for i := f.first; ; i++ {
-		t := ts.at(i)
-		if t.text == "" || t.isQuoted || t.word.Is("determiner", "preposition", "subject") || t.joins() {
-			return
-		}
-		// In "a.go, b.go, c.go, keep the names", the last comma ends the list.
-		if i > f.first+1 && t.word.Tag() == "verb" && !t.hasComma && !ts.at(i+1).joins() && !isOwnName(t.text) {
-			return
-		}
-		f.items, f.last = append(f.items, t.text), i
-		switch {
-		case i > f.first && ts.at(i-1).joins():
-			return
-		case ts.at(i + 1).joins():
-			i++
-		case issueText.MatchString(t.text) && issueText.MatchString(ts.at(i+1).text):
-		case !t.hasComma && !listedParticles[t.particle]:
-			return
-		}
-	}
-}
-
 // readEnglish reads "all 40 Python files in src/legacy" from its quantifier on.
 func (f *set) readEnglish() bool {
 	const mostModifiers = 3
-	ts := f.terms
-	f.quantifier = quantifiers[ts[f.first].key]
+	ts, opener := f.terms, &f.terms[f.first]
+	f.quantifier = quantifiers[opener.key]
 	i := f.first + 1
-	if strings.Contains(ts[f.first].glob(), "/") { // a glob needs no quantifier
-		f.quantifier, i = all, f.first
-	}
-	if f.quantifier == 0 || isKorean(f.sentence) {
+	switch {
+	case opener.glob() != "": // a glob needs no quantifier
+		i = f.first
+	case f.quantifier == 0 && opener.key != "the" && opener.key != "our", opener.hasComma:
 		return false
 	}
-	for setFillers[ts.at(i).key] || countText.MatchString(ts.at(i).key) {
+	for setFillers.has(ts.at(i).key) || countText.MatchString(ts.at(i).key) {
 		i++
 	}
-	for start := i; !f.isNoun(i); i++ {
-		t := ts.at(i)
-		if i-start == mostModifiers || t.hasComma || !t.mayBeNoun() {
+	for start := i; ; i++ {
+		if i-start > mostModifiers || !ts.at(i).mayBeNoun() {
 			return false
 		}
-		f.modifyBy(t)
+		if f.isNoun(i) || ts[i].hasComma || !ts.at(i+1).mayBeNoun() {
+			break
+		}
+		f.modifyBy(&ts[i])
 	}
 	f.noun, f.last, f.pattern = i, i, cmp.Or(ts[i].filePattern(), f.pattern)
-	if !ts[i].hasComma && (placeWords[ts.at(i+1).key] || ts.at(i+1).key == "matching") {
+	if !ts[i].hasComma && (placeWords.has(ts.at(i+1).key) || ts.at(i+1).key == "matching") {
 		f.readPlace(i + 2)
 	}
 	next, second := ts.at(f.last+1), ts.at(f.last+2)
 	namesMore := second.folder(false) != "" && second.word.Kind != splitter.Plain || second.glob() != ""
 	isParticiple := strings.HasSuffix(next.key, "ed") || strings.HasSuffix(next.key, "ing")
-	opensRest := next.text == "" || ts[f.last].hasComma || restOpeners[next.key] || next.word.Is("and", "then", "chore") && !isParticiple
-	f.goesOn = !opensRest || next.word.Is("and") && namesMore
-	// In "all file types", the noun only describes another.
-	return !f.goesOn || f.last > f.noun || isParticiple || next.word.Is("preposition", "relative", "subject")
+	saysOneByOne := !next.mayBeNoun() && oneByOne.MatchString(f.sentence[ts[f.last].End:])
+	isLast := next.text == "" || ts[f.last].hasComma
+	opensRest := isLast || saysOneByOne || restOpeners.has(next.key) || next.word.Is("and", "then", "chore", "please") && !isParticiple
+	f.goesOn = !opensRest || next.word.Is("and") && namesMore || !f.isNoun(f.noun)
+	// "The files in src" are a set, but "the tests" and "the file in src" are not.
+	isPlural := ts[i].inSingular() != ts[i].text
+	return !f.opensList() && (f.quantifier != 0 || ts[i].glob() != "" || isPlural && (f.folder != "" || ts.sayEach()))
+}
+
+// readBareEach reads "a README per package" and "convert each of them", in which no words can give way to the mark.
+func (f *set) readBareEach() bool {
+	f.quantifier, f.goesOn = each, true
+	if f.terms[f.first].key == "per" && f.terms.at(f.first+1).mayBeNoun() {
+		f.noun, f.last, f.quantifier = f.first+1, f.first+1, all
+		return true
+	}
+	return quantifiers[f.terms[f.first].key] >= every && f.terms[f.first:].first(2).sayEach()
+}
+
+// opensList is true of "each of auth" and "each of the services" before a written list, which says it better.
+func (f *set) opensList() bool {
+	return slices.ContainsFunc([]int{f.noun, f.noun + 1}, func(start int) bool {
+		list := set{sentence: f.sentence, terms: f.terms, first: start, last: start, verb: f.verb}
+		return f.pattern == "" && f.terms.at(start).word.Tag() != "verb" && list.readList()
+	})
 }
 
 // readPlace reads what follows "in": a folder, a glob, or the whole project.
 func (f *set) readPlace(i int) {
-	hasArticle := setFillers[f.terms.at(i).key]
-	if hasArticle {
+	if setFillers.has(f.terms.at(i).key) {
 		i++
 	}
-	place, isCalledFolder := f.terms.at(i), folderNouns[f.terms.at(i+1).key]
+	place, isCalledFolder := f.terms.at(i), folderNouns.has(f.terms.at(i+1).key)
 	switch folder := place.folder(isCalledFolder); {
 	case folder != "" && isCalledFolder:
 		f.folder, f.last = folder, i+1
@@ -122,10 +79,8 @@ func (f *set) readPlace(i int) {
 		f.folder, f.last = folder, i
 	case place.glob() != "" && f.pattern == "":
 		f.pattern, f.last = place.glob(), i
-	case wholeWords[place.key] && !place.word.Is("docs"):
+	case wholeWords.has(place.key) && !place.word.Is("docs"):
 		f.last = i
-	default:
-		f.isElsewhere = hasArticle && !isCalledFolder && !place.word.IsLiteral()
 	}
 }
 
@@ -133,7 +88,9 @@ func (f *set) readPlace(i int) {
 func (f *set) isNoun(i int) bool {
 	t := f.terms.at(i)
 	next := f.terms.at(i + 1)
-	isLast := t.hasComma || t.particle != "" || !next.isUnit() && !placedNouns[next.key]
+	// In "컴포넌트 테스트 짜줘", the test is what each component gets.
+	isGiven := isKorean(next.text) && upkeepNouns.has(next.key) && (t.isUnit() || strings.HasSuffix(f.sentence[:t.End], "들"))
+	isLast := t.hasComma || t.particle != "" || isGiven || !next.isUnit() && !placedNouns.has(next.key)
 	return isLast && (t.namesKind() || t.glob() != "" || endingText.MatchString(t.text))
 }
 
@@ -152,15 +109,17 @@ func (f *set) modifyBy(t *term) {
 func (f *set) readKorean() bool {
 	ts, noun := f.terms, &f.terms[f.noun]
 	holdsUnits := slices.ContainsFunc(ts[f.noun+1:].first(4), func(t term) bool { return t.isUnit() })
-	isPlace := placeWords[ts.at(f.noun+1).key] || folderNouns[noun.key] && ts.at(f.noun-1).folder(true) != "" && holdsUnits
-	if !f.isNoun(f.noun) || isPlace || !isKorean(f.sentence) {
+	isPlace := placeWords.has(ts.at(f.noun+1).key) || folderNouns.has(noun.key) && ts.at(f.noun-1).folder(true) != "" && holdsUnits
+	followsQuantifier := leadingQuantifiers.has(ts.at(f.noun-1).key) && !ts.at(f.noun+1).namesKind()
+	isQuantified := followsQuantifier || eachParticles.has(noun.particle) || quantifiers[ts.at(f.noun+1).key] == each
+	if isPlace || !f.isNoun(f.noun) && !isQuantified || f.opensList() {
 		return false
 	}
 	f.pattern = noun.glob()
-	if eachParticles[noun.particle] {
+	if eachParticles.has(noun.particle) {
 		f.quantifier = each
 	}
-	for key := ts.at(f.last + 1).key; countText.MatchString(key) || quantifiers[key] != 0 && !leadingQuantifiers[key]; key = ts.at(f.last + 1).key {
+	for key := ts.at(f.last + 1).key; countText.MatchString(key) || quantifiers[key] != 0 && !leadingQuantifiers.has(key); key = ts.at(f.last + 1).key {
 		f.last, f.quantifier = f.last+1, max(f.quantifier, quantifiers[key])
 	}
 	for f.first > 0 && f.folder == "" && f.takesBefore() {
@@ -168,30 +127,30 @@ func (f *set) readKorean() bool {
 	}
 	before := ts.at(f.first - 1)
 	isOpening := before.text == "" || before.hasComma || before.word.Is(padding...)
-	isPartOfSet := before.modifies() || before.particle == "" || before.particle == "의" || listedParticles[before.particle]
-	f.goesOn = placeWords[ts[f.first].key] || !isOpening && isPartOfSet
-	return f.quantifier != 0 || strings.Contains(f.pattern, "/")
+	isPartOfSet := before.modifies() || before.particle == "" || before.particle == "의" || listedParticles.has(before.particle)
+	f.goesOn = placeWords.has(ts[f.first].key) || !isOpening && isPartOfSet || !f.isNoun(f.noun)
+	return f.quantifier != 0 || noun.glob() != "" || strings.Contains(f.pattern, "/") || f.isNoun(f.noun) && ts[f.last+1:].sayEach()
 }
 
 // takesBefore reads the term before a Korean set, and reports whether that is a part of it.
 func (f *set) takesBefore() bool {
 	t, first := f.terms.at(f.first-1), f.terms.at(f.first)
 	isBare := t.particle == "" && !t.hasComma
-	mayBePlace := placeWords[first.key] || t.particle == "의" || isBare
-	folder := t.folder(folderNouns[first.key] && f.first != f.noun)
+	mayBePlace := placeWords.has(first.key) || t.particle == "의" || isBare
+	folder := t.folder(folderNouns.has(first.key) && f.first != f.noun)
 	earlier := f.terms.at(f.first - 2)
-	isModifier := t.filePattern() != "" || quantifiers[earlier.key] != 0 || placeWords[earlier.key] && !placeWords[t.key] && !t.modifies()
+	isModifier := t.filePattern() != "" || quantifiers[earlier.key] != 0 || placeWords.has(earlier.key) && !placeWords.has(t.key) && !t.modifies()
 	switch {
 	case quantifiers[t.key] != 0:
 		f.quantifier = max(f.quantifier, quantifiers[t.key])
-	case t.glob() != "" && f.pattern == "" && placeWords[first.key]:
+	case t.glob() != "" && f.pattern == "" && placeWords.has(first.key):
 		f.pattern = t.glob()
 	case folder != "" && mayBePlace:
 		f.folder = folder
 	case f.first == f.noun && isBare && isModifier:
 		f.modifyBy(t)
 	default:
-		return placeWords[t.key] || countText.MatchString(t.key) || folderNouns[t.key] && mayBePlace
+		return placeWords.has(t.key) || countText.MatchString(t.key) || folderNouns.has(t.key) && mayBePlace
 	}
 	return true
 }

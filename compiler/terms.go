@@ -20,8 +20,9 @@ type term struct {
 	splitter.Span
 	// text is as typed, without backticks. key is its form in the vocabulary.
 	text, key, particle string
-	hasComma, isQuoted  bool
-	word                *splitter.Word
+	// hasComma is set for a colon or a semicolon too.
+	hasComma, hasColon, isQuoted bool
+	word                         *splitter.Word
 }
 
 type terms []term
@@ -42,6 +43,7 @@ func termsOf(sentence string) (all terms) {
 		raw := sentence[t.Start:words[end-1].End]
 		bare := strings.TrimRight(raw, ",.;:!?")
 		t.hasComma = strings.ContainsAny(raw[len(bare):], ",:;")
+		t.hasColon = strings.Contains(raw[len(bare):], ":")
 		at, plural := koreanParticle.FindStringIndex(bare), 0
 		if canTakeParticle(bare[:at[0]]) && !isSetWord(bare) {
 			bare, t.particle = bare[:at[0]], strings.TrimPrefix(bare[at[0]:], "들")
@@ -65,11 +67,11 @@ func endsListedTerm(words splitter.Words) bool {
 
 // canTakeParticle is false of 추 in 추가: few nouns have one syllable.
 func canTakeParticle(stem string) bool {
-	return utf8.RuneCountInString(stem) > 1 || isSetWord(stem) || placedNouns[stem] || productWords[stem]
+	return utf8.RuneCountInString(stem) > 1 || isSetWord(stem) || placedNouns.has(stem) || productWords.has(stem)
 }
 
 func isSetWord(word string) bool {
-	return quantifiers[word] != 0 || placeWords[word] || oneJobWords[word] || apartWords[word] || languages[word]
+	return quantifiers[word] != 0 || placeWords.has(word) || oneJobWords.has(word) || togetherWords.has(word) || apartWords.has(word) || languages.has(word)
 }
 
 // singular uses a stem only to undo a plural, since that of "tested" is a verb's.
@@ -78,6 +80,8 @@ func singular(word, stem string) string {
 	switch {
 	case word == "prs":
 		return "pr"
+	case strings.HasSuffix(word, "sses"):
+		return strings.TrimSuffix(word, "es")
 	case isPlural:
 		return stem
 	}
@@ -101,7 +105,7 @@ func (ts terms) arePadding() bool {
 // particle returns the last Korean particle of the terms.
 func (ts terms) particle() (last string) {
 	for _, t := range ts {
-		if !listedParticles[t.particle] {
+		if !listedParticles.has(t.particle) {
 			last = cmp.Or(t.particle, last)
 		}
 	}
@@ -111,21 +115,25 @@ func (ts terms) particle() (last string) {
 // sayEach is true if a word asks for things one by one, and has no noun of its own as in "each model".
 func (ts terms) sayEach() bool {
 	for i, t := range ts {
-		hasNoun := leadingQuantifiers[t.key] || !isKorean(t.text) && !t.hasComma && ts.at(i+1).mayBeNoun() && !ts.at(i+1).word.Is("chore")
-		if apartWords[t.key] || quantifiers[t.key] >= every && !hasNoun || t.key == "all" && countText.MatchString(ts.at(i+1).key) {
+		hasNoun := leadingQuantifiers.has(t.key) || !isKorean(t.text) && !t.hasComma && ts.at(i+1).mayBeNoun() && !ts.at(i+1).word.Is("chore")
+		if apartWords.has(t.key) || quantifiers[t.key] >= every && !hasNoun || t.key == "all" && countText.MatchString(ts.at(i+1).key) {
 			return true
 		}
 	}
 	return false
 }
 
-func (ts terms) hasParticle(particles map[string]bool) bool {
-	return slices.ContainsFunc(ts, func(t term) bool { return particles[t.particle] })
+func (ts terms) hasClass(class string) bool {
+	return slices.ContainsFunc(ts, func(t term) bool { return t.word.Is(class) })
 }
 
-func (ts terms) has(words map[string]bool) bool {
+func (ts terms) hasParticle(particles wordSet) bool {
+	return slices.ContainsFunc(ts, func(t term) bool { return particles.has(t.particle) })
+}
+
+func (ts terms) has(words wordSet) bool {
 	for i := range ts {
-		if words[ts[i].key] {
+		if words.has(ts[i].key) {
 			return true
 		}
 	}
@@ -166,9 +174,9 @@ func (t *term) filePattern() string {
 // folder returns the folder that a term names, or "". isCalledOne says that "folder" follows it.
 func (t *term) folder(isCalledOne bool) string {
 	text := strings.TrimPrefix(t.text, "./")
-	isPath := strings.Contains(text, "/") || t.word.Kind == splitter.Code || knownFolders[text]
+	isPath := strings.Contains(text, "/") || t.word.Kind == splitter.Code || knownFolders.has(text)
 	isFile := path.Ext(text) != "" && path.Ext(text) != text
-	isName := isCalledOne && t.word.IsTopic() && !relativeFolders[t.key]
+	isName := isCalledOne && t.word.IsTopic() && !relativeFolders.has(t.key)
 	if !folderText.MatchString(text) || isFile || !isPath && !isName {
 		return ""
 	}
@@ -176,8 +184,11 @@ func (t *term) folder(isCalledOne bool) string {
 }
 
 func (t *term) inSingular() string {
-	if strings.EqualFold(t.text, t.key+"s") {
+	switch {
+	case strings.EqualFold(t.text, t.key+"s"):
 		return t.text[:len(t.key)]
+	case strings.HasSuffix(t.text, "es"):
+		return t.key
 	}
 	return t.text
 }
@@ -187,15 +198,17 @@ func isKorean(text string) bool {
 }
 
 // namesKind is true of a noun that says what items are.
-func (t *term) namesKind() bool { return t.isUnit() || issueNouns[t.key] || placedNouns[t.key] }
+func (t *term) namesKind() bool { return t.isUnit() || issueNouns.has(t.key) || placedNouns.has(t.key) }
 
-func (t *term) isUnit() bool { return fileNouns[t.key] || folderNouns[t.key] || unitNouns[t.key] }
+func (t *term) isUnit() bool {
+	return fileNouns.has(t.key) || folderNouns.has(t.key) || unitNouns.has(t.key)
+}
 
 // mayBeNoun is false of the words that end a noun phrase.
 func (t *term) mayBeNoun() bool {
-	endsPhrase := t.word.Is("preposition", "relative", "determiner", "and", "subject", "auxiliary", "subordinator", "to", "please")
-	isOther := restOpeners[t.key] || quantifiers[t.key] != 0
-	return t.text != "" && (t.word.Kind != splitter.Punctuation || t.filePattern() != "") && !endsPhrase && !isOther
+	endsPhrase := t.word.Is("preposition", "relative", "determiner", "and", "subject", "auxiliary", "subordinator", "to", "please", "then") || t.word.Tag() == "verb" && !t.namesKind()
+	isOther := restOpeners.has(t.key) || pointers.has(t.key) || apartWords.has(t.key) || quantifiers[t.key] != 0
+	return t.text != "" && (t.word.Kind != splitter.Punctuation || t.filePattern() != "") && (!endsPhrase || t.filePattern() != "") && !isOther
 }
 
 func (t *term) joins() bool { return t.word.Is("and") || t.text == "&" }

@@ -64,3 +64,48 @@ func TestRetrainApart(t *testing.T) {
 		return examples
 	})
 }
+
+// setExamples returns a decision for each step with a set, up to the one that a request's fan-out is meant for.
+func setExamples(c corpus.Case, request string, list *handedList) (examples []corpus.Example) {
+	split := splitter.Read(request)
+	split.Clauses = cutOffLaterSteps(split.Clauses)
+	steps := stepsOf(split, project)
+	meant, rank := 0, -1
+	for i := range steps {
+		found := findSet(steps, i, request, list)
+		if found == nil || list != nil && !found.isHanded {
+			continue
+		}
+		if found.rank() > rank {
+			meant, rank = len(examples), found.rank()
+		}
+		features := scorer.Names(func(f *scorer.Features) { found.describe(f, steps, i, request) })
+		// Few of the other scorers' requests fan out, and their sets are mostly easy.
+		weight := c.Weight()
+		if c.Tasks == nil {
+			weight = min(2*weight, 8)
+		}
+		examples = append(examples, corpus.Example{Features: features, Answers: corpus.YesIf(false), Weight: weight})
+	}
+	if c.FanOut && examples != nil {
+		examples = examples[:meant+1]
+		examples[meant].Answers = corpus.YesIf(true)
+	}
+	return examples
+}
+
+func TestRetrainSets(t *testing.T) {
+	corpus.Retrain(t, "weights/sets.txt", 1, func() (examples []corpus.Example) {
+		for _, c := range slices.Concat(corpus.Training(t), corpus.Sets(t)) {
+			var handed []corpus.Example
+			if rest, list := takeList(c.Prompt); list != nil {
+				handed = setExamples(c, rest, list)
+			}
+			examples = append(examples, handed...)
+			if !c.FanOut || handed == nil {
+				examples = append(examples, setExamples(c, c.Prompt, nil)...)
+			}
+		}
+		return examples
+	})
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/detoks/detoks/taskgraph"
 )
 
-//go:embed train frozen
+//go:embed train sets frozen
 var files embed.FS
 
 // Case is one request with the graph that it should compile to.
@@ -25,6 +25,9 @@ type Case struct {
 	Notes               []string
 	// Pasted holds the first and last line of each piece of material, counted from 0.
 	Pasted [][2]int
+
+	// FanOut is set if the request is to be done for each of several items.
+	FanOut bool `json:"fan_out"`
 
 	// The rest is labelled only in the style "real".
 	Edits          bool
@@ -41,6 +44,9 @@ type Task struct {
 
 // Training returns the requests that the scorers learn from.
 func Training(t testing.TB) []Case { return load(t, "train/*.jsonl") }
+
+// Sets returns more requests for the scorer of fan-outs, which have no other label.
+func Sets(t testing.TB) []Case { return load(t, "sets/*.jsonl") }
 
 // Frozen returns a set that nothing is ever trained or tuned on: en, ko or everyday.
 func Frozen(t testing.TB, name string) []Case { return load(t, "frozen/"+name+".jsonl") }
