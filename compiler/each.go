@@ -83,7 +83,8 @@ func laterStep(c *splitter.Clause) int {
 	return slices.IndexFunc(c.Phrases, func(p *splitter.Phrase) bool {
 		isOfWhole := p.Verb.Has("ships", "digests") || p.Sense == "run" && !p.Words.Has("sure-backref")
 		namesWhole := p.Object.First(1).Has("generic") && hasWholeWord(p.Object.First(3))
-		isLater := p.Link == splitter.Then || p.Link == splitter.Finally || p.Mood == splitter.Command && (isOfWhole || namesWhole)
+		isOrdered := p.Link == splitter.Then || p.Link == splitter.Finally
+		isLater := isOrdered || p.TypedCommand() != nil || p.Mood == splitter.Command && (isOfWhole || namesWhole)
 		return isLater && p.Start > c.Phrases[first].Start && !p.IsNote() && !namesItem(p.Words.String())
 	})
 }
@@ -231,7 +232,7 @@ func (s *step) namesOwnItem() bool {
 func (s *step) pointsAtItem() bool {
 	words := s.Head.Words
 	// "Link them from the README" is one edit for all.
-	isOfAll := hasWholeWord(words) && words.Find("sure-backref").String() == "them"
+	isOfAll := (hasWholeWord(words) || len(s.files) > 0) && words.Find("sure-backref").String() == "them"
 	return !s.gathers() && !isOfAll && (words.Has("sure-backref") || itemReference.MatchString(words.String()))
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/detoks/detoks/lazy"
+	"github.com/detoks/detoks/splitter"
 
 	"github.com/detoks/detoks/taskgraph"
 )
@@ -19,13 +20,14 @@ type handedList struct {
 
 var (
 	listLayouts = []*lazy.Pattern{
-		lazy.Regexp(`(?m):?((?:(?:\A|\n)[ \t]*(?:[-*•]|\d+[.)]) .+){2,})`),
-		lazy.Regexp(`(?m):((?:\n[ \t]*\S+$){2,})`),
+		lazy.Regexp(`(?m):?\n?((?:(?:\A|\n)[ \t]*(?:[-*•]|\d+[.)]) .+){2,})`),
+		lazy.Regexp(`(?m):\n?((?:\n[ \t]*\S+$){2,})`),
 		lazy.Regexp(`(?m): (.+?)(\.(?: |$)|$)`),
 		lazy.Regexp(` ?\((.+?)\)`),
 	}
-	listSeparator = lazy.Regexp(`(?:^|\n)\s*(?:[-*•]\s|\d+[.)]\s)?|,? (?:and|&) |[,;]`)
+	listSeparator = lazy.Regexp(`(?:^|\n)\s*(?:[-*•]\s|\d+[.)]\s)?|,? (?:and|&|/) |[,;]`)
 	routeText     = lazy.Regexp(`^[A-Z]{3,6} /\S*$`)
+	capitalText   = lazy.Regexp(`^[A-Z][a-z]+$`)
 	openEnd       = lazy.Regexp(`\b(for|to|in|on)$`)
 )
 
@@ -71,7 +73,7 @@ func (f *set) readPointer() bool {
 	}
 	if !slices.ContainsFunc(ts, isPointer) {
 		f.goesOn = true
-		return f.first == len(ts)-1
+		return f.first == len(ts)-1 && f.listAt >= -1 && f.listAt <= len(f.sentence)+1
 	}
 	if !isPointer(ts[f.first]) || ts.at(f.first+1).word.Is("auxiliary") {
 		return false
@@ -91,10 +93,11 @@ func (f *set) readPointer() bool {
 	if ts.at(f.first-1).key == "the" {
 		f.first--
 	}
-	f.noun = f.last
+	f.noun, f.goesOn = f.last, ts.at(f.last+1).key == "below"
 	// In "for each service, add these files:", the list is not the items.
 	namesOthers := slices.ContainsFunc(ts[:f.first], func(t term) bool { return quantifiers[t.key] >= every || eachParticles.has(t.particle) })
-	return !namesOthers && (isPointedAt || !ts[f.last].mayBeNoun() || ts[f.last].End >= f.listAt)
+	opensList := ts[f.last].End == f.listAt
+	return !namesOthers && (isPointedAt || opensList || f.goesOn || !ts[f.last].mayBeNoun())
 }
 
 // shape is what a listed item looks like. Like things have the same one.
@@ -152,7 +155,8 @@ func (f *set) readList() bool {
 		if t.hasColon || !isJoined && !next.joins() {
 			break
 		}
-		if i = end; next.joins() {
+		i = end
+		if next.joins() {
 			i++
 		}
 	}
@@ -167,7 +171,9 @@ func (f *set) readList() bool {
 	// Any "and" joins two words, and in "inputs, outputs and side effects" the last item is longer than what was read.
 	next := ts.at(f.last + 1)
 	isCutShort := !ts[f.last].hasComma && next.mayBeNoun() && !next.namesKind() && !next.word.Is("chore") && !isKorean(f.sentence)
-	if f.shape() == wordShape && (f.quantifier == all && len(f.items) == 2 || isCutShort && !isAfterEach) {
+	// Create, update and delete are parts of one thing.
+	areVerbs := !slices.ContainsFunc(f.items, func(item string) bool { return !splitter.InClass("chore", item) })
+	if f.shape() == wordShape && (f.quantifier == all && (len(f.items) == 2 || areVerbs) || isCutShort && !isAfterEach) {
 		return false
 	}
 	for i, item := range f.items {
@@ -184,16 +190,20 @@ func (f *set) itemEnd(i int) int {
 	isGrammar := t.word.Raw == t.text &&
 		t.word.Is("determiner", "preposition", "subject", "pronoun", "wh", "auxiliary", "please", "adverb", "dont", "and", "but", "then", "ends-phrase")
 	saysHow := quantifiers[t.key] != 0 || apartWords.has(t.key)
-	if i == f.verb || !isItem(t.text) || t.isQuoted || isGrammar || saysHow {
+	// In "auth, billing and search add a test", the splitter takes "search" for the verb.
+	isOrder := i == f.verb && (i == f.first || !next.word.Is("chore") || next.inSingular() != next.text)
+	if isOrder || !isItem(t.text) || t.isQuoted || isGrammar || saysHow {
 		return -1
 	}
 	isClosed := t.hasComma || next.joins() || t.particle != ""
 	isOdd := len(f.items) > 0 && shapeOf(t.text) == wordShape && f.shape() != wordShape
 	isVerb := strings.HasPrefix(t.word.Tag(), "verb") && shapeOf(t.text) == wordShape
-	hasObject := next.word.Is("determiner", "pronoun", "wh") || next.mayBeNoun() && !next.namesKind()
+	hasObject := next.word.Is("determiner", "pronoun", "wh") || next.mayBeNoun() && !next.namesKind() && !next.word.Is("chore")
 	switch {
 	case isOdd && (isKorean(t.text) || isVerb && t.word.Is("chore", "ships")):
 		return -1
+	case !isClosed && capitalText.MatchString(t.text) && capitalText.MatchString(next.text) && !isKorean(f.sentence): // Brazilian Portuguese
+		return i + 1
 	case isClosed, isKorean(f.sentence), shapeOf(t.text) != wordShape:
 		return i
 	case isOdd && (isVerb || hasObject), isVerb && hasObject && t.word.Is("chore"): // "a.go, b.go, keep the names"

@@ -18,7 +18,7 @@ var setWeights string
 var setModel = scorer.New(setWeights, 1)
 
 // meantAbove asks for good odds, since a wrong fan-out starts many agents and a missed one is only slower.
-const meantAbove = 150
+const meantAbove = 120
 
 // isMeant reports whether step i is to be done for the set's items one by one.
 func (f *set) isMeant(steps []*step, i int, request string) bool {
@@ -103,7 +103,7 @@ func (f *set) describe(d *scorer.Features, steps []*step, i int, request string)
 	d.AddIf(strings.Contains(s.text, "?"), "asks", mood)
 	d.Add("type", string(s.Type), form)
 	d.Add("sense", s.Head.Sense, place)
-	d.Add("size", scorer.Size(len(request)/16))
+	d.Add("size", scorer.Size(len(request)/128))
 	d.Add("steps", scorer.Size(len(steps)), strconv.FormatBool(i == 0))
 	f.describeItems(d, form)
 	f.describeWords(d, s, form, work)
@@ -121,7 +121,8 @@ func (f *set) describeItems(d *scorer.Features, form string) {
 	ts := f.terms
 	noun, next := &ts[f.noun], ts.at(f.last+1)
 	if f.items != nil && !f.isHanded {
-		if noun = ts.at(f.first - 1); !noun.mayBeNoun() || f.first-1 == f.verb || isKorean(f.sentence) && !noun.namesKind() {
+		noun = ts.at(f.first - 1)
+		if !noun.mayBeNoun() || f.first-1 == f.verb || isKorean(f.sentence) && !noun.namesKind() {
 			noun = next
 		}
 	}
@@ -141,7 +142,6 @@ func (f *set) describeItems(d *scorer.Features, form string) {
 	d.Add("items", strconv.Itoa(min(len(f.items), 3)), form)
 	d.AddIf(slices.ContainsFunc(f.items, func(item string) bool { return shapeOf(item) != f.shape() }), "items are unlike")
 	d.AddIf(slices.ContainsFunc(f.items, func(item string) bool { return path.Ext(item) != path.Ext(f.items[0]) }), "endings are unlike")
-	d.AddIf(slices.ContainsFunc(f.items, func(item string) bool { return splitter.InClass("chore", item) }), "an item is a verb")
 }
 
 func (f *set) describeWords(d *scorer.Features, s *step, form, work string) {
@@ -153,7 +153,9 @@ func (f *set) describeWords(d *scorer.Features, s *step, form, work string) {
 		if t.word.Kind != splitter.Plain {
 			t.key = t.word.Token()
 		}
-		tokens = append(tokens, t.key)
+		if !t.word.Is("determiner", "preposition", "and") || t.word.Is("indefinite") {
+			tokens = append(tokens, t.key)
+		}
 	}
 	for _, token := range taskgraph.Distinct(tokens) {
 		d.Add("word", token)

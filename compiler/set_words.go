@@ -61,7 +61,7 @@ const (
 		korean vietnamese thai indonesian swedish 영어 프랑스어 독일어 스페인어 이탈리아어 포르투갈어 러시아어 중국어 일본어 한국어 베트남어 태국어`
 
 	// pointers announce a list that follows, and listOpeners stand before one.
-	pointers    wordSet = `these following 다음 아래`
+	pointers    wordSet = `these those following 다음 아래`
 	listOpeners wordSet = `the each of these following github both`
 	setFillers  wordSet = `one of the this our my single`
 	// restOpeners start the rest of the sentence after an English set, and do not narrow it.
@@ -97,7 +97,7 @@ const (
 
 var (
 	quantifiers = map[string]quantifier{
-		"each": each, "every": every, "foreach": each, "all": all,
+		"each": each, "every": every, "foreach": each, "evry": every, "evrey": every, "all": all,
 		"각": each, "각각": each, "각각의": each, "하나씩": each, "하나하나": each, "각기": each, "개별": each, "모든": all, "전부": all, "모두": all, "전체": all, "다": all, "싹": all,
 	}
 	// endings gives the glob for a kind of file.
@@ -119,5 +119,5 @@ var (
 	listOpening      = lazy.Regexp(`(?i)\b(((each|every one|all) of|both) ((the|these|our|following) )*(\w+:? )??|(these|the following) (\w+)?: )$`)
 	oneByOne         = lazy.Regexp(`(?i)^((?: \w+)??),? (?:each|on its own|individually|separately|one by one|one (?:\w+ )?at a time)($|[,.:]| (?:to|for|and|into|an?|add|write|needs?|should|gets?)\b)`)
 	forEachInKorean  = lazy.Regexp(`^((?: \S+?)??) ?(?:마다|별로) `)
-	oneByOneInKorean = lazy.Regexp(`^(\S*|(?: \S+)?) (?:각각|하나씩|전부|모두)(에 |을 |의 | )`)
+	oneByOneInKorean = lazy.Regexp(`^(\S*|(?: \S+)?) (?:각각|하나씩|전부|모두)(에 |을 |의 |으로 | )`)
 )

@@ -81,7 +81,7 @@ func (s *step) sets(request string, list *handedList) (sets []*set) {
 		blank.verb = slices.IndexFunc(blank.terms, func(t term) bool { return hasVerb && start+t.Start == s.Head.Verb.At(0).Start })
 		readers := []func(*set) bool{(*set).readList, (*set).readEnglish, (*set).readBareEach}
 		switch {
-		case list != nil && start <= list.at+1 && list.at <= end+1:
+		case list != nil && s.Start <= list.at+1 && list.at <= s.End+1:
 			blank.items, blank.isHanded, blank.listAt = list.items, true, list.at-start
 			readers = []func(*set) bool{(*set).readPointer}
 		case isKorean(blank.sentence):

@@ -55,6 +55,10 @@ func termsOf(sentence string) (all terms) {
 		if words[start].Raw == bare {
 			t.key = singular(t.key, words[start].Stem)
 		}
+		if raw == "/" && len(all) > 0 { // "a / b / c" is a list
+			all[len(all)-1].hasComma, start = true, end
+			continue
+		}
 		all, start = append(all, t), end
 	}
 	return all

@@ -80,12 +80,7 @@ func setExamples(c corpus.Case, request string, list *handedList) (examples []co
 			meant, rank = len(examples), found.rank()
 		}
 		features := scorer.Names(func(f *scorer.Features) { found.describe(f, steps, i, request) })
-		// Few of the other scorers' requests fan out, and their sets are mostly easy.
-		weight := c.Weight()
-		if c.Tasks == nil {
-			weight = min(2*weight, 8)
-		}
-		examples = append(examples, corpus.Example{Features: features, Answers: corpus.YesIf(false), Weight: weight})
+		examples = append(examples, corpus.Example{Features: features, Answers: corpus.YesIf(false), Weight: c.Weight()})
 	}
 	if c.FanOut && examples != nil {
 		examples = examples[:meant+1]

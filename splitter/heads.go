@@ -83,7 +83,7 @@ func findHeads(phrases []*Phrase) {
 		if r.mayBeHead(p) && (!isLong || isList || r.heads == 0 || shipsAtEnd) {
 			odds := headModel.Odds(func(f *scorer.Features) { r.describe(f, i) })
 			opensJob := isList && p.Mood == Command && p.Block.indent == 0 && !r.hasHead[p.Block]
-			precedesCommand := p.IsKorean && p.Mood == Command && strings.HasSuffix(p.ending, "고") && r.at(i+1).typedCommand() != nil
+			precedesCommand := p.IsKorean && p.Mood == Command && strings.HasSuffix(p.ending, "고") && r.at(i+1).TypedCommand() != nil
 			p.isHead = odds > headAbove || opensJob || precedesCommand || r.isStatedStep(p)
 			if best == nil || odds > highest {
 				best, highest = p, odds
@@ -113,8 +113,10 @@ func (r *reader) mayBeHead(p *Phrase) bool {
 		return false
 	case isInner && p.Mood == Command && p.Link == And && r.isGoverned: // if it passes, fix it and deploy
 		return false
-	case p.typedCommand() != nil:
-		return p.mayBeHead() && !(isInner && (r.isGoverned || r.head.prepares()))
+	case isInner && r.head.prepares() && p.TypedCommand() != nil: // git add . and git commit
+		return false
+	case p.TypedCommand() != nil && r.isStatedStep(p):
+		return p.mayBeHead()
 	case (p.Mood == Fragment || p.IsKorean) && !slices.ContainsFunc(p.Words, func(w Word) bool { return len(w.Text) > syllableSize }):
 		return false
 	case isInner && p.Mood == Fragment && r.head.Sense == "run": // run the linter and the tests
@@ -129,10 +131,8 @@ func (r *reader) isStatedStep(p *Phrase) bool {
 	isOrdered := p.Link == Then || p.Link == Finally || p.Link == Earlier
 	ships := p.Verb.Has("ships") && len(p.Words) <= len(p.Verb)+2 && len(p.Object.Without("pronoun", "adverb")) == 0 && p.Cut != Bare
 	followsOrder := r.heads > 0 && r.head.Block == p.Block && r.head.Mood == Command && (r.describes == "" || p.Cut >= Sentence)
-	if command := p.typedCommand(); command != nil {
-		return followsOrder && (isOrdered || command[0].Text == "git" && p.Cut != Bare && p.Cut != Colon)
-	}
-	return followsOrder && p.Mood == Command && p.Sense != "" && !p.IsKorean && (isOrdered || ships)
+	needsShell := p.TypedCommand().At(0).Text == "git" || p.prepares()
+	return followsOrder && (p.Mood == Command && p.Sense != "" || needsShell) && !p.IsKorean && (isOrdered || ships)
 }
 
 // isListOfJobs reports whether a request is nothing but a list, nearly all of whose items are commands.

@@ -222,7 +222,7 @@ func mayCut(words Words, i int, korean bool) bool {
 		return link != First && words.At(i+1).Kind != Punctuation
 	}
 	// A word just after a verb is its object, as in "make delete buttons red" and "explain why".
-	isObject := before.Tag() == "verb" || i == 1 || before.Is("subcommand") || before.Is("program") && words.At(i-2).Text == "run"
+	isObject := before.Tag() == "verb" || i == 1 || before.Is("program") && isOnlyArgument(words.At(i+1))
 	mayAsk := w.Is("wh") || w.Is("chore") && w.isBaseForm() || w.Tag() == "verb" && words.At(i+1).Is("determiner", "pronoun")
 	return w.Is("subordinator", "please", "dont") || mayAsk && !isObject
 }

@@ -57,6 +57,11 @@ func mayBeArgument(w *Word) bool {
 
 func isFlag(w *Word) bool { return w.Kind == Name && w.Raw[0] == '-' }
 
+// isOnlyArgument is true of a flag and of "./...", which prose never has.
+func isOnlyArgument(w *Word) bool {
+	return isFlag(w) || w.IsLiteral() && strings.Trim(w.Raw, "./") == ""
+}
+
 func startsWithCapital(w *Word) bool {
 	first, _ := utf8.DecodeRuneInString(w.Raw)
 	return unicode.IsUpper(first)
@@ -68,11 +73,11 @@ func (c *Clause) TypedCommand() Words {
 	if c.Link == Unlinked && !c.Head.IsKorean {
 		return nil
 	}
-	return c.Head.typedCommand()
+	return c.Head.TypedCommand()
 }
 
-// typedCommand returns the command that is all that the phrase says, or nil.
-func (p *Phrase) typedCommand() Words {
+// TypedCommand returns the command that is all that the phrase says, or nil.
+func (p *Phrase) TypedCommand() Words {
 	words := p.Words.trimEnd()
 	end := slices.IndexFunc(words, func(w Word) bool { return !mayBeArgument(&w) })
 	if end < 0 {
@@ -83,7 +88,7 @@ func (p *Phrase) typedCommand() Words {
 		return nil
 	}
 	// "git hooks" and "make buttons red" are prose, so a command needs a subcommand or an argument that prose lacks.
-	hasArgument := slices.ContainsFunc(command, func(w Word) bool { return isFlag(&w) || strings.Trim(w.Raw, "./") == "" })
+	hasArgument := slices.ContainsFunc(command, func(w Word) bool { return isOnlyArgument(&w) })
 	isKnown := command[0].Is("subcommand") || command[0].Text == "cd" && len(command) == 2
 	isKoreanOrder := len(rest) <= 3 && rest.First(2).Has("runs-it") && (p.Mood == Command || p.Mood == Fragment)
 	if len(rest) > 0 && !isKoreanOrder || !hasArgument && !isKnown {
@@ -93,7 +98,7 @@ func (p *Phrase) typedCommand() Words {
 }
 
 // prepares is true of a command that is of no use apart from the next one.
-func (p *Phrase) prepares() bool { return p.typedCommand().First(1).Has("prepares") }
+func (p *Phrase) prepares() bool { return p.TypedCommand().First(1).Has("prepares") }
 
 // textEnd is where a task's text ends: before its closing punctuation, but after dots that may belong to a command.
 func (ws Words) textEnd() int {
