@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// Another process asks a run to stop by holding a lock. Unlike an order, that ends with the asker, and so never stops a later resume.
+// Another process asks a run to stop by holding a lock. Unlike an order, that ends with the asker. The run
+// removes the lock's file as it ends, so that an asker who has not noticed yet does not stop a resume.
 
 const livenessInterval = 100 * time.Millisecond
 
@@ -21,12 +22,15 @@ func (s *Store) Await(ctx context.Context, id string) {
 
 // Interrupt asks a run to stop as at Ctrl-C, and awaits it.
 func (s *Store) Interrupt(ctx context.Context, id string) error {
-	release, err := Lock(ctx, s.interruptLock(id), true)
+	lock := s.interruptLock(id)
+	release, err := Lock(ctx, lock, true)
 	if err != nil {
 		return err
 	}
 	defer release()
-	s.Await(ctx, id)
+	for s.IsLive(id) && isClaimed(lock) && ctx.Err() == nil {
+		time.Sleep(livenessInterval)
+	}
 	return nil
 }
 

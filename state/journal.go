@@ -190,4 +190,5 @@ func (j *Journal) Close() {
 		_ = j.insert.Close()
 	}
 	j.release()
+	_ = os.Remove(j.store.interruptLock(j.Run.ID))
 }

@@ -87,6 +87,28 @@ func TestARunIsLiveWhileItsJournalIsHeld(t *testing.T) {
 	assert.Equal(t, state.Interrupted, run.Tasks[0].Status)
 }
 
+func TestAnInterruptDoesNotReachAResumeThatFollowsAtOnce(t *testing.T) {
+	store, journal := begin(t, nil)
+	running, release := journal.Interruptible(t.Context())
+	defer release()
+	asked := make(chan error)
+	go func() { asked <- store.Interrupt(t.Context(), journal.Run.ID) }()
+	<-running.Done()
+	journal.Close()
+
+	resumed, err := store.Reopen(journal.Run.ID, false)
+	require.NoError(t, err)
+	defer resumed.Close()
+	running, release = resumed.Interruptible(t.Context())
+	defer release()
+	select {
+	case <-running.Done():
+		t.Error("the resume was interrupted")
+	case err := <-asked:
+		assert.NoError(t, err)
+	}
+}
+
 func TestFirstRunsAtOnce(t *testing.T) {
 	dir, plan := t.TempDir(), chain(t)
 	var starting sync.WaitGroup
