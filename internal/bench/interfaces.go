@@ -25,6 +25,7 @@ func interfaces(b *bench) {
 		fmt.Printf("  %-13s %.3f s\n", t.label, t.wall.Seconds())
 	}
 
+	b.describe(identical(10, trueProgram())) // the same project as in the section compile
 	times := 10**rounds + 1
 	commands := compiler.Commands{"test": "go test ./...", "lint": "go vet ./...", "build": "go build ./..."}
 	fmt.Println("\nCompiling a request of ten tasks")
@@ -43,9 +44,11 @@ func interfaces(b *bench) {
 // terminal is the environment that inTerminal needs.
 var terminal = []string{"TERM=xterm-256color", "SHELL=/bin/sh"}
 
-// inTerminal gives a command a pseudo-terminal, with util-linux's script.
+// inTerminal runs a command in a new tmux, which draws the view and answers its queries as any terminal does.
+// tmux passes on no exit code, so a file stands for it.
 func inTerminal(command string) []string {
-	return []string{"script", "-qec", "stty rows 40 cols 120 && " + command, "/dev/null"}
+	const script = `tmux -S ../tmux.$$ -f /dev/null new -d -x 120 -y 40 "$1 && : >../passed; tmux wait -S ended" ";" wait ended; rm ../passed`
+	return []string{"sh", "-c", script, "sh", command}
 }
 
 // overMCP times calls to a server that is already connected.

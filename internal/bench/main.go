@@ -33,7 +33,7 @@ func main() {
 	defer func() { must(os.RemoveAll(top)) }()
 	programs := bench{bin: filepath.Join(top, "bin")}
 	programs.build("detoks")
-	programs.link("make", "ninja", "task", "git", "sh", "sleep", "cat", "rm", "script", "stty")
+	programs.link("make", "ninja", "task", "git", "sh", "sleep", "cat", "rm", "tmux")
 	fmt.Printf("%s/%s, %d cores, medians\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	for _, section := range sections {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), section.name) {

@@ -28,6 +28,9 @@ type Live struct {
 	start   func()
 	delay   *time.Timer
 	running sync.WaitGroup
+	// ended is done once Close is called, so that the board goes at once and not at its next frame.
+	ended context.Context
+	end   context.CancelFunc
 
 	mu    sync.Mutex
 	board *board
@@ -47,6 +50,7 @@ const (
 // NewLive draws where progress writes, and reads keys from its terminal.
 func NewLive(progress *Progress, interrupt func()) *Live {
 	l := &Live{progress: progress, interrupt: interrupt, width: 80, height: 24}
+	l.ended, l.end = context.WithCancel(context.Background())
 	l.program = tea.NewProgram(l, tea.WithInput(progress.terminal), tea.WithOutput(progress.out), tea.WithoutSignalHandler())
 	l.start = sync.OnceFunc(func() {
 		l.mu.Lock()
@@ -54,7 +58,8 @@ func NewLive(progress *Progress, interrupt func()) *Live {
 		if l.closed {
 			return
 		}
-		progress.divert(func(text string) { l.program.Send(remark(strings.TrimSuffix(text, "\n"))) })
+		// Sent as a message and not as a command, a line is printed before the board can quit.
+		progress.divert(func(text string) { l.program.Send(tea.Println(strings.TrimSuffix(text, "\n"))()) })
 		l.running.Go(func() {
 			_, _ = l.program.Run() // the run goes on without its board
 			progress.divert(nil)
@@ -75,6 +80,7 @@ func (l *Live) Close() {
 	l.mu.Lock()
 	l.closed = true
 	l.mu.Unlock()
+	l.end()
 	if l.delay != nil {
 		l.delay.Stop()
 	}
@@ -131,13 +137,17 @@ func (l *Live) ask(asked *prompt) {
 	l.asked = asked
 }
 
-type (
-	tick   struct{}
-	remark string
-)
+type tick struct{}
+
+func nextFrame() tea.Cmd { return tea.Tick(frame, func(time.Time) tea.Msg { return tick{} }) }
 
 // Init implements tea.Model.
-func (l *Live) Init() tea.Cmd { return tea.Tick(frame, func(time.Time) tea.Msg { return tick{} }) }
+func (l *Live) Init() tea.Cmd {
+	return tea.Batch(nextFrame(), func() tea.Msg {
+		<-l.ended.Done()
+		return tea.Quit()
+	})
+}
 
 // Update implements tea.Model.
 func (l *Live) Update(message tea.Msg) (tea.Model, tea.Cmd) {
@@ -145,12 +155,7 @@ func (l *Live) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	defer l.mu.Unlock()
 	switch message := message.(type) {
 	case tick:
-		if l.closed {
-			return l, tea.Quit
-		}
-		return l, l.Init()
-	case remark:
-		return l, tea.Println(string(message))
+		return l, nextFrame()
 	case tea.WindowSizeMsg:
 		narrower := l.sized && message.Width < l.width
 		if message.Width > 0 && message.Height > 0 {
