@@ -111,6 +111,7 @@ src/**/*.py 파일마다 타입 힌트 추가하고 테스트 돌려줘 => <src/
 각 패키지에 doc.go를 추가해줘 => list | <t1.list> {item}에 doc.go를 추가해줘
 패키지마다 README 작성해줘 => list | <t1.list> {item}에 대해 README 작성해줘
 moment를 쓰는 모든 파일을 dayjs로 마이그레이션해줘 => list | <t1.list> moment를 쓰는 모든 파일을 dayjs로 마이그레이션해줘
+controller 폴더에 컨트롤러가 스무 개쯤 있는데요, 하나하나 MockMvc 테스트 작성해줘 => list | <t1.list> controller 폴더에 컨트롤러가 스무 개쯤 있는데요, 하나하나 MockMvc 테스트 작성해줘
 이슈 #12, #15, #19를 고쳐줘 => <#12 #15 #19> 이슈 {item}를 고쳐줘
 a.py, b.py, c.py 각각에 테스트를 작성해줘 => <a.py b.py c.py> {item}에 테스트를 작성해줘`)
 }
@@ -172,6 +173,11 @@ Collect every error message, and turn them into a reference page with one exampl
 Generate a thumbnail for each uploaded file
 Create a row for each package in the report
 Fix the bug described in #12 and #15
+I was going to have you add docs to each package in libs/ but forget that, just fix the link in the readme
+We'll eventually port all the screens to SwiftUI. Today, do the settings screen.
+Convert every file in src/ to TypeScript. Actually, never mind. Why is the build slow?
+컴포넌트마다 스토리 만들 필요는 없고 DatePicker 것만 만들어
+src/*.py 각각 재작성해줘. 아 아니다. 빌드가 왜 느린지부터 봐
 Refactor a.go, b.go and c.go into a package
 모든 .log 파일을 .gitignore에 추가해줘
 패키지마다 테스트 러너가 달라
@@ -195,6 +201,25 @@ func TestAPartOfAListIsNeverTheItems(t *testing.T) {
 		"Add translations for de, fr, es and it, one file each",
 	} {
 		assert.NotContains(t, sketchItems(t, request, Each{}), taskgraph.ItemMark, request)
+	}
+}
+
+func TestWordsBesideACommaAreNeverTheItems(t *testing.T) {
+	for _, request := range []string{
+		"We have 22 fragments left on XML layouts. Convert them to Compose, one PR per fragment.",
+		"The handbook has fourteen chapters, one file each. Translate them into Portuguese.",
+		"The importer interface is settled, so write one for each format with sample assets.",
+		"Write a recovery plan for each system in inventory/critical.yml, based on how it is deployed",
+		"Rework every model in models/heavy into an incremental one, picking the right key and strategy for each.",
+		"No component in src/ui has a story. Write a Storybook file for each, covering its loading, empty and error states.",
+	} {
+		result, err := Request(request, project)
+		require.NoError(t, err)
+		for _, task := range result.Graph.Tasks {
+			if task.ForEach != nil {
+				assert.Empty(t, task.ForEach.Items, request)
+			}
+		}
 	}
 }
 

@@ -168,12 +168,17 @@ func (f *set) readList() bool {
 	if isAfterEach || ts[f.last+1:].sayEach() || ts[f.last:].first(2).hasParticle(eachParticles) {
 		f.quantifier = each
 	}
-	// Any "and" joins two words, and in "inputs, outputs and side effects" the last item is longer than what was read.
+	// Any comma or "and" stands between two words, and "its loading, empty and error states" are the parts of one item.
+	isChance := len(f.items) == 2 && (shapeOf(f.items[0]) == wordShape || shapeOf(f.items[1]) == wordShape)
+	if isChance || possessives.has(ts.at(f.first-1).key) {
+		return false
+	}
+	// In "inputs, outputs and side effects" the last item is longer than what was read.
 	next := ts.at(f.last + 1)
 	isCutShort := !ts[f.last].hasComma && next.mayBeNoun() && !next.namesKind() && !next.word.Is("chore") && !isKorean(f.sentence)
 	// Create, update and delete are parts of one thing.
 	areVerbs := !slices.ContainsFunc(f.items, func(item string) bool { return !splitter.InClass("chore", item) })
-	if f.shape() == wordShape && (f.quantifier == all && (len(f.items) == 2 || areVerbs) || isCutShort && !isAfterEach) {
+	if f.shape() == wordShape && (f.quantifier == all && areVerbs || isCutShort && !isAfterEach) {
 		return false
 	}
 	for i, item := range f.items {

@@ -173,6 +173,7 @@ func (f *set) describeWords(d *scorer.Features, s *step, form, work string) {
 		d.AddIf(after.hasClass(class), "after", class)
 	}
 	d.AddIf(after.sayEach(), "says each after")
+	d.AddIf(after.sayEach() || elsewhere.sayEach(), "says each again", form)
 	d.AddIf(before.hasClass("relative"), "in a clause")
 	d.AddIf(slices.ContainsFunc(after, func(t term) bool { return t.modifies() }), "describes a later noun")
 	d.AddIf(slices.ContainsFunc(after, func(t term) bool { return endings[t.key] != "" }), "names a language")

@@ -128,7 +128,9 @@ func (f *set) readKorean() bool {
 	before := ts.at(f.first - 1)
 	isOpening := before.text == "" || before.hasComma || before.word.Is(padding...)
 	isPartOfSet := before.modifies() || before.particle == "" || before.particle == "의" || listedParticles.has(before.particle)
-	f.goesOn = placeWords.has(ts[f.first].key) || !isOpening && isPartOfSet || !f.isNoun(f.noun)
+	// In "하나하나 단위 테스트 작성해줘", the noun is what each item gets.
+	followsOneByOne := quantifiers[ts[f.first].key] == each && !leadingQuantifiers.has(ts[f.first].key)
+	f.goesOn = placeWords.has(ts[f.first].key) || !isOpening && isPartOfSet || !f.isNoun(f.noun) || followsOneByOne
 	return f.quantifier != 0 || noun.glob() != "" || strings.Contains(f.pattern, "/") || f.isNoun(f.noun) && ts[f.last+1:].sayEach()
 }
 

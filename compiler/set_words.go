@@ -27,9 +27,9 @@ func (s wordSet) has(word string) bool {
 // The vocabulary of sets. It is apart from the splitter's, so that a change to it outdates only the weights for sets.
 // English words are in lower case and singular. Korean nouns have no particle, and verbs are as Phrase.Lemma gives them.
 const (
-	leadingQuantifiers wordSet = `각 모든 개별`
+	leadingQuantifiers wordSet = `각 각각의 모든 개별`
 	apartWords         wordSet = `individually separately separate independently independent unrelated apiece own per parallel
-		따로 따로따로 개별적으로 개별로 각자 병렬로`
+		따로 따로따로 개별적으로 개별로 각자 병렬로 별도로`
 
 	fileNouns   wordSet = `file 파일`
 	folderNouns wordSet = `folder directory dir subfolder subdirectory subdir 폴더 디렉터리 디렉토리 하위폴더`
@@ -64,6 +64,7 @@ const (
 	pointers    wordSet = `these those following 다음 아래`
 	listOpeners wordSet = `the each of these following github both`
 	setFillers  wordSet = `one of the this our my single`
+	possessives wordSet = `its their`
 	// restOpeners start the rest of the sentence after an English set, and do not narrow it.
 	restOpeners wordSet = `to into for from a an its as so using - — – -> need should must one individually separately`
 	// listedParticles join the items of a Korean list, and eachParticles mean "for each".
@@ -98,7 +99,8 @@ const (
 var (
 	quantifiers = map[string]quantifier{
 		"each": each, "every": every, "foreach": each, "evry": every, "evrey": every, "all": all,
-		"각": each, "각각": each, "각각의": each, "하나씩": each, "하나하나": each, "각기": each, "개별": each, "모든": all, "전부": all, "모두": all, "전체": all, "다": all, "싹": all,
+		"각": each, "각각": each, "각각의": each, "하나씩": each, "하나하나": each, "각기": each, "개별": each,
+		"건별로": each, "건건이": each, "한개씩": each, "모든": all, "전부": all, "모두": all, "전체": all, "다": all, "싹": all,
 	}
 	// endings gives the glob for a kind of file.
 	endings = map[string]string{
@@ -111,6 +113,9 @@ var (
 	describingEnd = lazy.Regexp(`[는은된한쓴린난진운던중]$`)
 	// exceptions leave out some of a set, as the splitter's leaves-out words do. No glob would.
 	exceptions = lazy.Regexp(`(?i)\b(exclude|skip|ignore|leave (out|the|\S+ (alone|as|un\w+))|besides|but not|only the|(don.?t|do not) touch)\b|제외|빼고|말고`)
+	// takesBack withdraws some work or puts it off. If that is the set's, an agent for each item would do what nobody wants.
+	takesBack = lazy.Regexp(`(?i)\b((forget|scratch|cancel) (that|it)|never ?mind|on second thoughts?|eventually|some ?day|not (yet|now|today)|was going to|` +
+		`(another|a later) (day|time|sprint))\b|나중에|언젠가|아니다|취소[.,!]|필요[는가도]? ?없고`)
 
 	eachOfThem    = lazy.Regexp(`(?i)\b(each|every) (one( of (them|those|these))?|of (them|those|these))\b|\ball (two|three|four|five|six)\b|각각|하나씩`)
 	bareEach      = lazy.Regexp(`(?i)(^\S+ |\b(?:for|to|of|in|on) )each($|[,.]| (?:to|for|in|with|into|as|an?|write|add|create|\w+ly|\w+ing)\b)`)

@@ -59,7 +59,7 @@ func findSet(steps []*step, i int, request string, list *handedList) *set {
 	if !isWritten && i > 0 && s.takesFound(steps[i-1]) {
 		best = &set{sentence: s.text, terms: termsOf(s.text), phrase: s.Head, quantifier: each, isFound: true}
 	}
-	if best == nil || best.terms.has(oneJobWords) {
+	if best == nil || best.terms.has(oneJobWords) || takesBack.MatchString(request) {
 		return nil
 	}
 	return best
@@ -85,7 +85,7 @@ func (s *step) sets(request string, list *handedList) (sets []*set) {
 			blank.items, blank.isHanded, blank.listAt = list.items, true, list.at-start
 			readers = []func(*set) bool{(*set).readPointer}
 		case isKorean(blank.sentence):
-			readers = []func(*set) bool{(*set).readList, (*set).readKorean}
+			readers = []func(*set) bool{(*set).readList, (*set).readKorean, (*set).readBareEach}
 		}
 		for i, t := range blank.terms {
 			p := phrases[slices.IndexFunc(phrases, func(p *splitter.Phrase) bool { return start+t.Start < p.End })]
@@ -140,7 +140,7 @@ func (s *step) onlySearches() bool {
 // takesFound is true of "migrate each one" after "find the files that use moment".
 func (s *step) takesFound(previous *step) bool {
 	finds := (previous.reads() || previous.is(taskgraph.Validate) && previous.Head.Sense == "look") && previous.chain == nil && len(previous.repairs) == 0
-	return finds && !s.gathers() && markEach(s.text) != s.text
+	return finds && previous.Head.Asks() && !s.gathers() && markEach(s.text) != s.text
 }
 
 // leadsOn is true of an opening "for each", which holds for the steps after it in its sentence.

@@ -45,7 +45,8 @@ func termsOf(sentence string) (all terms) {
 		t.hasComma = strings.ContainsAny(raw[len(bare):], ",:;")
 		t.hasColon = strings.Contains(raw[len(bare):], ":")
 		at, plural := koreanParticle.FindStringIndex(bare), 0
-		if canTakeParticle(bare[:at[0]]) && !isSetWord(bare) {
+		hasParticle := canTakeParticle(bare[:at[0]]) || at[0] > 0 && strings.HasSuffix(bare, "마다")
+		if hasParticle && !isSetWord(bare) {
 			bare, t.particle = bare[:at[0]], strings.TrimPrefix(bare[at[0]:], "들")
 			plural = len(raw[at[0]:at[1]]) - len(t.particle)
 		}
