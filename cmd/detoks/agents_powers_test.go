@@ -130,6 +130,31 @@ func TestAgentsRunWhatTheirSandboxAllows(t *testing.T) {
 	})
 }
 
+// Overlays all have the project's path, so one Codex takes the other's command for a user of its own placeholders.
+func TestAgentsSideBySideLeaveNoPlaceholders(t *testing.T) {
+	eachAgent(t, func(t *testing.T, kind string, start starter) {
+		if kind != "codex" {
+			t.Skip("only Codex shares placeholders between its processes")
+		}
+		inEachMode(t, func(t *testing.T, mode string) {
+			marks := t.TempDir()
+			waitFor := func(mark string) string { return fmt.Sprintf("until [ -e %s/%s ]; do sleep 0.05; done", marks, mark) }
+			graph := `{id: a, type: modify, text: Edit}, {id: b, type: modify, text: Edit}, {id: c, depends_on: a, run: touch ` + marks + `/a-ended}`
+			s, server := start(graph, func(turn turn) modeltest.Reply {
+				if turn.task == "a" {
+					return turn.calls(turn.Shell(waitFor("b-runs") + "; touch a.txt"))
+				}
+				return turn.calls(turn.Shell("touch b.txt " + marks + "/b-runs; " + waitFor("a-ended")))
+			})
+			s.env = append(s.env, "DETOKS_COPIES="+mode)
+			before := s.sh("ls -A")
+			run := s.detoks("run", "--no-verify", "-f", "graph.yaml")
+			require.Equal(t, 0, run.code, run.progress)
+			assert.Equal(t, before, s.sh("rm a.txt b.txt; ls -A"), resultsSeen(server))
+		})
+	})
+}
+
 func TestAgentsHaveAProjectsServersOnlyWithTrust(t *testing.T) {
 	eachAgent(t, func(t *testing.T, kind string, start starter) {
 		s, server := start(`{id: a, type: create, text: Add}`, func(turn turn) modeltest.Reply { return turn.calls(turn.write("a.txt")) })

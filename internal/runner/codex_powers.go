@@ -92,7 +92,11 @@ func confineCodex(ctx context.Context, p *Program, a *executor.Attempt, l *launc
 	}
 	l.add("-s", "workspace-write", "-c", fmt.Sprint("sandbox_workspace_write.network_access=", p.freeShell(a)))
 	l.add("-c", "sandbox_workspace_write.writable_roots="+asJSON(writable))
+	l.removePlaceholders(a, codexPlaceholders...)
 }
+
+// codexPlaceholders stay behind while another Codex runs a command at the same path, as it does in every overlay.
+var codexPlaceholders = []string{".agents", ".aws", ".codex", ".git"}
 
 // codexRules holds the text of some rule files, which are Starlark programs.
 type codexRules []string
