@@ -71,6 +71,8 @@ func (s *step) isPlain(hasEditor bool) bool {
 		return s.isPlainCommand(hasEditor)
 	case s.MayEdit || anyPhrase(func(p *splitter.Phrase) bool { return p != s.Head && asksForEdit(p) }):
 		return false
+	case anyPhrase((*splitter.Phrase).OffersEdit):
+		return false
 	case s.Head.Verb.Has("ensures"), !hasEditor && s.Head.Mood != splitter.Command && s.Head.Mood != splitter.Question:
 		return false
 	}

@@ -42,6 +42,21 @@ fix this\n\nError: Process completed with exit code 1.\nRun ´touch marker´.`) 
 	}
 }
 
+func TestAChoiceOfVerbsMayEditIfOneOfThemDoes(t *testing.T) {
+	for text, want := range map[string]taskgraph.Access{
+		"Update/add unit tests and verify they pass": taskgraph.EditAccess,
+		"Verify or fix that the tests pass":          taskgraph.EditAccess,
+		"Review and/or update the docs":              taskgraph.EditAccess,
+		"Find or replace the old name":               taskgraph.EditAccess,
+		"Review or explain the docs":                 taskgraph.ReadAccess,
+		"Find or list the callers":                   taskgraph.ReadAccess,
+	} {
+		assert.Equal(t, want, graphOf(t, text).Tasks[0].AccessOrDefault(), text)
+		item, _ := Item{ID: "a", Title: text}.Task(project)
+		assert.Equal(t, want, item.AccessOrDefault(), "as an item of a list: %s", text)
+	}
+}
+
 func TestPlainTasksKeepTheirAccess(t *testing.T) {
 	for request, want := range map[string]taskgraph.Access{
 		"Where is the retry logic defined?":                            taskgraph.ReadAccess,

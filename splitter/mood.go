@@ -24,9 +24,24 @@ const (
 // Asks reports whether the phrase, taken alone, asks for something.
 func (p *Phrase) Asks() bool { return p.Mood == Command || p.Mood == Question || p.Mood == Wish }
 
+var editingSenses = []string{"make", "add", "write", "fix", "change", "revise", "remove"}
+
 // MayEdit reports whether the phrase reads as a change to make: a wish, a complaint, or a verb of editing.
 func (p *Phrase) MayEdit() bool {
-	return p.Mood == Wish || p.Mood == Statement || slices.Contains([]string{"make", "add", "write", "fix", "change", "revise", "remove", ""}, p.Sense)
+	return p.Mood == Wish || p.Mood == Statement || p.Sense == "" || slices.Contains(editingSenses, p.Sense)
+}
+
+// OffersEdit reports whether the phrase opens with a choice of verbs, one of which edits: "review or update", "verify/fix".
+func (p *Phrase) OffersEdit() bool {
+	words := p.opening()
+	choices := strings.Split(words.At(0).Text, "/")
+	if slices.Contains([]string{"or", "and/or", "/"}, words.At(1).Text) {
+		choices = append(choices, words.At(2).Text)
+	}
+	edits := func(verb string) bool {
+		return slices.ContainsFunc(editingSenses, func(sense string) bool { return InClass(verbPrefix+sense, verb) })
+	}
+	return len(choices) > 1 && english().isVerb(choices[0]) && slices.ContainsFunc(choices, edits)
 }
 
 // Lemma is the verb as the vocabulary has it, or the word that stands in a verb's place.
